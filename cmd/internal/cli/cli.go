@@ -1,0 +1,139 @@
+// Package cli is the command line. It parses arguments and prints; the core
+// decides.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"interlock/cmd/internal/child"
+	"interlock/cmd/internal/wire"
+	"interlock/model"
+	"interlock/model/core"
+	"interlock/model/text"
+)
+
+// Exit statuses.
+const (
+	exitYes   = 0
+	exitNo    = 1
+	exitUsage = 2
+)
+
+// exit ends a command with a status, when all has been said.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+// usageError is a mistake on the command line that cobra cannot see.
+type usageError struct{ error }
+
+func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// app is what the commands share.
+type app struct {
+	out, errOut io.Writer
+	readOnly    bool
+	// started is set once the arguments have been accepted.
+	started bool
+}
+
+// Main runs one command and returns its exit status.
+func Main(args []string) int {
+	if len(args) > 0 && args[0] == child.GuardArg {
+		return child.Guard(args[1:])
+	}
+	a := &app{out: os.Stdout, errOut: os.Stderr}
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	if status, ok := errors.AsType[exit](err); ok || err == nil {
+		return int(status)
+	}
+	for line := range strings.Lines("interlock: " + strings.TrimSpace(err.Error())) {
+		fmt.Fprintln(a.errOut, text.Clean(strings.TrimSuffix(line, "\n")))
+	}
+	if _, misuse := errors.AsType[usageError](err); misuse || !a.started {
+		fmt.Fprintf(a.errOut, "Run `%s --help` for usage.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitNo
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "interlock",
+		Short: "See and control what your coding agents are permitted",
+		Long: `With no command, interlock opens the live console. If standard output is not a
+terminal it prints the status instead.
+
+An armed session accepts instructions that a server, such as pad, pushes to it.
+Disarming refuses those; it does not stop the agent.
+
+SESSION is an id, a unique prefix of one, a name or a pid. Left out, it is the
+calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
+		Version: version(), SilenceErrors: true, SilenceUsage: true,
+		RunE: a.run(func(*cobra.Command, []string) error { return a.console() }),
+	}
+	root.PersistentFlags().BoolVar(&a.readOnly, "read-only", false, "refuse every change")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Look", a.statusCommand(), a.watchCommand(), a.logCommand(), a.ackCommand())
+	group("Consent", a.armCommand(), a.disarmCommand(), a.resetCommand(), a.reapCommand())
+	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand())
+	root.AddCommand(a.versionCommand())
+	return root
+}
+
+type runFunc = func(cmd *cobra.Command, args []string) error
+
+// run marks the point from which an error is a failure and no longer bad usage.
+func (a *app) run(f runFunc) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		a.started = true
+		return f(cmd, args)
+	}
+}
+
+// local opens this machine's core for a command.
+func (a *app) local() (wire.Place, wire.Local, error) {
+	place, err := wire.Find(os.Getenv)
+	if err != nil {
+		return place, wire.Local{}, err
+	}
+	return place, place.Open(core.Options{Via: via(model.ViaCLI), ReadOnly: a.readOnly}), nil
+}
+
+// via names ssh as the door whenever that is how the operator got here.
+func via(otherwise model.Via) model.Via {
+	if os.Getenv("SSH_CONNECTION") != "" {
+		return model.ViaSSH
+	}
+	return otherwise
+}
+
+// untilSignal is the context of a command that runs until it is told to end.
+func untilSignal() (context.Context, context.CancelFunc) {
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(context.Background(), signals...)
+}
+
+func (a *app) warn(format string, args ...any) {
+	fmt.Fprintln(a.errOut, "interlock:", text.Clean(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"interlock/model"
+)
+
+// sessionCommand makes a command that applies action to the sessions it names.
+func (a *app) sessionCommand(action *model.Action, use, short, long string) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Long: long,
+		ValidArgsFunction: a.complete(sessionNames),
+		RunE: a.run(func(cmd *cobra.Command, args []string) error {
+			switch {
+			case action.All && len(args) > 0:
+				return usage("give either --all or sessions, not both")
+			case action.Force && len(args) == 0:
+				return usage("--force needs the session whose file is to be removed")
+			case cmd.Flags().Changed("pid") && action.PID <= 0:
+				return usage("--pid must be above zero")
+			}
+			action.Targets = targets(args)
+			return a.act(*action)
+		}),
+	}
+}
+
+// sessionNames offers a name only if the shell would take it as plain text.
+func sessionNames(s model.Snapshot) (names []string) {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	for _, session := range s.Sessions {
+		for _, name := range []string{session.Name, session.ID} {
+			if strings.Trim(name, safe) == "" && !strings.HasPrefix(name, "-") {
+				names = append(names, name+"\t"+string(session.Consent))
+				break
+			}
+		}
+	}
+	return names
+}
+
+const pidHelp = "bind a headless session's file to this process"
+
+func (a *app) armCommand() *cobra.Command {
+	action := &model.Action{Verb: model.Arm}
+	cmd := a.sessionCommand(action, "arm [SESSION...]", "Let sessions accept pushed instructions",
+		`Let sessions accept pushed instructions, until they are disarmed or end. A session
+without proof of life is refused.`)
+	cmd.Flags().IntVar(&action.PID, "pid", 0, pidHelp)
+	return cmd
+}
+
+func (a *app) disarmCommand() *cobra.Command {
+	action := &model.Action{Verb: model.Disarm}
+	cmd := a.sessionCommand(action, "disarm [SESSION... | --all]", "Make sessions refuse pushed instructions",
+		`Make sessions refuse pushed instructions for the rest of their lives, even where
+auto_arm is on. The agents keep running.`)
+	cmd.Flags().BoolVar(&action.All, "all", false, "every session that interlock or pad calls armed")
+	cmd.Flags().IntVar(&action.PID, "pid", 0, pidHelp)
+	return cmd
+}
+
+func (a *app) resetCommand() *cobra.Command {
+	return a.sessionCommand(&model.Action{Verb: model.Reset}, "reset [SESSION...]",
+		"Remove an arm or disarm, so that auto_arm decides again", "")
+}
+
+func (a *app) reapCommand() *cobra.Command {
+	action := &model.Action{Verb: model.Reap}
+	cmd := a.sessionCommand(action, "reap [[--force] SESSION...]", "Remove stale arm files",
+		`Remove stale arm files, pad's records of ended sessions and old temporary files.
+With sessions named, only their arm files. Claude Code's files are never touched.`)
+	cmd.Flags().BoolVar(&action.DryRun, "dry-run", false, "only say what would be removed")
+	cmd.Flags().BoolVar(&action.Force, "force", false, "also remove the named session's file if it is unreadable")
+	return cmd
+}
+
+func (a *app) shouldArmCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "should-arm", Short: "Exit 0 if the calling session is armed, silently", Args: cobra.NoArgs,
+		RunE: a.run(func(*cobra.Command, []string) error {
+			if _, local, err := a.local(); err == nil && local.ShouldArm() {
+				return nil
+			}
+			return exit(exitNo)
+		}),
+	}
+}
+
+func (a *app) firstConnectCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "first-connect", Short: "Print first-connect once a session, and reconnect after", Args: cobra.NoArgs,
+		RunE: a.run(func(*cobra.Command, []string) error { return a.act(model.Action{Verb: model.FirstConnect}) }),
+	}
+}

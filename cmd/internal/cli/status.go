@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"interlock/model"
+	"interlock/model/text"
+)
+
+type statusFlags struct{ json, line, check bool }
+
+func (a *app) statusCommand() *cobra.Command {
+	var flags statusFlags
+	cmd := &cobra.Command{
+		Use: "status", Short: "Print the state once", Args: cobra.NoArgs,
+		RunE: a.run(func(*cobra.Command, []string) error { return a.status(flags) }),
+	}
+	cmd.Flags().BoolVar(&flags.json, "json", false, "as JSON")
+	cmd.Flags().BoolVar(&flags.line, "line", false, "as one line, for a tmux status bar")
+	cmd.Flags().BoolVar(&flags.check, "check", false, "exit 1 if anything needs attention")
+	cmd.MarkFlagsMutuallyExclusive("json", "line")
+	return cmd
+}
+
+func (a *app) status(flags statusFlags) error {
+	_, local, err := a.local()
+	if err != nil {
+		return err
+	}
+	s, out := local.Snapshot(), bufio.NewWriter(a.out)
+	switch {
+	case flags.json:
+		err = writeJSON(out, s, "  ")
+	case flags.line:
+		fmt.Fprintln(out, summary(s))
+	default:
+		printStatus(out, s)
+	}
+	if err = cmp.Or(err, out.Flush()); err == nil && flags.check && len(s.Problems) > 0 {
+		return exit(exitNo)
+	}
+	return err
+}
+
+func writeJSON[T any](w io.Writer, value T, indent string) error {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", indent)
+	return enc.Encode(value)
+}
+
+// summary holds no foreign text, which tmux would expand.
+func summary(s model.Snapshot) string {
+	t := s.Totals()
+	parts := []string{fmt.Sprint(t.Armed, " armed")}
+	add := func(n int, words string) {
+		if n > 0 {
+			parts = append(parts, words)
+		}
+	}
+	add(t.Waiting, fmt.Sprint(t.Waiting, " waiting"))
+	add(t.Stale, fmt.Sprint(t.Stale, " stale"))
+	add(len(s.Problems), "! "+text.Count(len(s.Problems), "problem"))
+	return strings.Join(parts, ", ")
+}
+
+func printStatus(w io.Writer, s model.Snapshot) {
+	fmt.Fprintf(w, "%s: %s\n\n", s.Host, summary(s))
+	printSessions(w, s)
+	for _, p := range s.Problems {
+		fmt.Fprintf(w, "\n! %s\n  %s\n  id: %s\n", p.Message, p.Advice, p.ID)
+	}
+	for _, p := range s.Acked {
+		fmt.Fprintf(w, "\nacked: %s\n", p.Message)
+	}
+}
+
+func printSessions(w io.Writer, s model.Snapshot) {
+	rows := [][]string{{"SESSION", "ID", "PROJECT", "CONSENT", "OWNER", "STATE"}}
+	for _, session := range s.Sessions {
+		consent := string(session.Consent)
+		if session.Stale {
+			consent += ", stale"
+		}
+		if !session.Ended() {
+			rows = append(rows, []string{
+				session.Name, session.ID, text.Tilde(session.Cwd, s.Home), consent, string(session.Owner), session.Status,
+			})
+		}
+	}
+	if len(rows) > 1 {
+		printTable(w, rows)
+	} else {
+		fmt.Fprintln(w, "No agent sessions are running. Looked in:")
+		for _, dir := range s.Searched {
+			fmt.Fprintln(w, "  "+text.Tilde(dir, s.Home))
+		}
+	}
+	if ended := s.Totals().Ended; ended > 0 {
+		fmt.Fprintf(w, "%d ended; `interlock reap` removes what they left.\n", ended)
+	}
+}
+
+func (a *app) watchCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "watch", Short: "Print one JSON snapshot a line, now and on each change", Args: cobra.NoArgs,
+		RunE: a.run(func(*cobra.Command, []string) error {
+			_, local, err := a.local()
+			if err != nil {
+				return err
+			}
+			ctx, stop := untilSignal()
+			defer stop()
+			local.Watch(ctx, func(s model.Snapshot) {
+				if err = cmp.Or(err, writeJSON(a.out, s, "")); err != nil {
+					stop()
+				}
+			})
+			return err
+		}),
+	}
+}

@@ -1,0 +1,119 @@
+// Package testrig is what the tests share: the real binary, a scratch home with
+// real agents in it, and a terminal to look at. Nothing here reads the
+// environment or the files of whoever runs the tests.
+package testrig
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for a condition before it fails.
+const Patience = 30 * time.Second
+
+// Until waits for a condition. what says what was waited for.
+func Until(t testing.TB, what string, ok func() bool) {
+	t.Helper()
+	if !eventually(ok) {
+		t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+func eventually(ok func() bool) bool {
+	deadline := time.Now().Add(Patience)
+	for pause := time.Millisecond; !ok(); pause = min(2*pause, 25*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
+
+// Must fails the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Skip skips a test that this machine cannot run, or fails it where every test
+// must run.
+func Skip(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("INTERLOCK_TEST_NO_SKIP") != "" {
+		t.Fatalf("cannot run, and may not be skipped: %s", why)
+	}
+	t.Skip(why)
+}
+
+// Need skips the test unless the programs are installed.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			Skip(t, "needs "+program)
+		}
+	}
+}
+
+// NeedRoot skips the test unless it runs as root.
+func NeedRoot(t testing.TB, why string) {
+	t.Helper()
+	if os.Getuid() != 0 {
+		Skip(t, "needs root, "+why)
+	}
+}
+
+// Root is the top of the source tree.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+}
+
+var (
+	binDir string
+	build  = sync.OnceValue(func() error {
+		cmd := exec.Command("go", "build", "-o", filepath.Join(binDir, "interlock"))
+		cmd.Dir = filepath.Join(Root(), "cmd", "interlock")
+		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+			cmd.Args = append(cmd.Args, "-race")
+		} else {
+			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+		}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("building interlock: %w\n%s", err, out)
+		}
+		return nil
+	})
+)
+
+// Main is the TestMain of a package whose tests use Binary.
+func Main(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "ilbin"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binDir)
+	_ = os.Chmod(binDir, 0o755) // some tests run it as another user
+	m.Run()
+}
+
+// Binary builds interlock once, with the race detector if the tests have it.
+func Binary(t testing.TB) string {
+	t.Helper()
+	if binDir == "" {
+		t.Fatal("this package's TestMain must call testrig.Main")
+	}
+	Must(t, build())
+	return filepath.Join(binDir, "interlock")
+}

@@ -1,0 +1,149 @@
+package testrig
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/charmbracelet/x/vt"
+	"github.com/creack/pty"
+)
+
+// Keys that have no letter.
+const (
+	Enter = "\r"
+	Tab   = "\t"
+	CtrlC = "\x03"
+	// Esc is in the kitty keyboard form, which no following key can run into.
+	Esc = "\x1b[27u"
+)
+
+// Screen is a program on a real pty, with an emulator that rebuilds what it shows.
+type Screen struct {
+	*Process
+	pty, tty *os.File
+	before   *term.State
+
+	mu       sync.Mutex
+	emulator *vt.Emulator
+	raw      []byte
+}
+
+// Console starts interlock on a terminal of that size.
+func (h *Home) Console(width, height int, args ...string) *Screen {
+	h.T.Helper()
+	return h.OnTerminal(h.Command(args...), width, height)
+}
+
+// OnTerminal starts cmd on a terminal that answers no queries.
+func (h *Home) OnTerminal(cmd *exec.Cmd, width, height int) *Screen {
+	h.T.Helper()
+	s := &Screen{emulator: vt.NewEmulator(width, height)}
+	var err error
+	s.pty, s.tty, err = pty.Open()
+	Must(h.T, err)
+	Must(h.T, pty.Setsize(s.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
+	s.before, err = term.GetState(s.tty.Fd())
+	Must(h.T, err)
+	go func() { _, _ = io.Copy(io.Discard, s.emulator) }()
+	go s.read()
+	h.T.Cleanup(func() {
+		s.tty.Close()
+		s.pty.Close()
+		if replies, ok := s.emulator.InputPipe().(io.Closer); ok {
+			replies.Close()
+		}
+		if strings.Contains(s.Raw(), "WARNING: DATA RACE") {
+			h.T.Error(s.Raw())
+		}
+	})
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.tty, s.tty, s.tty
+	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = true, true
+	s.Process = h.Background(cmd)
+	return s
+}
+
+func (s *Screen) read() {
+	for buf := make([]byte, 64<<10); ; {
+		n, err := s.pty.Read(buf)
+		s.mu.Lock()
+		s.raw = append(s.raw, buf[:n]...)
+		_, _ = s.emulator.Write(buf[:n])
+		s.mu.Unlock()
+		if err != nil {
+			return
+		}
+	}
+}
+
+// Text is what the screen shows.
+func (s *Screen) Text() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.emulator.String()
+}
+
+// Raw is every byte that the program has written.
+func (s *Screen) Raw() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return string(s.raw)
+}
+
+// Press types keys.
+func (s *Screen) Press(keys ...string) *Screen {
+	s.home.T.Helper()
+	_, err := s.pty.WriteString(strings.Join(keys, ""))
+	Must(s.home.T, err)
+	return s
+}
+
+// See waits until the screen matches all the regular expressions at once.
+func (s *Screen) See(patterns ...string) *Screen { s.home.T.Helper(); return s.await(true, patterns) }
+
+// SeeNo waits until the screen matches none of the regular expressions.
+func (s *Screen) SeeNo(patterns ...string) *Screen {
+	s.home.T.Helper()
+	return s.await(false, patterns)
+}
+
+func (s *Screen) await(want bool, patterns []string) *Screen {
+	s.home.T.Helper()
+	var unmet string
+	if !eventually(func() bool {
+		text := s.Text()
+		for _, unmet = range patterns {
+			if regexp.MustCompile("(?m)"+unmet).MatchString(text) != want {
+				return false
+			}
+		}
+		return true
+	}) {
+		s.home.T.Fatalf("gave up waiting for a match of %q to be %t on:\n%s", unmet, want, s.Text())
+	}
+	return s
+}
+
+// Resize changes the size of the terminal.
+func (s *Screen) Resize(width, height int) *Screen {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.emulator.Resize(width, height)
+	Must(s.home.T, pty.Setsize(s.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
+	return s
+}
+
+// AwaitRestored waits until the terminal is as the program found it.
+func (s *Screen) AwaitRestored() {
+	s.home.T.Helper()
+	Until(s.home.T, "the terminal to be restored", func() bool {
+		now, err := term.GetState(s.pty.Fd())
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return err == nil && *now == *s.before && !s.emulator.IsAltScreen() && !s.emulator.CursorHidden()
+	})
+}

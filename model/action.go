@@ -1,0 +1,109 @@
+package model
+
+import (
+	"fmt"
+	"time"
+
+	"interlock/model/text"
+)
+
+// Verb is what an Action does.
+type Verb string
+
+// The verbs on sessions and problems.
+const (
+	Arm          Verb = "arm"
+	Disarm       Verb = "disarm"
+	Reset        Verb = "reset"
+	Reap         Verb = "reap"
+	FirstConnect Verb = "first-connect"
+	Acknowledge  Verb = "ack"
+)
+
+// Action is a request to change something. The core checks it against fresh
+// evidence before it acts.
+type Action struct {
+	Verb Verb `json:"verb"`
+	// Targets left empty mean the calling session, where the verb takes sessions.
+	Targets []Target      `json:"targets,omitempty"`
+	All     bool          `json:"all,omitempty"`
+	Force   bool          `json:"force,omitempty"`
+	DryRun  bool          `json:"dry_run,omitempty"`
+	PID     int           `json:"pid,omitempty"` // the process to bind a headless file to
+	For     time.Duration `json:"for,omitempty"`
+}
+
+// Target names what an Action is about.
+type Target struct {
+	Name string `json:"name"`
+	// Identity, if set, is what the operator saw. The core refuses to grant
+	// anything to another.
+	Identity string `json:"identity,omitempty"`
+}
+
+// Status is how an action on one target ended.
+type Status string
+
+// The ways to end.
+const (
+	Done      Status = "done"
+	Unchanged Status = "unchanged" // it was so already
+	Refused   Status = "refused"
+	Failed    Status = "failed"
+)
+
+// Codes that callers branch on. Other codes are for the log's readers.
+const (
+	CodeUsage     = "bad-usage"
+	CodeAmbiguous = "ambiguous"
+)
+
+// Outcome is what became of one target.
+type Outcome struct {
+	Target  string `json:"target"`
+	Name    string `json:"name,omitempty"`
+	Status  Status `json:"status"`
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	// Candidates are the things that an ambiguous name could mean.
+	Candidates []string `json:"candidates,omitempty"`
+}
+
+// Because makes an outcome with this status.
+func (s Status) Because(code, format string, args ...any) Outcome {
+	return Outcome{Status: s, Code: code, Message: text.Clean(fmt.Sprintf(format, args...))}
+}
+
+// On says what the outcome is about.
+func (o Outcome) On(target, name string) Outcome {
+	o.Target, o.Name = text.Clean(target), text.Clean(name)
+	return o
+}
+
+// OK reports whether the target is now as was asked.
+func (o Outcome) OK() bool { return o.Status == Done || o.Status == Unchanged }
+
+// Result is the answer to an Action.
+type Result struct {
+	Outcomes []Outcome `json:"outcomes"`
+	// Warnings did not stop the action.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Add appends outcomes.
+func (r *Result) Add(outcomes ...Outcome) { r.Outcomes = append(r.Outcomes, outcomes...) }
+
+// Warn appends a warning.
+func (r *Result) Warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, text.Clean(fmt.Sprintf(format, args...)))
+}
+
+// OK reports whether there are outcomes and all are good.
+func (r Result) OK() bool {
+	for _, o := range r.Outcomes {
+		if !o.OK() {
+			return false
+		}
+	}
+	return len(r.Outcomes) > 0
+}

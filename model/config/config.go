@@ -1,0 +1,69 @@
+// Package config holds interlock's settings, their defaults and their bounds.
+// It is pure: sources/configfile reads the file.
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// Config is the content of config.toml.
+type Config struct {
+	// ClaudeDirs are Claude Code profiles beside the default one.
+	ClaudeDirs []string  `toml:"claude_dirs"`
+	Processes  Processes `toml:"processes"`
+}
+
+// Processes are the names by which programs are recognised.
+type Processes struct {
+	Agents []string `toml:"agents"`
+}
+
+// Default is what applies with no file.
+func Default() Config {
+	return Config{
+		ClaudeDirs: []string{},
+		Processes:  Processes{Agents: []string{"claude"}},
+	}
+}
+
+// Fault is a setting that cannot be used.
+type Fault struct {
+	Key     string // dotted
+	Message string
+}
+
+// Check returns every setting that is out of bounds.
+func (c Config) Check() []Fault {
+	var faults []Fault
+	faults = append(faults, checkPaths("claude_dirs", c.ClaudeDirs)...)
+	faults = append(faults, checkNames("processes.agents", c.Processes.Agents)...)
+	return faults
+}
+
+func checkPaths(key string, paths []string) (faults []Fault) {
+	for _, p := range paths {
+		if !filepath.IsAbs(Expand(p, "/")) {
+			faults = append(faults, Fault{key, fmt.Sprintf("%q must start with / or ~/", p)})
+		}
+	}
+	return faults
+}
+
+func checkNames(key string, names []string) (faults []Fault) {
+	for _, name := range names {
+		if name == "" || strings.Contains(name, "/") {
+			faults = append(faults, Fault{key, fmt.Sprintf("%q must be a process name, without a folder", name)})
+		}
+	}
+	return faults
+}
+
+// Expand resolves a leading ~ in a configured path.
+func Expand(path, home string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[1:])
+	}
+	return filepath.Clean(path)
+}

@@ -1,0 +1,71 @@
+package consent
+
+// Node is what lies at a socket's path.
+type Node int
+
+// The kinds of node. The zero value proves nothing.
+const (
+	NodeUnknown   Node = iota // stat was refused
+	NodeGone                  // nothing is there
+	NodeOther                 // not a socket
+	NodeUnprobed              // a socket that we may not probe
+	NodeDeaf                  // a socket with no listener
+	NodeListening             // a socket with a listener
+)
+
+// Socket is one look at a socket's path.
+type Socket struct {
+	Node     Node
+	Ino, Dev uint64
+	Mtime    int64
+}
+
+// Exists reports whether there is a node whose identity can be recorded.
+func (s Socket) Exists() bool { return s.Node > NodeGone }
+
+// Life is the state of a pid.
+type Life int
+
+// The states of a pid. The zero value proves nothing.
+const (
+	LifeUnknown Life = iota
+	LifeGone
+	LifeZombie
+	LifeRunning
+)
+
+// Process is one look at a pid.
+type Process struct {
+	PID, Parent int
+	Life        Life
+	Name        string
+	Start       string // with the pid, identifies the process within one boot
+}
+
+// AutoArm is how pad's push.auto_arm resolves for a directory.
+type AutoArm struct {
+	On     bool
+	File   string // the file that decided, if any
+	Vetoed bool   // the project asks for it and the user's pad config refuses
+	Fault  string // why File could not be read, which means off
+	// Unsure is set when File is beyond our size limit, so pad may read it as on.
+	Unsure bool
+}
+
+// Evidence is all that is known of one session.
+type Evidence struct {
+	Headless bool
+	File     File
+	Socket   Socket  // socket-keyed: the node as it is now
+	Bound    Process // headless: the process that File names
+	// Agent is what is known of the agent's own process: from Claude Code's
+	// registry, or because it is the one asking. Empty when nothing is.
+	Agent Reason
+	// Foreign is set when the session or its file belongs to another pid domain.
+	Foreign bool
+	// Rebooted is set when File was written before this boot.
+	Rebooted bool
+	// Occupied is set when a registered session lives in a headless key's directory.
+	Occupied bool
+	Auto     AutoArm
+}

@@ -1,0 +1,89 @@
+// Package consent decides whether an agent session accepts pushed
+// instructions. It is pure: evidence in, a decision and its reason out.
+package consent
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strings"
+)
+
+// Key names an arm file: "sess-" for a socket or "repo-" for a directory,
+// then 16 hex digits.
+type Key string
+
+// KeyOf is the key of the session with this socket, or without one, of the
+// sessions in this directory.
+func KeyOf(socket, dir string) Key {
+	prefix, name := "sess-", socket
+	if socket == "" {
+		prefix, name = "repo-", dir
+	}
+	sum := sha256.Sum256([]byte(name))
+	return Key(prefix + hex.EncodeToString(sum[:8]))
+}
+
+// Headless reports whether k belongs to a directory.
+func (k Key) Headless() bool { return strings.HasPrefix(string(k), "repo-") }
+
+// Record is the content of an arm file. The order of the fields is pad's.
+type Record struct {
+	Armed       bool   `json:"armed"`
+	Disarmed    bool   `json:"disarmed,omitempty"`
+	Booted      bool   `json:"booted,omitempty"`
+	PID         int    `json:"pid"`
+	Socket      string `json:"socket,omitempty"`
+	SocketMtime int64  `json:"socket_mtime_unix_nano,omitempty"`
+	SocketIno   uint64 `json:"socket_ino,omitempty"`
+	SocketDev   uint64 `json:"socket_dev,omitempty"`
+	ProcStart   string `json:"proc_start,omitempty"`
+	Cwd         string `json:"cwd"`
+	StartedAt   string `json:"started_at"`
+
+	// Ours, in headless files only: a pid means nothing in another boot or
+	// pid domain. pad ignores both.
+	BootID    string `json:"boot_id,omitempty"`
+	PIDDomain string `json:"pid_domain,omitempty"`
+}
+
+// Flaw says why r is ill-formed, or returns "".
+func (r Record) Flaw() string {
+	switch {
+	case r == Record{}:
+		return "it holds no arm record"
+	case r.Armed == r.Disarmed:
+		return "it must say exactly one of armed and disarmed"
+	case r.PID <= 0:
+		return "it has no pid"
+	case r.StartedAt == "":
+		return "it has no started_at"
+	}
+	return ""
+}
+
+// FileState is what lies at an arm file's path. The zero value is the one
+// that permits nothing.
+type FileState int
+
+// The states of an arm file.
+const (
+	FileUnreadable FileState = iota
+	FileAbsent
+	FileValid
+)
+
+// File is one reading of an arm file.
+type File struct {
+	State  FileState
+	Record Record // only when valid
+	Fault  string // why it is unreadable
+	// PadMayRead is set where we refuse a file that pad might obey: a link,
+	// an oversized file, one under the wrong key.
+	PadMayRead bool
+	// Version differs between any two writes of the file.
+	Version string
+}
+
+// ErrChanged says that somebody wrote the file after it was read.
+var ErrChanged = errors.New("the file was written meanwhile")

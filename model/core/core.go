@@ -1,0 +1,72 @@
+package core
+
+import (
+	"interlock/model"
+)
+
+// Options say who uses a Core.
+type Options struct {
+	Via      model.Via
+	ReadOnly bool
+	// LogLines is how much of the audit log goes into a Snapshot.
+	LogLines int
+}
+
+// Core is the one door for reading and for acting. It is safe for concurrent use.
+type Core struct {
+	w    World
+	opts Options
+}
+
+// New makes a Core. It reads nothing yet.
+func New(w World, opts Options) *Core { return &Core{w: w, opts: opts} }
+
+// Snapshot reads everything afresh.
+func (c *Core) Snapshot() model.Snapshot { return c.read().snapshot() }
+
+// Do checks an action against fresh evidence, applies it and audits it.
+func (c *Core) Do(a model.Action) model.Result {
+	var res model.Result
+	if c.opts.ReadOnly && !a.DryRun {
+		res.Add(model.Refused.Because("read-only", "interlock is read-only: start it without --read-only to %s", a.Verb))
+		return res
+	}
+	switch a.Verb {
+	case model.Arm:
+		c.arm(a, &res)
+	case model.Disarm:
+		c.disarm(a, &res)
+	case model.Reset:
+		c.reset(a, &res)
+	case model.Reap:
+		c.reap(a, &res)
+	case model.FirstConnect:
+		c.firstConnect(&res)
+	case model.Acknowledge:
+		c.ack(a, &res)
+	default:
+		res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))
+		return res
+	}
+	if !a.DryRun {
+		c.audit(a.Verb, &res)
+	}
+	return res
+}
+
+// audit comes after the action, so that a failing log can prevent nothing.
+func (c *Core) audit(verb model.Verb, res *model.Result) {
+	entries := make([]model.Entry, len(res.Outcomes))
+	for i, o := range res.Outcomes {
+		entries[i] = model.Entry{
+			Version: model.LogVersion, Time: c.w.Now().UTC(), Action: verb,
+			Target: o.Target, Name: o.Name, By: c.opts.Via, Outcome: o.Status, Code: o.Code,
+		}
+	}
+	if err := c.w.Log.Append(entries); err != nil {
+		res.Warn("this is not in the audit log: %v", err)
+	}
+}
+
+// Log returns the last n entries of the audit log, oldest first.
+func (c *Core) Log(n int) ([]model.Entry, error) { return c.w.Log.Tail(n) }

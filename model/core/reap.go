@@ -1,0 +1,107 @@
+package core
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"interlock/model"
+	"interlock/model/consent"
+)
+
+func (c *Core) reap(a model.Action, res *model.Result) {
+	if len(a.Targets) > 0 {
+		for _, s := range c.resolve(a.Targets, res) {
+			res.Add(c.reapSession(s, a))
+		}
+		return
+	}
+	a.Force = false // only ever for a session that is named
+	r := c.read()
+	found := r.discover()
+	for _, p := range found.problems {
+		if p.Code == model.SourceFailing.Code {
+			// Sessions that we cannot see may be what keeps a disarm alive.
+			res.Add(model.Failed.Because(p.Code, "nothing was reaped: %s", p.Message).On("all", ""))
+			return
+		}
+	}
+	done := map[consent.Key]bool{}
+	for _, s := range found.sessions {
+		if s.decision.Stale && !done[s.key] {
+			done[s.key] = true
+			res.Add(c.reapSession(chosen{session: s}, a))
+		}
+	}
+	r.reapLeftovers(found, a.DryRun, res)
+	if len(res.Outcomes) == 0 {
+		res.Add(model.Unchanged.Because("none-stale", "nothing to reap").On("all", ""))
+	}
+}
+
+func (c *Core) reapSession(s chosen, a model.Action) model.Outcome {
+	judged := s.evidence.File.Version
+	act := func(s chosen) model.Outcome {
+		why, code := s.decision.OwnerReason.Words(), string(s.decision.OwnerReason)
+		switch {
+		case !s.hasFile():
+			return s.outcome(model.Unchanged, "no-file", "%s has no arm file", s.name())
+		case s.evidence.File.Version != judged:
+			return s.outcome(model.Unchanged, "changed", "%s was kept, because its arm file was written meanwhile", s.name())
+		case s.decision.State == consent.Unreadable && a.Force:
+			why, code = s.evidence.File.Fault, "forced"
+		case s.decision.State == consent.Unreadable:
+			return s.outcome(model.Refused, "unreadable",
+				"%s was kept, because its unreadable file may be a disarm: `interlock reap --force %s` removes it", s.name(), s.id)
+		case !s.decision.Stale:
+			return s.outcome(model.Refused, "not-stale", "%s was kept, because its arm file is in force: `interlock reset` removes it", s.name())
+		}
+		if a.DryRun {
+			return s.outcome(model.Unchanged, code, "would reap %s (%s): %s", s.name(), s.key, why)
+		}
+		if err := c.w.Arms.Remove(s.key, s.evidence.File); err != nil {
+			return s.writeFailed(err)
+		}
+		c.rejudge(s.session)
+		return s.outcome(model.Done, code, "reaped %s (%s)%s", s.name(), why, s.nowAuto())
+	}
+	if a.DryRun {
+		return act(s)
+	}
+	return c.locked(s, act)
+}
+
+// reapLeftovers removes pad's registry files whose socket is proven dead, and
+// the temporary files of writers that crashed.
+func (r *reading) reapLeftovers(found discovery, dryRun bool, res *model.Result) {
+	discard := func(path, stamp, code, what string) {
+		name := filepath.Base(path)
+		if dryRun {
+			res.Add(model.Unchanged.Because(code, "would remove %s: %s", name, what).On(name, ""))
+			return
+		}
+		switch err := r.w.Arms.Discard(path, stamp); {
+		case err == nil:
+			res.Add(model.Done.Because(code, "removed %s (%s)", name, what).On(name, ""))
+		case !errors.Is(err, consent.ErrChanged) && !errors.Is(err, fs.ErrNotExist):
+			res.Add(model.Failed.Because("write-failed", "%s was kept: %v", name, err).On(name, ""))
+		}
+	}
+	living := map[consent.Key]bool{}
+	for _, s := range found.sessions {
+		living[s.key] = s.decision.Lives
+	}
+	for _, entry := range found.padEntries {
+		// Without a socket nothing proves that the session has ended.
+		if entry.Socket != "" && !living[entry.key] {
+			discard(entry.Path, entry.Stamp, "dead-registration", "pad's record of an ended session")
+		}
+	}
+	litter, err := r.w.Arms.Litter(r.now)
+	if err != nil {
+		res.Warn("temporary files were not looked for: %v", err)
+	}
+	for _, path := range litter {
+		discard(path, "", "temporary-file", "left by an interrupted write")
+	}
+}

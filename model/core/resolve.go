@@ -1,0 +1,89 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"interlock/model"
+	"interlock/model/text"
+)
+
+// chosen is a session that an action names.
+type chosen struct {
+	*session
+	// seen is the identity that the operator saw, if that is known.
+	seen string
+}
+
+// replaced reports whether another session has taken the place of the one seen.
+func (c chosen) replaced() bool { return c.seen != "" && c.seen != c.identity() }
+
+func (c chosen) refuseReplaced() model.Outcome {
+	return c.outcome(model.Refused, "changed", "%s is no longer the session that was shown: look again", c.name())
+}
+
+// resolve finds the sessions that targets name, and reports the names that fit
+// none. One ambiguous name makes it return nothing at all.
+func (c *Core) resolve(targets []model.Target, res *model.Result) (found []chosen) {
+	if len(targets) == 0 {
+		s, err := c.read().calling()
+		if err != nil {
+			res.Add(model.Failed.Because("no-session", "%v", err))
+			return nil
+		}
+		return []chosen{{session: s}}
+	}
+	sessions, ambiguous := c.read().discover().sessions, false
+	for _, t := range targets {
+		fits := matchSessions(sessions, t.Name)
+		switch {
+		case len(fits) == 0:
+			res.Add(model.Failed.Because("not-found", "no session matches %q: `interlock status` lists them", t.Name).On(t.Name, ""))
+		case slices.ContainsFunc(fits, func(s *session) bool { return s.key != fits[0].key }):
+			o := model.Refused.Because(model.CodeAmbiguous, "%q fits %d sessions, so nothing was changed: use an id", t.Name, len(fits))
+			for _, s := range fits {
+				o.Candidates = append(o.Candidates, text.Clean(fmt.Sprintf("%s  %s  %s", s.id, s.name(), s.cwd)))
+			}
+			res.Add(o.On(t.Name, ""))
+			ambiguous = true
+		case !slices.ContainsFunc(found, func(c chosen) bool { return c.key == fits[0].key }):
+			found = append(found, chosen{fits[0], t.Identity})
+		}
+	}
+	if ambiguous {
+		return nil
+	}
+	return found
+}
+
+func matchSessions(sessions []*session, name string) []*session {
+	return bestFit(sessions, name,
+		func(s *session) bool { return text.Clean(s.id) == name },
+		func(s *session) bool {
+			return s.name() == name || text.Clean(s.name()) == name || (s.pid() > 0 && strconv.Itoa(s.pid()) == name)
+		},
+		func(s *session) bool {
+			return strings.HasPrefix(s.id, name) || (s.entry != nil && s.entry.SessionID == name)
+		},
+	)
+}
+
+// bestFit returns what passes the first test that anything passes.
+func bestFit[T any](all []T, name string, tests ...func(T) bool) (fits []T) {
+	if name == "" {
+		return nil
+	}
+	for _, test := range tests {
+		for _, item := range all {
+			if test(item) {
+				fits = append(fits, item)
+			}
+		}
+		if len(fits) > 0 {
+			break
+		}
+	}
+	return fits
+}

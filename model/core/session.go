@@ -1,0 +1,160 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/text"
+)
+
+// session is a row before its text is cleaned, which is what actions need.
+type session struct {
+	key   consent.Key
+	id    string
+	entry *registration // nil if it is in no registry
+	// caller is set when the session is the one that started this command.
+	caller *Caller
+	// occupants has a living registered agent for each directory with one.
+	occupants map[string]*registration
+
+	// Set by judge.
+	socket, cwd, path string
+	evidence          consent.Evidence
+	decision          consent.Decision
+}
+
+// judge gathers the evidence on s and applies the rules.
+func (r *reading) judge(s *session) {
+	e := consent.Evidence{Headless: s.key.Headless(), File: r.armFile(s.key), Agent: r.agentLife(s.entry)}
+	rec := e.File.Record
+	switch {
+	case s.caller != nil:
+		s.socket, s.cwd = s.caller.Socket, s.caller.Cwd
+	case s.entry != nil:
+		s.socket, s.cwd = s.entry.Socket, s.entry.Cwd
+	default: // what an earlier judgement learnt outlasts the file
+		s.socket, s.cwd = cmp.Or(rec.Socket, s.socket), cmp.Or(rec.Cwd, s.cwd)
+	}
+
+	e.Foreign = e.Agent == consent.OtherDomain
+	switch {
+	case e.Headless:
+		if s.caller != nil {
+			e.Agent = consent.Running
+		}
+		if e.File.State == consent.FileValid {
+			e.Foreign = r.foreign(rec.PIDDomain) || (rec.PIDDomain == "" && e.Foreign)
+			e.Rebooted = rec.BootID != "" && r.w.BootID != "" && rec.BootID != r.w.BootID
+			e.Bound, e.Occupied = r.process(rec.PID), s.occupants[s.cwd] != nil
+		}
+	case s.socket != "":
+		e.Socket = r.socket(s.socket)
+		if s.caller != nil {
+			e.Foreign = false // the caller sees the socket as pad would
+		}
+		if e.Agent == consent.Running {
+			r.owned[s.entry.PID] = s.socket
+		}
+	default:
+		e.Headless = true // an unreadable file, and nothing else: there is no socket to look at
+	}
+	e.Auto = r.autoArm(s.cwd)
+	s.path, s.evidence, s.decision = r.w.Arms.Path(s.key), e, consent.Decide(e)
+}
+
+// rejudge decides again from nothing but fresh evidence.
+func (c *Core) rejudge(s *session) { c.read().judge(s) }
+
+func (s *session) hasFile() bool { return s.evidence.File.State != consent.FileAbsent }
+
+// listed is false for a session that has ended and left nothing.
+func (s *session) listed() bool {
+	return s.hasFile() || s.evidence.Agent == consent.Running || (s.entry != nil && s.decision.Lives)
+}
+
+// pid is the agent's, or 0: a socket-keyed file records only who wrote it.
+func (s *session) pid() int {
+	switch {
+	case s.entry != nil && s.entry.PID != 0:
+		return s.entry.PID
+	case s.key.Headless():
+		return s.evidence.File.Record.PID
+	}
+	return 0
+}
+
+func (s *session) name() string {
+	switch {
+	case s.entry != nil && s.entry.Name != "":
+		return s.entry.Name
+	case s.cwd != "":
+		return filepath.Base(s.cwd)
+	}
+	return s.id
+}
+
+// identity tells this session from a later one under the same key.
+func (s *session) identity() string {
+	if s.entry != nil && s.entry.PID != 0 {
+		return strconv.Itoa(s.entry.PID) + "." + text.Cut(s.entry.ProcStart, 24)
+	}
+	if node := s.evidence.Socket; node.Exists() {
+		return fmt.Sprintf("%d.%d", node.Ino, node.Mtime)
+	}
+	return strconv.Itoa(s.pid()) + "." + text.Cut(s.evidence.File.Record.ProcStart, 24)
+}
+
+func (s *session) outcome(status model.Status, code, format string, args ...any) model.Outcome {
+	return status.Because(code, format, args...).On(s.id, s.name())
+}
+
+func (s *session) row() model.Session {
+	d, e := s.decision, s.evidence
+	row := model.Session{
+		ID: text.Clean(s.id), Name: text.Cut(s.name(), 128), Cwd: text.Clean(s.cwd), PID: s.pid(),
+		Armed: d.Armed(), Consent: d.State, Owner: d.OwnerReason.Owner(), Stale: d.Stale, Reason: d.Reason,
+		OwnerReason: d.OwnerReason, Identity: s.identity(), Lives: d.Lives, PadArmed: d.PadArmed,
+		Booted:  d.InForce() && e.File.Record.Booted,
+		Fault:   text.Clean(cmp.Or(e.File.Fault, e.Auto.Fault)),
+		AutoArm: e.Auto.On, AutoArmFile: text.Clean(e.Auto.File), Socket: text.Clean(s.socket),
+	}
+	if s.hasFile() {
+		row.File = text.Clean(s.path)
+	}
+	if entry := s.entry; entry != nil {
+		row.AgentSession, row.Version = text.Clean(entry.SessionID), text.Cut(entry.Version, 32)
+		if d.Lives { // a killed agent's entry says "idle" for ever
+			row.Status, row.WaitingFor = text.Cut(entry.Status, 32), text.Cut(entry.WaitingFor, 128)
+			row.Tmux = text.Clean(entry.Tmux)
+		}
+		if at := time.UnixMilli(entry.StartedAt).UTC(); entry.StartedAt > 0 && at.Year() < 9999 {
+			row.StartedAt = at
+		}
+	}
+	return row
+}
+
+func (s *session) problems(row *model.Session) []model.Problem {
+	var kind model.ProblemKind
+	var message string
+	switch {
+	case row.Consent == consent.Unreadable:
+		kind, message = model.UnreadableArmFile, "its arm file is unreadable: "+row.Fault
+	case !row.Disputed():
+		return nil
+	case row.Stale && s.evidence.File.Record.Armed:
+		kind, message = model.StaleFile, "pad still calls it armed, though "+row.OwnerReason.Words()
+	case row.Consent == consent.Disarmed:
+		kind, message = model.PadWouldArm, "pad does not accept its disarm file, and auto_arm is on"
+	default:
+		kind, message = model.PadWouldArm, "pad may arm it through "+row.AutoArmFile
+	}
+	p := kind.New(row.ID, row.Name+": "+message, row.Identity, s.evidence.File.Version)
+	p.Session = row.ID
+	return []model.Problem{p}
+}

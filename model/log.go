@@ -1,0 +1,28 @@
+package model
+
+import "time"
+
+// Via is the door through which an action came.
+type Via string
+
+// The doors.
+const (
+	ViaConsole Via = "console"
+	ViaCLI     Via = "cli"
+	ViaSSH     Via = "ssh"
+)
+
+// LogVersion is the version of an Entry.
+const LogVersion = 1
+
+// Entry is one line of the audit log.
+type Entry struct {
+	Version int       `json:"v"`
+	Time    time.Time `json:"time"`
+	Action  Verb      `json:"action"`
+	Target  string    `json:"target"`
+	Name    string    `json:"name,omitempty"`
+	By      Via       `json:"by"`
+	Outcome Status    `json:"outcome"`
+	Code    string    `json:"code"`
+}

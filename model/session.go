@@ -1,0 +1,83 @@
+package model
+
+import (
+	"fmt"
+	"time"
+
+	"interlock/model/consent"
+	"interlock/model/text"
+)
+
+// Session is one agent session, or the file that one left behind.
+type Session struct {
+	ID      string         `json:"id"`
+	Name    string         `json:"name"`
+	Cwd     string         `json:"cwd"`
+	PID     int            `json:"pid"`
+	Armed   bool           `json:"armed"`
+	Consent consent.State  `json:"consent"`
+	Owner   consent.Owner  `json:"owner"`
+	Stale   bool           `json:"stale"`
+	Reason  consent.Reason `json:"reason"`
+
+	OwnerReason consent.Reason `json:"owner_reason"`
+	// Identity changes when another process or socket takes over the id.
+	Identity string `json:"identity"`
+	Lives    bool   `json:"lives"`
+	PadArmed bool   `json:"pad_armed"`
+	Booted   bool   `json:"booted"`
+	// File is the arm file, if there is one. Fault says why it, or the file
+	// that decides auto_arm, cannot be read.
+	File        string `json:"file,omitempty"`
+	Fault       string `json:"fault,omitempty"`
+	AutoArm     bool   `json:"auto_arm"`
+	AutoArmFile string `json:"auto_arm_file,omitempty"`
+	Socket      string `json:"socket,omitempty"`
+
+	// From Claude Code's registry.
+	AgentSession string    `json:"agent_session,omitempty"`
+	Status       string    `json:"status,omitempty"`
+	WaitingFor   string    `json:"waiting_for,omitempty"`
+	Tmux         string    `json:"tmux,omitempty"`
+	Version      string    `json:"version,omitempty"`
+	StartedAt    time.Time `json:"started_at,omitzero"`
+}
+
+// Target addresses this very session, and no later one with the same id.
+func (s *Session) Target() Target { return Target{Name: s.ID, Identity: s.Identity} }
+
+// Waiting reports whether the agent waits for the user.
+func (s *Session) Waiting() bool { return s.Lives && s.Status == "waiting" }
+
+// Ended reports whether all that is left is a harmless stale file.
+func (s *Session) Ended() bool { return s.Stale && !s.Lives && !s.PadArmed }
+
+// Disputed reports whether pad would say armed where we do not.
+func (s *Session) Disputed() bool { return s.PadArmed && !s.Armed }
+
+// Why says in a sentence how the session came by its consent.
+func (s *Session) Why(home string) string {
+	auto, owner := text.Tilde(s.AutoArmFile, home), s.OwnerReason.Words()
+	switch s.Reason {
+	case consent.ArmFile:
+		return s.Name + " is armed: it accepts pushed instructions."
+	case consent.AutoArmed:
+		return fmt.Sprintf("%s is armed by push.auto_arm in %s: it accepts pushed instructions.", s.Name, auto)
+	case consent.DisarmFile:
+		return s.Name + " is disarmed: it takes no pushed instructions. The agent itself keeps running."
+	case consent.BadFile:
+		return fmt.Sprintf("%s counts as not armed, because its arm file is unreadable: %s.", s.Name, s.Fault)
+	case consent.AutoArmVetoed:
+		return fmt.Sprintf("%s is not armed: its project asks for auto_arm, and %s refuses.", s.Name, auto)
+	case consent.AutoArmBroken:
+		return fmt.Sprintf("%s is not armed: %s cannot be read (%s).", s.Name, auto, s.Fault)
+	case consent.StaleFile:
+		return fmt.Sprintf("%s is not armed, and its arm file is stale: %s.", s.Name, owner)
+	case consent.Ended:
+		return fmt.Sprintf("%s is not armed: %s.", s.Name, owner)
+	case consent.NeverArmed:
+		return s.Name + " is not armed: it takes no pushed instructions."
+	default:
+		return fmt.Sprintf("%s is not armed (%s).", s.Name, s.Reason)
+	}
+}

@@ -1,0 +1,56 @@
+// Package text makes foreign text safe to show. It is pure.
+package text
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Limit is the most characters that Clean keeps.
+const Limit = 1024
+
+// Clean returns s as one line of at most Limit printable characters.
+func Clean(s string) string { return Cut(s, Limit) }
+
+// Cut is Clean with a limit of its own. Line breaks and tabs become spaces.
+// Control, bidi and other invisible characters become U+FFFD rather than
+// vanish, so that two different names never look the same.
+func Cut(s string, limit int) string {
+	s = strings.Map(visible, s)
+	if len(s) <= limit || utf8.RuneCountInString(s) <= limit {
+		return s
+	}
+	return string([]rune(s)[:max(limit-3, 0)]) + "..."[:min(limit, 3)]
+}
+
+func visible(r rune) rune {
+	const joiner = '\u200d' // emoji sequences need it
+	switch {
+	case r >= ' ' && r <= '~':
+		return r
+	case r == '\n' || r == '\r' || r == '\t':
+		return ' '
+	case r == joiner || unicode.IsGraphic(r):
+		return r
+	}
+	return utf8.RuneError
+}
+
+// Count is "1 file" or "3 files".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// Tilde shortens a path under home the way a shell prompt does.
+func Tilde(path, home string) string {
+	rest, under := strings.CutPrefix(path, home)
+	if under && len(home) > 1 && (rest == "" || rest[0] == '/') {
+		return "~" + rest
+	}
+	return path
+}

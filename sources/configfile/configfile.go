@@ -1,0 +1,94 @@
+// Package configfile reads config.toml.
+package configfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"interlock/model/config"
+	"interlock/sources/internal/file"
+)
+
+// Path is where the file is looked for.
+func Path(home string, getenv func(string) string) string {
+	dir := getenv("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(home, ".config")
+	}
+	return filepath.Join(dir, "interlock", "config.toml")
+}
+
+// Load reads the settings. An error names the file, the line and the key. Beside
+// it come the settings that could be read, so that one mistake hides no session.
+func Load(path string) (config.Config, error) {
+	cfg := config.Default()
+	data, _, err := file.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, linkErr := os.Lstat(path); linkErr != nil {
+			return cfg, nil
+		}
+		err = errors.New("it is a link to a file that does not exist")
+	}
+	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+		err = errors.New("it is saved as UTF-16, and must be UTF-8")
+	}
+	if err != nil {
+		return cfg, fmt.Errorf("%s cannot be read: %w", path, err)
+	}
+	meta, err := toml.Decode(string(data), &cfg)
+	if err != nil {
+		return cfg, fmt.Errorf("%s: %s", path, strings.Replace(strings.TrimPrefix(err.Error(), "toml: "), "(last key ", "(key ", 1))
+	}
+	faults := cfg.Check()
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		faults = []config.Fault{{Key: unknown[0].String(), Message: "there is no such setting; `interlock config` lists them"}}
+	}
+	if len(faults) > 0 {
+		return cfg, fmt.Errorf("%s: line %d (key %q): %s", path, lineOf(data, faults[0].Key), faults[0].Key, faults[0].Message)
+	}
+	return cfg, nil
+}
+
+// refusal makes the decoder fail on a value, which is the only way to have it
+// tell where a key stands.
+type refusal struct{}
+
+func (refusal) UnmarshalTOML(any) error { return errors.New("refused") }
+
+// lineOf finds the line of a dotted key, or of the nearest table around it that
+// is written down.
+func lineOf(data []byte, key string) int {
+	var table map[string]toml.Primitive
+	meta, _ := toml.Decode(string(data), &table)
+	line := 1
+	for part := range strings.SplitSeq(key, ".") {
+		var value toml.Primitive
+		found := false
+		for name, v := range table {
+			if strings.EqualFold(name, part) {
+				value, found = v, true
+			}
+		}
+		if !found {
+			break
+		}
+		if at, ok := errors.AsType[toml.ParseError](meta.PrimitiveDecode(value, &refusal{})); ok {
+			line = max(line, at.Position.Line)
+		}
+		table = nil
+		var array []map[string]toml.Primitive
+		if meta.PrimitiveDecode(value, &array) == nil && len(array) > 0 {
+			table = array[len(array)-1]
+		} else if meta.PrimitiveDecode(value, &table) != nil {
+			break
+		}
+	}
+	return line
+}

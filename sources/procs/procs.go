@@ -1,0 +1,102 @@
+// Package procs looks at processes and at their sockets. It reads a process's
+// name, state and start time, and never its environment or command line.
+package procs
+
+import (
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"interlock/model/consent"
+	"interlock/sources/internal/file"
+)
+
+// System is the running machine.
+type System struct{}
+
+// Process looks at one pid.
+func (System) Process(pid int) consent.Process {
+	if pid <= 0 || pid > math.MaxInt32 {
+		return consent.Process{PID: pid, Life: consent.LifeGone}
+	}
+	p, err := lookUp(pid)
+	// A hidden process has no entry either, so only the kernel's word counts.
+	if err != nil && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+		p.Life = consent.LifeGone
+	}
+	p.PID = pid
+	return p
+}
+
+// Named returns the user's running processes that have one of the names.
+func (System) Named(names []string) ([]consent.Process, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	found, err := scan(func(name string) bool { return HasName(names, name) })
+	slices.SortFunc(found, func(a, b consent.Process) int { return a.PID - b.PID })
+	return found, err
+}
+
+// HasName reports whether name, which the kernel may have cut short, is in names.
+func HasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(n string) bool { return n[:min(len(n), nameLength)] == name })
+}
+
+// Socket looks at the node at path, and asks whether anything listens there.
+func (System) Socket(path string) consent.Socket {
+	var st unix.Stat_t
+	if err := unix.Stat(path, &st); err != nil {
+		if file.Missing(err) {
+			return consent.Socket{Node: consent.NodeGone}
+		}
+		return consent.Socket{}
+	}
+	s := consent.Socket{Node: consent.NodeOther, Ino: st.Ino, Dev: uint64(st.Dev), Mtime: st.Mtim.Nano()} //nolint:unconvert // Dev is narrower on darwin
+	if st.Mode&unix.S_IFMT == unix.S_IFSOCK {
+		s.Node = probe(path)
+	}
+	return s
+}
+
+// probe connects a datagram socket to the path. The kernel refuses either way,
+// and its reason tells a bound stream socket from an abandoned node, so the
+// agent never sees a connection.
+func probe(path string) consent.Node {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return consent.NodeUnprobed
+	}
+	defer unix.Close(fd)
+	switch err := unix.Connect(fd, &unix.SockaddrUnix{Name: path}); {
+	case errors.Is(err, unix.EPROTOTYPE):
+		return consent.NodeListening
+	case errors.Is(err, unix.ECONNREFUSED):
+		return consent.NodeDeaf
+	}
+	return consent.NodeUnprobed
+}
+
+// Machine identifies this machine, its boot and our view of its pids.
+type Machine struct {
+	// ID outlasts a reboot. It is the host name where there is no machine id.
+	ID     string
+	BootID string
+	// PIDDomain is spelt as in Claude Code's registry.
+	PIDDomain string
+}
+
+// Identify reads the machine's identity.
+func Identify() Machine {
+	m := identify()
+	if m.ID == "" {
+		m.ID, _ = os.Hostname()
+	}
+	return m
+}

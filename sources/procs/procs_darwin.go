@@ -1,0 +1,47 @@
+package procs
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"interlock/model/consent"
+)
+
+const nameLength = 16
+
+func lookUp(pid int) (consent.Process, error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return consent.Process{}, err
+	}
+	return fromKinfo(info), nil
+}
+
+// fromKinfo leaves Start empty: off Linux, pad calls a file that records one dead.
+func fromKinfo(info *unix.KinfoProc) consent.Process {
+	const zombie = 5
+	p := consent.Process{
+		PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid),
+		Life: consent.LifeRunning, Name: unix.ByteSliceToString(info.Proc.P_comm[:]),
+	}
+	if info.Proc.P_stat == zombie {
+		p.Life = consent.LifeZombie
+	}
+	return p
+}
+
+func scan(wanted func(name string) bool) (found []consent.Process, err error) {
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+	for i := range all {
+		if p := fromKinfo(&all[i]); p.Life == consent.LifeRunning && wanted(p.Name) {
+			found = append(found, p)
+		}
+	}
+	return found, err
+}
+
+func identify() Machine {
+	boot, _ := unix.Sysctl("kern.bootsessionuuid")
+	return Machine{BootID: boot}
+}

@@ -1,0 +1,106 @@
+package procs
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"interlock/model/consent"
+	"interlock/sources/internal/file"
+)
+
+const nameLength = 15
+
+func lookUp(pid int) (consent.Process, error) {
+	var buf [1024]byte
+	stat, err := readSmall("/proc/"+strconv.Itoa(pid)+"/stat", buf[:])
+	if err != nil {
+		return consent.Process{}, err
+	}
+	return parseStat(stat)
+}
+
+// readSmall takes three system calls where os.ReadFile takes eight, which adds
+// up over a scan of every process.
+func readSmall(path string, buf []byte) ([]byte, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	n, err := unix.Read(fd, buf)
+	return buf[:max(n, 0)], err
+}
+
+var errBadStat = errors.New("unexpected format of /proc/PID/stat")
+
+// parseStat counts fields from the last ")", since the name may hold anything.
+func parseStat(stat []byte) (consent.Process, error) {
+	const state, parent, start = 0, 1, 19
+	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	if open < 0 || end < open {
+		return consent.Process{}, errBadStat
+	}
+	fields := strings.Fields(string(stat[end+1:]))
+	if len(fields) <= start {
+		return consent.Process{}, errBadStat
+	}
+	ppid, err := strconv.Atoi(fields[parent])
+	if _, startErr := strconv.ParseUint(fields[start], 10, 64); err != nil || startErr != nil {
+		return consent.Process{}, errBadStat
+	}
+	p := consent.Process{Life: consent.LifeRunning, Parent: ppid, Name: string(stat[open+1 : end]), Start: strings.Clone(fields[start])}
+	if fields[state] == "Z" || fields[state] == "X" {
+		p.Life = consent.LifeZombie
+	}
+	return p, nil
+}
+
+func scan(wanted func(name string) bool) (found []consent.Process, err error) {
+	names, err := file.Names("/proc")
+	if err == nil && len(names) == 0 {
+		err = errors.New("/proc is not mounted")
+	}
+	var buf [64]byte
+	for _, name := range names {
+		if name[0] < '1' || name[0] > '9' {
+			continue
+		}
+		comm, readErr := readSmall("/proc/"+name+"/comm", buf[:])
+		if errors.Is(readErr, unix.EMFILE) || errors.Is(readErr, unix.ENFILE) {
+			return nil, readErr
+		}
+		if readErr != nil || !wanted(string(bytes.TrimSuffix(comm, []byte("\n")))) || !ours(name) {
+			continue
+		}
+		pid, _ := strconv.Atoi(name)
+		if p := (System{}).Process(pid); p.Life == consent.LifeRunning {
+			found = append(found, p)
+		}
+	}
+	return found, err
+}
+
+// ours goes by the real uid: the folder's owner is root for a set-uid program
+// and for one that forbids dumps, as screen lockers do.
+func ours(pid string) bool {
+	var buf [1024]byte
+	status, _ := readSmall("/proc/"+pid+"/status", buf[:])
+	return bytes.Contains(status, []byte("\nUid:\t"+strconv.Itoa(os.Getuid())+"\t"))
+}
+
+func identify() Machine {
+	line := func(path string) string {
+		var buf [128]byte
+		data, _ := readSmall(path, buf[:])
+		return string(bytes.TrimSpace(data))
+	}
+	m := Machine{ID: line("/etc/machine-id"), BootID: line("/proc/sys/kernel/random/boot_id")}
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	m.PIDDomain = "linux:" + m.ID + ":" + namespace
+	return m
+}

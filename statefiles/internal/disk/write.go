@@ -1,0 +1,88 @@
+package disk
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// MakeDir creates a private folder and those above it, durably.
+func MakeDir(dir string) error {
+	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		return nil
+	}
+	parent := filepath.Dir(dir)
+	if parent != dir {
+		if err := MakeDir(parent); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("%s cannot be created: %w", dir, Cause(err))
+	}
+	return SyncDir(parent)
+}
+
+// Replace is the atomic discipline: a temporary file named by pattern, fsync,
+// rename, and fsync of the folder. check, if set, has the last word before the
+// rename. After an error the old file is whole.
+func Replace(path, pattern string, data []byte, check func() error) error {
+	dir := filepath.Dir(path)
+	if err := MakeDir(dir); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(dir, pattern)
+	if err != nil {
+		return fmt.Errorf("no file can be created in %s: %w", dir, Cause(err))
+	}
+	_, err = temp.Write(data)
+	if err == nil {
+		err = temp.Sync()
+	}
+	if closeErr := temp.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil && check != nil {
+		err = check()
+	}
+	if err == nil {
+		err = os.Rename(temp.Name(), path)
+	}
+	if err != nil {
+		os.Remove(temp.Name())
+		return fmt.Errorf("%s cannot be written: %w", path, Cause(err))
+	}
+	return SyncDir(dir)
+}
+
+// Overwrite is the in-place discipline: one write at offset 0, and no create,
+// truncate, rename or unlink. It pads with newlines to the old length. Spaces
+// would let a racing reader see valid JSON with altered content, because JSON
+// allows them inside a string.
+func Overwrite(f *os.File, old, data []byte) error {
+	padded := append(bytes.Clone(data), bytes.Repeat([]byte("\n"), max(len(old)-len(data), 0))...)
+	if _, err := f.WriteAt(padded, 0); err != nil {
+		_, _ = f.WriteAt(old, 0)
+		if len(padded) > len(old) {
+			_ = f.Truncate(int64(len(old)))
+		}
+		return fmt.Errorf("%s cannot be written: %w", f.Name(), Cause(err))
+	}
+	return f.Sync()
+}
+
+// SyncDir makes a folder's names durable, where the file system can.
+func SyncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err == nil {
+		defer f.Close()
+		err = f.Sync()
+	}
+	if err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%s cannot be synced: %w", dir, Cause(err))
+	}
+	return nil
+}

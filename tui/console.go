@@ -1,0 +1,148 @@
+// Package tui is the console. It draws a Snapshot and sends Actions, and
+// touches no file, bus or process.
+package tui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"interlock/model"
+	"interlock/theme"
+)
+
+// Backend is a stream of snapshots and a sink for actions.
+type Backend interface {
+	// Watch calls emit now and after each change, until ctx ends.
+	Watch(ctx context.Context, emit func(model.Snapshot))
+	Do(model.Action) model.Result
+}
+
+// Terminal is where the console runs.
+type Terminal struct {
+	In      io.Reader
+	Out     io.Writer
+	Environ []string
+}
+
+func (t Terminal) getenv(name string) string {
+	for _, pair := range slices.Backward(t.Environ) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Run shows the console until the operator quits or ctx ends. It restores the
+// terminal, and finishes the actions already asked for, before it returns.
+func Run(ctx context.Context, backend Backend, term Terminal) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// From the environment alone: detection would run tmux before the first frame.
+	profile := colorprofile.Env(term.Environ)
+	if term.getenv("NO_COLOR") != "" {
+		profile = min(profile, colorprofile.ASCII)
+	}
+	c := newConsole(backend, theme.New(term.getenv, profile >= colorprofile.ANSI256))
+	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
+		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
+	// As a command, so that a panic in it restores the terminal too.
+	c.start = func() tea.Msg {
+		backend.Watch(ctx, func(s model.Snapshot) { program.Send(s) })
+		return tea.Quit()
+	}
+	_, err := program.Run()
+	c.queue.wait()
+	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
+		return nil // after a hang-up there is no terminal left to fail on
+	}
+	return err
+}
+
+// console is the state of the screen.
+type console struct {
+	backend  Backend
+	start    tea.Cmd
+	queue    queue
+	theme    theme.Theme
+	bindings []binding
+
+	snap      model.Snapshot
+	loaded    bool
+	totals    model.Totals
+	problems  []*model.Problem
+	bySession map[string][]*model.Problem
+	silenced  map[*model.Problem]bool
+
+	width, height int
+	page          int // rows that a page key moves by
+	lists         []*list
+	active        int
+
+	pressed   string
+	message   line
+	question  *question
+	filtering bool
+	// pager, if set, gives the text that covers the table: details or help.
+	pager   func(*console) []line
+	offset  int
+	helping bool
+}
+
+func newConsole(backend Backend, t theme.Theme) *console {
+	c := &console{backend: backend, theme: t, bindings: bindings()}
+	for _, v := range views() {
+		c.lists = append(c.lists, &list{view: v, marks: map[string]bool{}})
+	}
+	return c
+}
+
+func (c *console) list() *list { return c.lists[c.active] }
+
+// Init starts the stream of snapshots.
+func (c *console) Init() tea.Cmd { return tea.Batch(c.start, tea.RequestBackgroundColor) }
+
+// Update takes one event.
+func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case model.Snapshot:
+		c.take(msg)
+	case answered:
+		c.message = c.report(msg.action, msg.result)
+	case crashed:
+		panic(string(msg))
+	case tea.KeyPressMsg:
+		cmd = c.press(msg)
+	case tea.PasteMsg:
+		if c.filtering {
+			c.setFilter(c.list().filter + msg.Content)
+		}
+	case tea.WindowSizeMsg:
+		c.width, c.height = msg.Width, msg.Height
+	case tea.BackgroundColorMsg:
+		background := theme.Light
+		if msg.IsDark() {
+			background = theme.Dark
+		}
+		c.theme = c.theme.On(background)
+	}
+	if l := c.list(); !l.current && c.loaded {
+		l.setRows(l.rows(c, l.order))
+	}
+	return c, cmd
+}
+
+func (c *console) take(s model.Snapshot) {
+	c.snap, c.loaded, c.totals = s, true, s.Totals()
+	c.indexProblems()
+	for _, l := range c.lists {
+		l.current = false
+	}
+}

@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+
+	"interlock/model"
+	"interlock/model/text"
+	"interlock/theme"
+)
+
+func (c *console) header() line {
+	left := line{{" interlock", theme.Strong}}
+	if c.narrow() {
+		left = line{{" " + c.list().title, theme.Strong}}
+	}
+	if c.snap.ReadOnly {
+		left = append(left, span{"  READ-ONLY", theme.Warn})
+	}
+	if !c.loaded {
+		return left
+	}
+	counts, sep := c.counts(), muted(" "+c.theme.Dot+" ")
+	for len(counts) > 1 && left.width()+join(counts, sep).width()+3 > c.width {
+		counts = counts[:len(counts)-1]
+	}
+	right := append(join(counts, sep), blank(1))
+	if !c.narrow() {
+		left = append(left, muted("  "+c.snap.Host))
+	}
+	return c.spread(left, right, c.width)
+}
+
+// counts are the header's totals, the most pressing first.
+func (c *console) counts() (counts []line) {
+	add := func(n int, tone theme.Tone, label string) {
+		if n > 0 {
+			counts = append(counts, say(tone, label))
+		}
+	}
+	t, problems := c.totals, len(c.snap.Problems)
+	add(problems, theme.Bad, c.theme.Alert+" "+text.Count(problems, "problem"))
+	if t.Armed == 0 {
+		add(1, theme.Muted, "0 armed")
+	}
+	add(t.Armed, theme.Live, fmt.Sprint(t.Armed, " armed"))
+	add(t.Waiting, theme.Warn, fmt.Sprint(t.Waiting, " waiting"))
+	add(t.Stale, theme.Muted, fmt.Sprint(t.Stale, " stale"))
+	add(len(c.snap.Acked), theme.Muted, fmt.Sprint(len(c.snap.Acked), " acked"))
+	add(t.Live, theme.Muted, text.Count(t.Live, "session"))
+	return counts
+}
+
+func (c *console) tabs() line {
+	var tabs line
+	for i, l := range c.lists {
+		number, title := muted(fmt.Sprintf(" %d ", i+1)), muted(l.title+" ")
+		if i == c.active {
+			number, title = span{fmt.Sprintf("[%d ", i+1), theme.Accent}, span{l.title + "]", theme.Accent}
+		}
+		alert := blank(1)
+		if slices.ContainsFunc(c.snap.Problems, func(p model.Problem) bool { return p.Area == l.area }) {
+			alert = span{c.theme.Alert, theme.Bad}
+		}
+		tabs = append(tabs, number, title, alert)
+	}
+	var notes []line
+	l := c.list()
+	if len(l.marks) > 0 {
+		notes = append(notes, say(theme.Accent, fmt.Sprint(len(l.marks), " marked")))
+	}
+	if l.filter != "" && !c.filtering {
+		notes = append(notes, say(theme.Accent, "/"+text.Cut(l.filter, 16)))
+	}
+	if l.order != 0 {
+		notes = append(notes, say(theme.Muted, "by "+l.orders[l.order]))
+	}
+	return c.spread(tabs, append(join(notes, blank(2)), blank(1)), c.width)
+}

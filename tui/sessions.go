@@ -1,0 +1,215 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/text"
+	"interlock/theme"
+)
+
+func sessionsView() view {
+	return view{
+		area: model.AreaSessions, title: "Sessions",
+		columns: []column{
+			{title: "SESSION", least: 12},
+			{title: "PROJECT", least: 12, path: true, spare: 1},
+			{title: "CONSENT"},
+			{title: "OWNER"},
+			{title: "STATE", least: 9, spare: 2},
+			{title: "PID", spare: 4, roomy: true},
+			{title: "TMUX", spare: 5, roomy: true, quiet: true},
+			{title: "STARTED", spare: 6, roomy: true, quiet: true},
+		},
+		orders: []string{"name", "urgency", "project", "start"},
+		rows:   (*console).sessionRows,
+		empty:  (*console).noSessions,
+	}
+}
+
+func (c *console) sessionRows(order int) []row {
+	// The first screen answers everything, so it shows the other views' problems too.
+	rows := c.banners(func(p *model.Problem) bool { return p.Session == "" })
+	var living, ended []row
+	for i := range c.snap.Sessions {
+		if s := &c.snap.Sessions[i]; s.Ended() {
+			ended = append(ended, c.sessionRow(s))
+		} else {
+			living = append(living, c.sessionRow(s))
+		}
+	}
+	if order > 0 {
+		slices.SortStableFunc(living, []func(a, b row) int{
+			1: func(a, b row) int { return cmp.Compare(urgency(b), urgency(a)) },
+			2: func(a, b row) int { return cmp.Compare(a.session.Cwd, b.session.Cwd) },
+			3: func(a, b row) int { return b.session.StartedAt.Compare(a.session.StartedAt) },
+		}[order])
+	}
+	rows = append(rows, living...)
+	if len(ended) > 0 {
+		rows = append(rows, c.foldRow(len(ended)))
+	}
+	if c.list().unfolded || c.list().filter != "" {
+		rows = append(rows, ended...)
+	}
+	return rows
+}
+
+func urgency(r row) theme.Tone { return r.worst.tone }
+
+func (c *console) sessionRow(s *model.Session) row {
+	r := row{
+		id: s.ID + " " + s.Identity, name: s.Name, keywords: s.ID + " " + s.Cwd,
+		target: s.Target(), session: s, problems: c.bySession[s.ID],
+	}
+	consentCell, ownerCell, stateCell := c.consentCell(s), c.ownerCell(s), c.stateCell(s)
+	if len(r.problems) > 0 && !slices.ContainsFunc(r.problems, func(p *model.Problem) bool { return !c.acked(p) }) {
+		consentCell.tone = min(consentCell.tone, theme.Warn)
+	}
+	pid := ""
+	if s.PID > 0 {
+		pid = strconv.Itoa(s.PID)
+	}
+	r.cells = []span{
+		plain(s.Name), muted(c.tilde(s.Cwd)), consentCell, ownerCell, stateCell,
+		muted(pid), muted(s.Tmux), muted(clock(s.StartedAt)),
+	}
+	r.worst = consentCell
+	if consentCell.tone < theme.Warn && s.Waiting() {
+		r.worst = span{consentCell.text + " " + c.theme.Waiting, theme.Warn}
+		if !s.Armed {
+			r.worst = stateCell
+		}
+	}
+	r.explain = func() explanation { return c.explainSession(s, r.problems) }
+	return r
+}
+
+func (c *console) consentCell(s *model.Session) span {
+	g := &c.theme.Glyphs
+	switch {
+	case s.Armed:
+		return state(g.On, string(s.Consent), theme.Live)
+	case s.Consent == consent.Unreadable:
+		return state(g.Alert, "unreadable", theme.Bad)
+	case s.Disputed() && s.Stale:
+		return state(g.Alert, "stale", theme.Bad)
+	case s.Disputed():
+		return state(g.Alert, "pad arms it", theme.Bad)
+	case s.Stale:
+		return state(g.Off, "stale", theme.Muted)
+	case s.Consent == consent.Disarmed:
+		return state(g.Off, "disarmed", theme.Plain)
+	}
+	return state(g.Off, string(s.Consent), theme.Muted)
+}
+
+func (c *console) ownerCell(s *model.Session) span {
+	switch s.Owner {
+	case consent.Alive:
+		return state(c.theme.Yes, "alive", theme.Good)
+	case consent.Dead:
+		return state(c.theme.No, "dead", theme.Muted)
+	default:
+		return state(c.theme.Doubt, "unknown", theme.Warn)
+	}
+}
+
+func (c *console) stateCell(s *model.Session) span {
+	switch {
+	case s.Waiting():
+		return state(c.theme.Waiting, "waiting", theme.Warn)
+	case s.Status == "busy":
+		return plain(s.Status)
+	}
+	return muted(cmp.Or(s.Status, c.theme.None))
+}
+
+func (c *console) foldRow(ended int) row {
+	glyph := c.theme.Closed
+	if c.list().unfolded {
+		glyph = c.theme.Open
+	}
+	return row{
+		id: "ended", banner: true, fold: true, cells: []span{state(glyph, fmt.Sprint(ended, " ended"), theme.Muted)},
+		explain: func() explanation {
+			return explanation{paragraphs: []line{
+				say(theme.Plain, "Sessions that have ended left "+text.Count(ended, "arm file")+" behind. These arm nothing."),
+				say(theme.Plain, "Press Enter to list them, or R to reap them all."),
+			}}
+		},
+	}
+}
+
+func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e explanation) {
+	e.add(say(theme.Plain, s.Why(c.snap.Home)+" "+nextStep(s)))
+	for _, p := range problems {
+		if s.Disputed() && s.Consent != consent.Unreadable {
+			e.add(say(theme.Bad, p.Message+". "+c.ackHint(p)))
+		} else if c.acked(p) {
+			e.add(say(theme.Muted, c.ackHint(p)))
+		}
+	}
+	if s.Waiting() {
+		e.add(say(theme.Warn, "It waits for you: "+cmp.Or(s.WaitingFor, "input")+"."))
+	}
+	owner := "Owner: " + string(s.Owner) + ", " + s.OwnerReason.Words()
+	if s.PID > 0 {
+		owner += fmt.Sprintf(" (pid %d)", s.PID)
+	}
+	e.add(say(theme.Muted, owner+"."))
+	if !c.snap.PadInUse {
+		e.add(say(theme.Muted, "Nothing here is set up to push instructions: that takes a tool such as pad."))
+	}
+	e.note("Id", s.ID)
+	e.note("Project", c.tilde(s.Cwd))
+	e.note("Socket", c.tilde(s.Socket))
+	e.note("Arm file", c.tilde(s.File))
+	if s.AutoArmFile != "" {
+		e.note("auto_arm", map[bool]string{true: "on", false: "off"}[s.AutoArm]+", by "+c.tilde(s.AutoArmFile))
+	}
+	if s.Booted {
+		e.note("Booted", "its first connection has been made")
+	}
+	e.note("tmux", s.Tmux)
+	e.note("Started", clock(s.StartedAt))
+	e.note("Version", s.Version)
+	e.note("Chat", s.AgentSession)
+	return e
+}
+
+func nextStep(s *model.Session) string {
+	switch {
+	case s.Armed:
+		return "Press d to disarm."
+	case s.Consent == consent.Unreadable && s.Lives && s.Cwd != "":
+		return "Press a or d to replace the file, or r to remove it."
+	case s.Consent == consent.Unreadable:
+		return "Press r to remove the file."
+	case s.Stale:
+		return "Press r to reap the file."
+	case s.Disputed():
+		return "Press d to disarm it for pad too."
+	case s.Lives:
+		return "Press a to arm."
+	}
+	return ""
+}
+
+func (c *console) noSessions() []line {
+	text := []line{say(theme.Strong, "No agent sessions are running."), say(theme.Plain, "Looked in:")}
+	for _, dir := range c.snap.Searched {
+		text = append(text, line{blank(2), muted(c.tilde(dir))})
+	}
+	return append(text, nil,
+		say(theme.Plain, "Start `claude` in another terminal and it appears here at once. "+
+			"For a profile with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml."),
+		nil, say(theme.Muted, aboutArming))
+}
+
+const aboutArming = "An armed session accepts instructions that a server, such as pad, pushes to it. " +
+	"Disarming refuses those; it does not stop the agent."
