@@ -31,6 +31,7 @@ type Action struct {
 	DryRun  bool          `json:"dry_run,omitempty"`
 	PID     int           `json:"pid,omitempty"` // the process to bind a headless file to
 	For     time.Duration `json:"for,omitempty"`
+	Token   TokenOptions  `json:"token,omitzero"`
 }
 
 // Target names what an Action is about.

@@ -14,6 +14,9 @@ type Area string
 // The areas.
 const (
 	AreaSessions Area = "sessions"
+	AreaCapture  Area = "capture"
+	AreaHooks    Area = "hooks"
+	AreaTokens   Area = "tokens"
 	AreaLog      Area = "log"
 )
 
@@ -63,15 +66,18 @@ type Problem struct {
 }
 
 // New makes a problem of this kind. subject tells it from others of the kind.
-// evidence is whatever, beside the message, makes it a new problem on changing.
+// It counts as changed when its evidence does, or without any, its message.
 func (k ProblemKind) New(subject, message string, evidence ...string) Problem {
 	id := k.Code
 	if subject != "" {
 		id += ":" + text.Clean(subject)
 	}
+	if len(evidence) == 0 {
+		evidence = []string{message}
+	}
 	return Problem{
 		Code: k.Code, Message: text.Clean(message), ID: id, Advice: k.Advice, Area: k.Area,
-		Fingerprint: Digest(append([]string{message}, evidence...)...),
+		Fingerprint: Digest(evidence...),
 	}
 }
 

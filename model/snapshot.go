@@ -14,6 +14,10 @@ type Snapshot struct {
 	Host     string    `json:"host"`
 	Home     string    `json:"home"`
 	Sessions []Session `json:"sessions"`
+	Hooks    []Hook    `json:"hooks"`
+	Tokens   []Token   `json:"tokens"`
+	// TokenFolders are the folders that Tokens lie in.
+	TokenFolders []TokenFolder `json:"token_folders"`
 	// Problems need attention. Acked ones would, had they not been silenced.
 	Problems []Problem `json:"problems"`
 	Acked    []Problem `json:"acked"`

@@ -71,11 +71,11 @@ func New(getenv func(string) string, rich bool) Theme {
 		t.Glyphs = unicode
 	}
 	t.bar = rich && t.colours
-	return t.On(guessBackground(getenv("COLORFGBG")))
+	return t.Against(guessBackground(getenv("COLORFGBG")))
 }
 
-// On returns the theme for a background.
-func (t Theme) On(bg Background) Theme {
+// Against returns the theme for a background.
+func (t Theme) Against(bg Background) Theme {
 	p := palettes[bg]
 	for tone := range tones {
 		style := lipgloss.NewStyle().Bold(tone == Strong || tone == Bad)

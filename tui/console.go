@@ -80,6 +80,8 @@ type console struct {
 	bySession map[string][]*model.Problem
 	silenced  map[*model.Problem]bool
 
+	hooks hookIndex
+
 	width, height int
 	page          int // rows that a page key moves by
 	lists         []*list
@@ -131,7 +133,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if msg.IsDark() {
 			background = theme.Dark
 		}
-		c.theme = c.theme.On(background)
+		c.theme = c.theme.Against(background)
 	}
 	if l := c.list(); !l.current && c.loaded {
 		l.setRows(l.rows(c, l.order))
@@ -142,6 +144,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (c *console) take(s model.Snapshot) {
 	c.snap, c.loaded, c.totals = s, true, s.Totals()
 	c.indexProblems()
+	c.hooks = indexHooks(&c.snap)
 	for _, l := range c.lists {
 		l.current = false
 	}

@@ -13,6 +13,7 @@ import (
 const (
 	narrowBelow = 60  // columns: one header line, name and worst state, one hint line
 	sideFrom    = 140 // columns: the explanation moves beside the table
+	tallFrom    = 36  // rows: the explanation includes the facts
 	shortBelow  = 14  // rows: no room for an explanation
 )
 
@@ -49,11 +50,7 @@ func (c *console) bottom() []string {
 		}
 		return c.paintAll([]line{c.hints()}, c.width)
 	}
-	lines := c.messageLines()
-	if len(lines) == 0 {
-		lines = []line{nil}
-	}
-	return c.paintAll(append(lines, c.hints()), c.width)
+	return c.paintAll(append(c.messageLines(), c.hints()), c.width)
 }
 
 // messageLines is what the last action had to say, which an error may need
@@ -82,21 +79,30 @@ func (c *console) body(height int) []string {
 	case c.width >= sideFrom:
 		side := min(c.width*3/10, 64)
 		left := c.table(c.width-side-1, height)
-		right := c.pad(c.prose(c.explanation(true), side, height), side, height)
+		right := c.beside(side, height)
 		for i := range left {
 			left[i] += c.theme.Paint(c.theme.Bar, theme.Muted, false) + right[i]
 		}
 		return left
 	}
 	// The pane's size depends on the screen alone, so the table never jumps.
-	// A longer message takes its room from the pane.
-	pane := max(c.height/5, 4) - max(len(c.messageLines())-1, 0)
-	if c.height >= 36 {
-		pane += 6
+	// A message takes its room from the pane.
+	pane := max(c.height/4, 4)
+	if c.height >= tallFrom {
+		pane += 4
 	}
+	pane -= len(c.messageLines())
 	table := c.table(c.width, height-pane-1)
-	text := c.prose(c.explanation(c.height >= 36), c.width, pane)
+	text := c.prose(c.explanation(c.height >= tallFrom), c.width, pane)
 	return slices.Concat(table, c.paintAll([]line{c.rule(c.position())}, c.width), c.pad(text, c.width, pane))
+}
+
+// beside is the column next to the table: the explanation, and at its foot the
+// latest actions if they fit.
+func (c *console) beside(width, height int) []string {
+	text := c.prose(c.explanation(true), width, height)
+	recent := c.recentActions(min(height-len(text)-2, height/4))
+	return append(c.pad(text, width, height-len(recent)), c.paintAll(recent, width)...)
 }
 
 // explanation is the open question, or else why the selected row is as it is.

@@ -44,6 +44,8 @@ func (c *console) counts() (counts []line) {
 		add(1, theme.Muted, "0 armed")
 	}
 	add(t.Armed, theme.Live, fmt.Sprint(t.Armed, " armed"))
+	tokens := c.snap.ActiveTokens()
+	add(tokens, theme.Live, text.Count(tokens, "active token"))
 	add(t.Waiting, theme.Warn, fmt.Sprint(t.Waiting, " waiting"))
 	add(t.Stale, theme.Muted, fmt.Sprint(t.Stale, " stale"))
 	add(len(c.snap.Acked), theme.Muted, fmt.Sprint(len(c.snap.Acked), " acked"))

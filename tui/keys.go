@@ -36,7 +36,7 @@ func do(f func(*console)) func(*console) tea.Cmd {
 }
 
 func bindings() []binding {
-	return slices.Concat(sessionKeys(), generalKeys())
+	return slices.Concat(sessionKeys(), tokenKeys(), generalKeys())
 }
 
 func generalKeys() []binding {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"interlock/model"
@@ -48,6 +49,23 @@ func (c *console) logRows(order int) []row {
 		slices.Reverse(rows)
 	}
 	return append(c.banners(func(p *model.Problem) bool { return p.Area == model.AreaLog }), rows...)
+}
+
+// recentActions is a heading and the last n entries, for room that the other
+// views leave over.
+func (c *console) recentActions(n int) (lines []line) {
+	if n = min(n, len(c.snap.Log)); n <= 0 || c.list().area == model.AreaLog {
+		return nil
+	}
+	lines = append(lines, say(theme.Muted, " RECENT"))
+	for _, e := range slices.Backward(c.snap.Log[len(c.snap.Log)-n:]) {
+		outcome := c.statusCell(e.Outcome)
+		outcome.text, _, _ = strings.Cut(outcome.text, " ")
+		lines = append(lines, line{
+			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), outcome, plain(" " + string(e.Action) + " " + cmp.Or(e.Name, e.Target)),
+		})
+	}
+	return lines
 }
 
 func (c *console) statusCell(s model.Status) span {

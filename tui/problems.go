@@ -14,9 +14,9 @@ func (c *console) banners(wanted func(*model.Problem) bool) (rows []row) {
 		if !wanted(p) {
 			continue
 		}
-		banner := state(c.theme.Alert, p.Message, theme.Bad)
+		banner := state(c.theme.Alert, c.tildes(p.Message), theme.Bad)
 		if c.acked(p) {
-			banner = state(c.theme.Alert, "acked: "+p.Message, theme.Muted)
+			banner = state(c.theme.Alert, "acked: "+c.tildes(p.Message), theme.Muted)
 		}
 		rows = append(rows, row{
 			id: "problem " + p.ID, banner: true, cells: []span{banner}, name: p.Code, keywords: p.ID,
@@ -48,7 +48,7 @@ func (c *console) indexProblems() {
 func (c *console) acked(p *model.Problem) bool { return c.silenced[p] }
 
 func (c *console) explainProblem(e *explanation, p *model.Problem) {
-	e.add(say(theme.Bad, p.Message), say(theme.Plain, p.Advice+" "+c.ackHint(p)))
+	e.add(say(theme.Bad, c.tildes(p.Message)), say(theme.Plain, p.Advice+" "+c.ackHint(p)))
 }
 
 func (c *console) ackHint(p *model.Problem) string {

@@ -21,6 +21,7 @@ func sessionsView() view {
 			{title: "CONSENT"},
 			{title: "OWNER"},
 			{title: "STATE", least: 9, spare: 2},
+			{title: "HOOKS", least: 12, quiet: true},
 			{title: "PID", spare: 4, roomy: true},
 			{title: "TMUX", spare: 5, roomy: true, quiet: true},
 			{title: "STARTED", spare: 6, roomy: true, quiet: true},
@@ -66,7 +67,7 @@ func (c *console) sessionRow(s *model.Session) row {
 		id: s.ID + " " + s.Identity, name: s.Name, keywords: s.ID + " " + s.Cwd,
 		target: s.Target(), session: s, problems: c.bySession[s.ID],
 	}
-	consentCell, ownerCell, stateCell := c.consentCell(s), c.ownerCell(s), c.stateCell(s)
+	consentCell, ownerCell, stateCell, hooksCell := c.consentCell(s), c.ownerCell(s), c.stateCell(s), c.hooksCell(s)
 	if len(r.problems) > 0 && !slices.ContainsFunc(r.problems, func(p *model.Problem) bool { return !c.acked(p) }) {
 		consentCell.tone = min(consentCell.tone, theme.Warn)
 	}
@@ -75,7 +76,7 @@ func (c *console) sessionRow(s *model.Session) row {
 		pid = strconv.Itoa(s.PID)
 	}
 	r.cells = []span{
-		plain(s.Name), muted(c.tilde(s.Cwd)), consentCell, ownerCell, stateCell,
+		plain(s.Name), muted(c.tilde(s.Cwd)), consentCell, ownerCell, stateCell, hooksCell,
 		muted(pid), muted(s.Tmux), muted(clock(s.StartedAt)),
 	}
 	r.worst = consentCell
@@ -83,6 +84,11 @@ func (c *console) sessionRow(s *model.Session) row {
 		r.worst = span{consentCell.text + " " + c.theme.Waiting, theme.Warn}
 		if !s.Armed {
 			r.worst = stateCell
+		}
+	}
+	if hooksCell.tone == theme.Bad && r.worst.tone < theme.Bad {
+		if r.worst = hooksCell; s.Armed {
+			r.worst.text = c.theme.On + " " + hooksCell.text
 		}
 	}
 	r.explain = func() explanation { return c.explainSession(s, r.problems) }
@@ -149,7 +155,7 @@ func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e
 	e.add(say(theme.Plain, s.Why(c.snap.Home)+" "+nextStep(s)))
 	for _, p := range problems {
 		if s.Disputed() && s.Consent != consent.Unreadable {
-			e.add(say(theme.Bad, p.Message+". "+c.ackHint(p)))
+			e.add(say(theme.Bad, "pad, which checks less, would call it armed. "+c.ackHint(p)))
 		} else if c.acked(p) {
 			e.add(say(theme.Muted, c.ackHint(p)))
 		}
@@ -162,6 +168,8 @@ func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e
 		owner += fmt.Sprintf(" (pid %d)", s.PID)
 	}
 	e.add(say(theme.Muted, owner+"."))
+	c.explainSessionHooks(&e, s)
+	c.explainSessionTokens(&e, s)
 	if !c.snap.PadInUse {
 		e.add(say(theme.Muted, "Nothing here is set up to push instructions: that takes a tool such as pad."))
 	}

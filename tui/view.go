@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"strings"
 	"time"
 
 	"interlock/model"
@@ -21,7 +22,7 @@ type view struct {
 
 // views lists the tabs in the order of their number keys.
 func views() []view {
-	return []view{sessionsView(), logView()}
+	return []view{sessionsView(), captureView(), hooksView(), tokensView(), logView()}
 }
 
 // row is one line of a view.
@@ -66,6 +67,11 @@ func (e *explanation) note(label, value string) {
 }
 
 func (c *console) tilde(path string) string { return text.Tilde(path, c.snap.Home) }
+
+// tildes shortens the paths within a sentence.
+func (c *console) tildes(sentence string) string {
+	return strings.ReplaceAll(" "+sentence, " "+c.snap.Home+"/", " ~/")[1:]
+}
 
 // clock shows a fixed time rather than an age, so that nothing ticks.
 func clock(t time.Time) string {

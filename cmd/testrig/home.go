@@ -56,10 +56,12 @@ func NewHome(t testing.TB) *Home {
 }
 
 // Config writes config.toml: the settings that isolate this home, then extra.
-// Those are dotted keys, so extra may begin with top-level keys.
+// Those are dotted keys, so extra may begin with top-level keys, and must use
+// dotted keys too for the tables that they touch.
 func (h *Home) Config(extra string) {
 	h.T.Helper()
-	isolation := fmt.Sprintf("processes.agents = [%q]\n", h.Tag+"-agent")
+	isolation := fmt.Sprintf("processes.agents = [%q]\n", h.Tag+"-agent") +
+		fmt.Sprintf("hooks.managed_settings = %q\n", h.Path("managed-settings.json"))
 	path := h.Write(".config/interlock/config.toml.new", isolation+extra)
 	Must(h.T, os.Rename(path, strings.TrimSuffix(path, ".new")))
 }

@@ -5,6 +5,7 @@ package config
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,8 @@ type Config struct {
 	// ClaudeDirs are Claude Code profiles beside the default one.
 	ClaudeDirs []string  `toml:"claude_dirs"`
 	Processes  Processes `toml:"processes"`
+	Hooks      Hooks     `toml:"hooks"`
+	Tokens     Tokens    `toml:"tokens"`
 }
 
 // Processes are the names by which programs are recognised.
@@ -25,6 +28,8 @@ func Default() Config {
 	return Config{
 		ClaudeDirs: []string{},
 		Processes:  Processes{Agents: []string{"claude"}},
+		Hooks:      defaultHooks(),
+		Tokens:     defaultTokens(),
 	}
 }
 
@@ -36,10 +41,12 @@ type Fault struct {
 
 // Check returns every setting that is out of bounds.
 func (c Config) Check() []Fault {
-	var faults []Fault
-	faults = append(faults, checkPaths("claude_dirs", c.ClaudeDirs)...)
-	faults = append(faults, checkNames("processes.agents", c.Processes.Agents)...)
-	return faults
+	return slices.Concat(
+		checkPaths("claude_dirs", c.ClaudeDirs),
+		checkNames("processes.agents", c.Processes.Agents),
+		c.Hooks.check(),
+		c.Tokens.check(),
+	)
 }
 
 func checkPaths(key string, paths []string) (faults []Fault) {

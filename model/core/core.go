@@ -45,8 +45,10 @@ func (c *Core) Do(a model.Action) model.Result {
 	case model.Acknowledge:
 		c.ack(a, &res)
 	default:
-		res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))
-		return res
+		if !c.doToken(a, &res) {
+			res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))
+			return res
+		}
 	}
 	if !a.DryRun {
 		c.audit(a.Verb, &res)

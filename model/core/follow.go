@@ -80,7 +80,12 @@ func (c *Core) WatchCaller(ctx context.Context, w Watcher, emit func(armed bool)
 // follow calls look with a reading that is kept current, until look returns
 // false or ctx ends. blind says why events cannot be relied on.
 func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reading, blind error) bool) {
-	r, scanned := c.read(), c.w.Now()
+	rescan := func() (*reading, time.Time) {
+		r := c.read()
+		r.wake = w.Wake
+		return r, r.now
+	}
+	r, scanned := rescan()
 	var blind error
 	for look(r, blind) {
 		was := blind
@@ -97,7 +102,7 @@ func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reading, blin
 		case !ok:
 			return
 		case changes.Lost:
-			r, scanned = c.read(), c.w.Now()
+			r, scanned = rescan()
 		default:
 			r.forget(changes)
 		}

@@ -20,6 +20,10 @@ type reading struct {
 	// due is when the last snapshot stops being true of its own accord.
 	due time.Time
 
+	// wake asks for a new snapshot, from any goroutine. It is nil unless the
+	// view is live, and then every source must finish before it answers.
+	wake func()
+
 	// Everything in files is watched by its path, everything in folders with
 	// its content.
 	files, folders []pathMemo
@@ -34,6 +38,8 @@ type reading struct {
 	acks          memo[tried[[]model.Ack]]
 	logs          memo[tried[[]model.Entry]]
 	processes     map[int]consent.Process
+	hooks         hookReading
+	tokens        tokenReading
 
 	agents *tried[[]consent.Process] // found by a scan, so no event renews it
 	// owned are the sockets that a watched process listens on.
@@ -91,6 +97,8 @@ func (c *Core) read() *reading {
 	track(&r.files, &r.switches)
 	track(&r.files, &r.acks)
 	track(&r.files, &r.logs)
+	r.trackHooks()
+	r.trackTokens()
 	return r
 }
 

@@ -31,6 +31,8 @@ type World struct {
 	Arms      ArmStore
 	Acks      AckStore
 	Log       AuditLog
+	Hooks     HookWorld
+	Tokens    TokenWorld
 }
 
 // Caller is where a command was started from.
@@ -101,4 +103,6 @@ type Watcher interface {
 	Watch(model.Watchlist) error
 	Ready() <-chan struct{}
 	Take() model.Changes
+	// Wake makes it Ready though nothing on the list has changed.
+	Wake()
 }

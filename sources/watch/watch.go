@@ -83,9 +83,14 @@ func (w *Watcher) Close() {
 
 func (w *Watcher) announce() {
 	if len(w.paths)+len(w.folders)+len(w.exited) > 0 || w.lost {
-		select {
-		case w.ready <- struct{}{}:
-		default:
-		}
+		w.Wake()
+	}
+}
+
+// Wake makes the Watcher Ready. It never blocks.
+func (w *Watcher) Wake() {
+	select {
+	case w.ready <- struct{}{}:
+	default:
 	}
 }

@@ -93,7 +93,8 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 	}
 	group("Look", a.statusCommand(), a.watchCommand(), a.logCommand(), a.ackCommand())
 	group("Consent", a.armCommand(), a.disarmCommand(), a.resetCommand(), a.reapCommand())
-	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand())
+	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand(), a.hookCommand())
+	group("Approval tokens", a.tokenCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

@@ -65,6 +65,7 @@ func summary(s model.Snapshot) string {
 			parts = append(parts, words)
 		}
 	}
+	add(s.ActiveTokens(), text.Count(s.ActiveTokens(), "active token"))
 	add(t.Waiting, fmt.Sprint(t.Waiting, " waiting"))
 	add(t.Stale, fmt.Sprint(t.Stale, " stale"))
 	add(len(s.Problems), "! "+text.Count(len(s.Problems), "problem"))
@@ -74,6 +75,8 @@ func summary(s model.Snapshot) string {
 func printStatus(w io.Writer, s model.Snapshot) {
 	fmt.Fprintf(w, "%s: %s\n\n", s.Host, summary(s))
 	printSessions(w, s)
+	printHookStatus(w, s)
+	printTokenStatus(w, s)
 	for _, p := range s.Problems {
 		fmt.Fprintf(w, "\n! %s\n  %s\n  id: %s\n", p.Message, p.Advice, p.ID)
 	}

@@ -63,6 +63,7 @@ func (p Place) World() core.World {
 
 		Now: time.Now, Config: configfile.Load, Registry: registry.Files{}, Processes: procs.System{},
 		Arms: arms.Store{Dir: padDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
+		Hooks: p.hooks(), Tokens: p.tokens(),
 	}
 }
 
