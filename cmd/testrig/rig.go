@@ -16,8 +16,9 @@ import (
 	"time"
 )
 
-// Patience is how long a test waits for a condition before it fails.
-const Patience = 30 * time.Second
+// Patience is how long a test waits for a condition before it fails. It is
+// shorter than the rescan, which would otherwise hide a missed event.
+const Patience = 15 * time.Second
 
 // Until waits for a condition. what says what was waited for.
 func Until(t testing.TB, what string, ok func() bool) {
