@@ -25,13 +25,14 @@ const (
 type Action struct {
 	Verb Verb `json:"verb"`
 	// Targets left empty mean the calling session, where the verb takes sessions.
-	Targets []Target      `json:"targets,omitempty"`
-	All     bool          `json:"all,omitempty"`
-	Force   bool          `json:"force,omitempty"`
-	DryRun  bool          `json:"dry_run,omitempty"`
-	PID     int           `json:"pid,omitempty"` // the process to bind a headless file to
-	For     time.Duration `json:"for,omitempty"`
-	Token   TokenOptions  `json:"token,omitzero"`
+	Targets []Target       `json:"targets,omitempty"`
+	All     bool           `json:"all,omitempty"`
+	Force   bool           `json:"force,omitempty"`
+	DryRun  bool           `json:"dry_run,omitempty"`
+	PID     int            `json:"pid,omitempty"` // the process to bind a headless file to
+	For     time.Duration  `json:"for,omitempty"`
+	Capture CaptureOptions `json:"capture,omitzero"`
+	Token   TokenOptions   `json:"token,omitzero"`
 }
 
 // Target names what an Action is about.

@@ -9,6 +9,7 @@ type Via string
 const (
 	ViaConsole Via = "console"
 	ViaCLI     Via = "cli"
+	ViaKeeper  Via = "keeper"
 	ViaSSH     Via = "ssh"
 )
 

@@ -75,6 +75,8 @@ func (s *Session) Why(home string) string {
 		return fmt.Sprintf("%s is not armed, and its arm file is stale: %s.", s.Name, owner)
 	case consent.Ended:
 		return fmt.Sprintf("%s is not armed: %s.", s.Name, owner)
+	case consent.LockedDown:
+		return s.Name + " is not armed, because of the lockdown."
 	case consent.NeverArmed:
 		return s.Name + " is not armed: it takes no pushed instructions."
 	default:

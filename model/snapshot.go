@@ -14,6 +14,7 @@ type Snapshot struct {
 	Host     string    `json:"host"`
 	Home     string    `json:"home"`
 	Sessions []Session `json:"sessions"`
+	Capture  Capture   `json:"capture"`
 	Hooks    []Hook    `json:"hooks"`
 	Tokens   []Token   `json:"tokens"`
 	// TokenFolders are the folders that Tokens lie in.

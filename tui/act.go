@@ -66,6 +66,8 @@ func (c *console) report(a model.Action, res model.Result) line {
 		if total > 1 {
 			words = fmt.Sprintf("%s: %d of %d failed. %s", a.Verb, len(failed), total, words)
 		}
+	case a.Verb == model.Lockdown:
+		words = "locked down. The Log view lists what was disarmed and cleared."
 	case total <= 2:
 		var all []string
 		for _, o := range res.Outcomes {
@@ -77,6 +79,9 @@ func (c *console) report(a model.Action, res model.Result) line {
 	}
 	if len(res.Warnings) > 0 {
 		tone, words = max(tone, theme.Warn), words+" ("+res.Warnings[0]+")"
+	}
+	if a.Verb == model.Pause && tone == theme.Good && len(c.gate().Recorders) == 0 {
+		words += ". No recorder is attached: " + attachHint
 	}
 	return line{{glyph + " ", tone}, {words, tone}}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
@@ -53,13 +54,20 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
 		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
 	// As a command, so that a panic in it restores the terminal too.
+	var watching sync.Mutex
 	c.start = func() tea.Msg {
+		watching.Lock()
+		defer watching.Unlock()
 		backend.Watch(ctx, func(s model.Snapshot) { program.Send(s) })
 		return tea.Quit()
 	}
 	_, err := program.Run()
 	c.queue.wait()
-	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
+	ended := ctx.Err() != nil
+	cancel()
+	watching.Lock() // the backend may have a role to give up
+	defer watching.Unlock()
+	if ended && !errors.Is(err, tea.ErrProgramPanic) {
 		return nil // after a hang-up there is no terminal left to fail on
 	}
 	return err

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"interlock/model"
 	"interlock/model/text"
@@ -40,6 +41,11 @@ func (c *console) counts() (counts []line) {
 	}
 	t, problems := c.totals, len(c.snap.Problems)
 	add(problems, theme.Bad, c.theme.Alert+" "+text.Count(problems, "problem"))
+	if g := c.gate(); c.narrow() && !calm(g) { // there is no capture line
+		cell := c.gateCell(g)
+		cell.text, _, _ = strings.Cut(cell.text, ",")
+		add(1, cell.tone, cell.text)
+	}
 	if t.Armed == 0 {
 		add(1, theme.Muted, "0 armed")
 	}

@@ -22,7 +22,7 @@ func (c *console) hints() line {
 	default:
 		for i := range c.bindings {
 			if b := &c.bindings[i]; b.hint != "" && b.applies(c) && b.disabled(c) == "" {
-				hints = append(hints, hint(b.Help().Key, b.hint))
+				hints = append(hints, hint(b.Help().Key, b.word(c)))
 			}
 		}
 	}

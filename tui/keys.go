@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -16,6 +17,8 @@ type binding struct {
 	key.Binding
 	// hint is the word in the footer. Without one the key is only in the help.
 	hint string
+	// rename, if it returns a word, replaces the hint.
+	rename func(*console) string
 	// area, if set, is the only view in which the key works.
 	area model.Area
 	// acts is set for a key that sends an Action. The core refuses those when
@@ -36,7 +39,7 @@ func do(f func(*console)) func(*console) tea.Cmd {
 }
 
 func bindings() []binding {
-	return slices.Concat(sessionKeys(), tokenKeys(), generalKeys())
+	return slices.Concat(sessionKeys(), tokenKeys(), captureKeys(), generalKeys())
 }
 
 func generalKeys() []binding {
@@ -94,6 +97,13 @@ func unless(ok bool, reason string) string {
 }
 
 func (b *binding) applies(c *console) bool { return b.area == "" || b.area == c.list().area }
+
+func (b *binding) word(c *console) string {
+	if b.rename != nil {
+		return cmp.Or(b.rename(c), b.hint)
+	}
+	return b.hint
+}
 
 // disabled is the reason why b does nothing just now, or "".
 func (b *binding) disabled(c *console) string {

@@ -20,8 +20,6 @@ func hasProblem(code string) func(model.Snapshot) bool {
 	return func(s model.Snapshot) bool { return slices.Contains(testrig.Codes(s), code) }
 }
 
-func noProblem(s model.Snapshot) bool { return len(s.Problems) == 0 }
-
 func TestWatchFollowsEveryKindOfEvidence(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)

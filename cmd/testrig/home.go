@@ -25,8 +25,8 @@ type Home struct {
 	Env []string
 	// Cwd is where commands run.
 	Cwd string
-	// Tag is unique to this home. The default config knows an agent by the
-	// process name Tag+"-agent", so no test sees another's, or the user's.
+	// Tag is unique to this home. The default config knows processes by the names
+	// Tag+"-agent", Tag+"-locker" and Tag+"-rec", so no test sees another's, or the user's.
 	Tag string
 	// UID, if set, is the user that commands run as.
 	UID uint32
@@ -60,7 +60,7 @@ func NewHome(t testing.TB) *Home {
 // dotted keys too for the tables that they touch.
 func (h *Home) Config(extra string) {
 	h.T.Helper()
-	isolation := fmt.Sprintf("processes.agents = [%q]\n", h.Tag+"-agent") +
+	isolation := fmt.Sprintf("processes = {agents = [%q], lockers = [%q], recorders = [%q]}\n", h.Tag+"-agent", h.Tag+"-locker", h.Tag+"-rec") +
 		fmt.Sprintf("hooks.managed_settings = %q\n", h.Path("managed-settings.json"))
 	path := h.Write(".config/interlock/config.toml.new", isolation+extra)
 	Must(h.T, os.Rename(path, strings.TrimSuffix(path, ".new")))

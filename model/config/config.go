@@ -14,22 +14,34 @@ type Config struct {
 	// ClaudeDirs are Claude Code profiles beside the default one.
 	ClaudeDirs []string  `toml:"claude_dirs"`
 	Processes  Processes `toml:"processes"`
+	Consent    Consent   `toml:"consent"`
+	Capture    Capture   `toml:"capture"`
 	Hooks      Hooks     `toml:"hooks"`
 	Tokens     Tokens    `toml:"tokens"`
 }
 
 // Processes are the names by which programs are recognised.
 type Processes struct {
-	Agents []string `toml:"agents"`
+	Agents    []string `toml:"agents"`
+	Lockers   []string `toml:"lockers"`
+	Recorders []string `toml:"recorders"`
 }
 
 // Default is what applies with no file.
 func Default() Config {
 	return Config{
 		ClaudeDirs: []string{},
-		Processes:  Processes{Agents: []string{"claude"}},
-		Hooks:      defaultHooks(),
-		Tokens:     defaultTokens(),
+		Processes: Processes{
+			Agents:  []string{"claude"},
+			Lockers: []string{"swaylock", "hyprlock", "gtklock", "waylock", "i3lock", "slock", "xsecurelock", "xlock", "xtrlock", "physlock"},
+			Recorders: []string{
+				"ffmpeg", "obs", "wf-recorder", "wl-screenrec", "gpu-screen-recorder", "simplescreenrecorder",
+				"recordmydesktop", "kazam", "kooha", "peek", "vokoscreenNG", "screenpipe",
+			},
+		},
+		Capture: defaultCapture(),
+		Hooks:   defaultHooks(),
+		Tokens:  defaultTokens(),
 	}
 }
 
@@ -44,6 +56,9 @@ func (c Config) Check() []Fault {
 	return slices.Concat(
 		checkPaths("claude_dirs", c.ClaudeDirs),
 		checkNames("processes.agents", c.Processes.Agents),
+		checkNames("processes.lockers", c.Processes.Lockers),
+		checkNames("processes.recorders", c.Processes.Recorders),
+		c.Capture.Idle.check(),
 		c.Hooks.check(),
 		c.Tokens.check(),
 	)

@@ -22,6 +22,7 @@ const (
 	AutoArmBroken Reason = "auto-arm-unreadable"
 	StaleFile     Reason = "stale-file"
 	Ended         Reason = "ended"
+	LockedDown    Reason = "lockdown"
 	NeverArmed    Reason = "not-armed"
 )
 
@@ -65,6 +66,9 @@ func Decide(e Evidence) Decision {
 	if d.Armed() && !d.PadArmed {
 		// pad still obeys a disarm that we have proven dead. Its no stands.
 		d.State, d.Reason, d.Stale = Disarmed, DisarmFile, false
+	}
+	if d.Armed() && e.Lockdown {
+		d.State, d.Reason = Off, LockedDown
 	}
 	return d
 }

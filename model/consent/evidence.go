@@ -36,10 +36,10 @@ const (
 
 // Process is one look at a pid.
 type Process struct {
-	PID, Parent int
-	Life        Life
-	Name        string
-	Start       string // with the pid, identifies the process within one boot
+	PID, Parent, Group int
+	Life               Life
+	Name               string
+	Start              string // with the pid, identifies the process within one boot
 }
 
 // AutoArm is how pad's push.auto_arm resolves for a directory.
@@ -68,4 +68,6 @@ type Evidence struct {
 	// Occupied is set when a registered session lives in a headless key's directory.
 	Occupied bool
 	Auto     AutoArm
+	// Lockdown is set while the operator has forbidden all arming.
+	Lockdown bool
 }

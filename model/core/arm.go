@@ -11,7 +11,12 @@ import (
 // These actions can grant, so without the lock they do not happen.
 func (c *Core) eachLocked(a model.Action, res *model.Result, act func(chosen) model.Outcome) {
 	for _, s := range c.resolve(a.Targets, res) {
-		res.Add(c.locked(s, act))
+		res.Add(c.locked(s, func(s chosen) model.Outcome {
+			if s.evidence.Lockdown {
+				return s.outcome(model.Refused, "lockdown", "%s is unchanged, because of the lockdown: `interlock lockdown --release` ends it", s.name())
+			}
+			return act(s)
+		}))
 	}
 }
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"interlock/model"
+	"interlock/model/gate"
 )
 
 // Options say who uses a Core.
@@ -24,9 +25,16 @@ func New(w World, opts Options) *Core { return &Core{w: w, opts: opts} }
 // Snapshot reads everything afresh.
 func (c *Core) Snapshot() model.Snapshot { return c.read().snapshot() }
 
+// Capture reads only the gate.
+func (c *Core) Capture() model.Capture { return c.read().capture() }
+
 // Do checks an action against fresh evidence, applies it and audits it.
 func (c *Core) Do(a model.Action) model.Result {
 	var res model.Result
+	if a.DryRun && a.Verb != model.Reap {
+		res.Add(model.Refused.Because(model.CodeUsage, "%s has no dry run", a.Verb))
+		return res
+	}
 	if c.opts.ReadOnly && !a.DryRun {
 		res.Add(model.Refused.Because("read-only", "interlock is read-only: start it without --read-only to %s", a.Verb))
 		return res
@@ -44,6 +52,18 @@ func (c *Core) Do(a model.Action) model.Result {
 		c.firstConnect(&res)
 	case model.Acknowledge:
 		c.ack(a, &res)
+	case model.Pause:
+		c.pause(a, &res)
+	case model.Resume:
+		c.resume(a, &res)
+	case model.Lockdown:
+		c.startLockdown(&res)
+	case model.ReleaseLockdown:
+		c.release([]gate.Block{gate.Lockdown}, &res)
+	case model.Commit:
+		if c.commit(a, &res); res.OK() {
+			return res // one entry a frame would soon push everything else out of the log
+		}
 	default:
 		if !c.doToken(a, &res) {
 			res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))

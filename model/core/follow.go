@@ -38,6 +38,19 @@ func (c *Core) Watch(ctx context.Context, w Watcher, emit func(model.Snapshot)) 
 	})
 }
 
+// WatchSessions is Watch for the sessions alone. It also calls emit at each
+// rescan, so that a caller which failed to act gets another turn.
+func (c *Core) WatchSessions(ctx context.Context, w Watcher, emit func([]model.Session)) {
+	c.follow(ctx, w, func(r *reading, _ error) bool {
+		var rows []model.Session
+		for _, s := range r.discover().sessions {
+			rows = append(rows, s.row())
+		}
+		emit(rows)
+		return true
+	})
+}
+
 // WatchCaller calls emit with whether the calling session is
 // armed, now and whenever that may have changed. It returns when ctx ends, or
 // with the reason when the session does.

@@ -9,6 +9,7 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/consent"
+	"interlock/model/gate"
 )
 
 // reading is evidence, gathered on demand and remembered by the path or pid it
@@ -37,11 +38,14 @@ type reading struct {
 	switches      memo[consent.Switch]
 	acks          memo[tried[[]model.Ack]]
 	logs          memo[tried[[]model.Entry]]
+	holds         memo[*gate.Hold]
 	processes     map[int]consent.Process
 	hooks         hookReading
 	tokens        tokenReading
 
-	agents *tried[[]consent.Process] // found by a scan, so no event renews it
+	agents   *tried[[]consent.Process] // found by a scan, so no event renews it
+	notGated []model.Program           // likewise
+	lockdown *bool                     // asked once for all sessions
 	// owned are the sockets that a watched process listens on.
 	owned map[int]string
 }
@@ -97,6 +101,7 @@ func (c *Core) read() *reading {
 	track(&r.files, &r.switches)
 	track(&r.files, &r.acks)
 	track(&r.files, &r.logs)
+	track(&r.files, &r.holds)
 	r.trackHooks()
 	r.trackTokens()
 	return r
@@ -104,6 +109,7 @@ func (c *Core) read() *reading {
 
 // forget drops the evidence that changes have outdated.
 func (r *reading) forget(changes model.Changes) {
+	r.lockdown = nil
 	for _, m := range slices.Concat(r.files, r.folders) {
 		for _, path := range changes.Paths {
 			m.forget(path)
@@ -167,6 +173,8 @@ func (r *reading) process(pid int) consent.Process {
 	}
 	return p
 }
+
+func (r *reading) running(pid int) bool { return r.process(pid).Life == consent.LifeRunning }
 
 // autoArm looks for the nearest .pad.toml at or above dir.
 func (r *reading) autoArm(dir string) consent.AutoArm {

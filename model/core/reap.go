@@ -48,6 +48,8 @@ func (c *Core) reapSession(s chosen, a model.Action) model.Outcome {
 			return s.outcome(model.Unchanged, "no-file", "%s has no arm file", s.name())
 		case s.evidence.File.Version != judged:
 			return s.outcome(model.Unchanged, "changed", "%s was kept, because its arm file was written meanwhile", s.name())
+		case s.decision.State == consent.Unreadable && s.evidence.Lockdown:
+			return s.outcome(model.Refused, "lockdown", "%s was kept, because of the lockdown", s.name())
 		case s.decision.State == consent.Unreadable && a.Force:
 			why, code = s.evidence.File.Fault, "forced"
 		case s.decision.State == consent.Unreadable:

@@ -63,7 +63,7 @@ func (r *reading) judge(s *session) {
 	default:
 		e.Headless = true // an unreadable file, and nothing else: there is no socket to look at
 	}
-	e.Auto = r.autoArm(s.cwd)
+	e.Auto, e.Lockdown = r.autoArm(s.cwd), r.lockedDown()
 	s.path, s.evidence, s.decision = r.w.Arms.Path(s.key), e, consent.Decide(e)
 }
 
@@ -147,6 +147,8 @@ func (s *session) problems(row *model.Session) []model.Problem {
 		kind, message = model.UnreadableArmFile, "its arm file is unreadable: "+row.Fault
 	case !row.Disputed():
 		return nil
+	case row.Reason == consent.LockedDown:
+		kind, message = model.PadWouldArm, "pad knows nothing of the lockdown, and calls it armed"
 	case row.Stale && s.evidence.File.Record.Armed:
 		kind, message = model.StaleFile, "pad still calls it armed, though "+row.OwnerReason.Words()
 	case row.Consent == consent.Disarmed:

@@ -29,6 +29,7 @@ func (r *reading) snapshot(extra ...model.Problem) model.Snapshot {
 		s.Problems = append(s.Problems, session.problems(&row)...)
 		s.PadInUse = s.PadInUse || row.AutoArmFile != ""
 	}
+	r.addCapture(&s)
 	r.addHooks(&s, found)
 	r.addTokens(&s, found)
 	r.addLog(&s)

@@ -21,6 +21,7 @@ type World struct {
 	PadConfig  string   // the user's pad config
 	BootID     string
 	PIDDomain  string
+	PID        int
 	Caller     Caller
 
 	Now func() time.Time
@@ -31,6 +32,7 @@ type World struct {
 	Arms      ArmStore
 	Acks      AckStore
 	Log       AuditLog
+	Capture   CaptureWorld
 	Hooks     HookWorld
 	Tokens    TokenWorld
 }

@@ -54,3 +54,12 @@ func Tilde(path, home string) string {
 	}
 	return path
 }
+
+// ShellWord makes s one word to a POSIX shell. It quotes only if it must.
+func ShellWord(s string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,+@"
+	if s != "" && strings.Trim(s, safe) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

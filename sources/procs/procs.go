@@ -1,5 +1,5 @@
 // Package procs looks at processes and at their sockets. It reads a process's
-// name, state and start time, and never its environment or command line.
+// name, state and start time, and never its environment.
 package procs
 
 import (
@@ -34,12 +34,7 @@ func (System) Process(pid int) consent.Process {
 
 // Named returns the user's running processes that have one of the names.
 func (System) Named(names []string) ([]consent.Process, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	found, err := scan(func(name string) bool { return HasName(names, name) })
-	slices.SortFunc(found, func(a, b consent.Process) int { return a.PID - b.PID })
-	return found, err
+	return scan(names, func(int) bool { return true })
 }
 
 // HasName reports whether name, which the kernel may have cut short, is in names.

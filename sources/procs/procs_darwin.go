@@ -22,7 +22,7 @@ func lookUp(pid int) (consent.Process, error) {
 func fromKinfo(info *unix.KinfoProc) consent.Process {
 	const zombie = 5
 	p := consent.Process{
-		PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid),
+		PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid), Group: int(info.Eproc.Pgid),
 		Life: consent.LifeRunning, Name: unix.ByteSliceToString(info.Proc.P_comm[:]),
 	}
 	if info.Proc.P_stat == zombie {
@@ -31,10 +31,12 @@ func fromKinfo(info *unix.KinfoProc) consent.Process {
 	return p
 }
 
-func scan(wanted func(name string) bool) (found []consent.Process, err error) {
+func arguments(int) []byte { return nil }
+
+func scan(wanted []string, worth func(pid int) bool) (found []consent.Process, err error) {
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
 	for i := range all {
-		if p := fromKinfo(&all[i]); p.Life == consent.LifeRunning && wanted(p.Name) {
+		if p := fromKinfo(&all[i]); p.Life == consent.LifeRunning && worth(p.PID) && HasName(wanted, p.Name) {
 			found = append(found, p)
 		}
 	}

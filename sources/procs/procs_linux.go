@@ -40,7 +40,7 @@ var errBadStat = errors.New("unexpected format of /proc/PID/stat")
 
 // parseStat counts fields from the last ")", since the name may hold anything.
 func parseStat(stat []byte) (consent.Process, error) {
-	const state, parent, start = 0, 1, 19
+	const state, parent, group, start = 0, 1, 2, 19
 	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
 	if open < 0 || end < open {
 		return consent.Process{}, errBadStat
@@ -54,13 +54,19 @@ func parseStat(stat []byte) (consent.Process, error) {
 		return consent.Process{}, errBadStat
 	}
 	p := consent.Process{Life: consent.LifeRunning, Parent: ppid, Name: string(stat[open+1 : end]), Start: strings.Clone(fields[start])}
+	p.Group, _ = strconv.Atoi(fields[group])
 	if fields[state] == "Z" || fields[state] == "X" {
 		p.Life = consent.LifeZombie
 	}
 	return p, nil
 }
 
-func scan(wanted func(name string) bool) (found []consent.Process, err error) {
+// scan returns the user's running processes with one of the wanted names, among
+// the pids that are worth a look, in order.
+func scan(wanted []string, worth func(pid int) bool) (found []consent.Process, err error) {
+	if len(wanted) == 0 {
+		return nil, nil
+	}
 	names, err := file.Names("/proc")
 	if err == nil && len(names) == 0 {
 		err = errors.New("/proc is not mounted")
@@ -70,19 +76,27 @@ func scan(wanted func(name string) bool) (found []consent.Process, err error) {
 		if name[0] < '1' || name[0] > '9' {
 			continue
 		}
+		pid, _ := strconv.Atoi(name)
+		if !worth(pid) {
+			continue
+		}
 		comm, readErr := readSmall("/proc/"+name+"/comm", buf[:])
 		if errors.Is(readErr, unix.EMFILE) || errors.Is(readErr, unix.ENFILE) {
 			return nil, readErr
 		}
-		if readErr != nil || !wanted(string(bytes.TrimSuffix(comm, []byte("\n")))) || !ours(name) {
+		if readErr != nil || !HasName(wanted, string(bytes.TrimSuffix(comm, []byte("\n")))) || !ours(name) {
 			continue
 		}
-		pid, _ := strconv.Atoi(name)
 		if p := (System{}).Process(pid); p.Life == consent.LifeRunning {
 			found = append(found, p)
 		}
 	}
 	return found, err
+}
+
+func arguments(pid int) []byte {
+	args, _ := readSmall("/proc/"+strconv.Itoa(pid)+"/cmdline", make([]byte, 16<<10))
+	return args
 }
 
 // ours goes by the real uid: the folder's owner is root for a set-uid program

@@ -63,18 +63,11 @@ func (s Store) overwrite(key consent.Key, with consent.Record, wanted func(versi
 	return disk.Overwrite(f, old, encode(with))
 }
 
-// Blank leaves a zero-byte file. It needs no free block, and where a file
-// exists, no right to the folder.
+// Blank leaves a zero-byte file: a new one if it can, which also replaces a link.
 func (s Store) Blank(key consent.Key) error {
-	path := s.Path(key)
-	err := disk.Replace(path, tempPattern, nil, nil)
-	if err == nil {
+	err := disk.Replace(s.Path(key), tempPattern, nil, nil)
+	if err != nil && disk.Blank(s.Path(key)) == nil {
 		return nil
-	}
-	f, _, openErr := disk.Open(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
-	if openErr == nil {
-		defer f.Close()
-		return f.Sync()
 	}
 	return err
 }

@@ -15,6 +15,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"interlock/sources/procs"
 )
 
 const (
@@ -30,8 +32,8 @@ const (
 type Command struct {
 	Argv                  []string
 	Stdin, Stdout, Stderr *os.File
-	// Started, if set, gets the id of the process group.
-	Started func(group int)
+	// Gated marks the group as a recorder's, by its guardian's process name.
+	Gated bool
 }
 
 // ErrUnsupervised says that the guardian ended the group because the supervisor
@@ -61,9 +63,6 @@ func Run(ctx context.Context, c Command) error {
 	if err != nil {
 		return err
 	}
-	if c.Started != nil {
-		c.Started(guardian.Process.Pid)
-	}
 
 	ended := make(chan []byte, 1)
 	go func() {
@@ -92,9 +91,13 @@ func startGuardian(c Command, beats, verdict *os.File) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	name := "interlock-guard"
+	if c.Gated {
+		name = procs.GuardName
+	}
 	// A session of its own: the terminal's Ctrl-Z must not stop the guardian.
 	cmd := &exec.Cmd{
-		Path: self, Args: append([]string{"interlock", GuardArg}, c.Argv...),
+		Path: self, Args: append([]string{name, GuardArg}, c.Argv...),
 		ExtraFiles: []*os.File{beats, verdict}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if c.Stdin != nil {

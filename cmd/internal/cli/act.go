@@ -11,7 +11,7 @@ import (
 
 // act sends an action to the core and prints what became of it.
 func (a *app) act(action model.Action) error {
-	_, local, err := a.local()
+	local, err := a.local()
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func positive(cmd *cobra.Command, flag string, d time.Duration) error {
 // complete offers names from the current snapshot to the shell.
 func (a *app) complete(names func(model.Snapshot) []string) cobra.CompletionFunc {
 	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		_, local, err := a.local()
+		local, err := a.local()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}

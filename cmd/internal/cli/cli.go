@@ -93,9 +93,10 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 	}
 	group("Look", a.statusCommand(), a.watchCommand(), a.logCommand(), a.ackCommand())
 	group("Consent", a.armCommand(), a.disarmCommand(), a.resetCommand(), a.reapCommand())
+	group("Capture", a.captureCommand(), a.daemonCommand(), a.lockdownCommand())
 	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand(), a.hookCommand())
 	group("Approval tokens", a.tokenCommand())
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(a.configCommand(), a.versionCommand())
 	return root
 }
 
@@ -110,12 +111,12 @@ func (a *app) run(f runFunc) runFunc {
 }
 
 // local opens this machine's core for a command.
-func (a *app) local() (wire.Place, wire.Local, error) {
+func (a *app) local() (wire.Local, error) {
 	place, err := wire.Find(os.Getenv)
 	if err != nil {
-		return place, wire.Local{}, err
+		return wire.Local{}, err
 	}
-	return place, place.Open(core.Options{Via: via(model.ViaCLI), ReadOnly: a.readOnly}), nil
+	return place.Open(core.Options{Via: via(model.ViaCLI), ReadOnly: a.readOnly}), nil
 }
 
 // via names ssh as the door whenever that is how the operator got here.

@@ -82,7 +82,7 @@ func (a *app) shouldArmCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "should-arm", Short: "Exit 0 if the calling session is armed, silently", Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
-			if _, local, err := a.local(); err == nil && local.ShouldArm() {
+			if local, err := a.local(); err == nil && local.ShouldArm() {
 				return nil
 			}
 			return exit(exitNo)

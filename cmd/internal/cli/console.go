@@ -23,6 +23,9 @@ func (a *app) console() error {
 		return err
 	}
 	local := place.Open(core.Options{Via: via(model.ViaConsole), ReadOnly: a.readOnly, LogLines: consoleLogLines})
+	if !a.readOnly {
+		local.Role = model.RoleConsole
+	}
 	ctx, stop := untilSignal()
 	defer stop()
 	screen := tui.Terminal{Out: os.Stdout, In: os.Stdin, Environ: os.Environ()}

@@ -29,7 +29,7 @@ func (a *app) logCommand() *cobra.Command {
 }
 
 func (a *app) printLog(lines int, asJSON bool) error {
-	_, local, err := a.local()
+	local, err := a.local()
 	if err != nil {
 		return err
 	}

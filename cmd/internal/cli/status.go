@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"interlock/cmd/internal/recorder"
 	"interlock/model"
+	"interlock/model/gate"
 	"interlock/model/text"
 )
 
@@ -30,7 +32,7 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) status(flags statusFlags) error {
-	_, local, err := a.local()
+	local, err := a.local()
 	if err != nil {
 		return err
 	}
@@ -68,12 +70,21 @@ func summary(s model.Snapshot) string {
 	add(s.ActiveTokens(), text.Count(s.ActiveTokens(), "active token"))
 	add(t.Waiting, fmt.Sprint(t.Waiting, " waiting"))
 	add(t.Stale, fmt.Sprint(t.Stale, " stale"))
+	switch c := &s.Capture; {
+	case c.Open:
+		parts = append(parts, "capture open")
+	case c.Blocked(gate.Lockdown):
+		parts = append(parts, "LOCKDOWN")
+	case len(c.Holds)+len(c.Recorders) > 0 || c.Blocked(gate.Locked) || c.Blocked(gate.IdlePause):
+		parts = append(parts, "capture paused")
+	}
+	add(len(s.Capture.NotGated), "NOT GATED")
 	add(len(s.Problems), "! "+text.Count(len(s.Problems), "problem"))
 	return strings.Join(parts, ", ")
 }
 
 func printStatus(w io.Writer, s model.Snapshot) {
-	fmt.Fprintf(w, "%s: %s\n\n", s.Host, summary(s))
+	fmt.Fprintf(w, "%s: %s\n%s; %s attached\n\n", s.Host, summary(s), recorder.News(s.Capture), text.Count(len(s.Capture.Recorders), "recorder"))
 	printSessions(w, s)
 	printHookStatus(w, s)
 	printTokenStatus(w, s)
@@ -115,7 +126,7 @@ func (a *app) watchCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "watch", Short: "Print one JSON snapshot a line, now and on each change", Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
-			_, local, err := a.local()
+			local, err := a.local()
 			if err != nil {
 				return err
 			}

@@ -49,7 +49,7 @@ session ends. A session has at most one; a second exits 1.`,
 }
 
 func (a *app) whileArmed(argv []string) error {
-	place, local, err := a.local()
+	local, err := a.local()
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (a *app) whileArmed(argv []string) error {
 		return err
 	}
 	key := local.CallerKey()
-	release, err := instance.Claim(place.StateDir, "monitor-"+string(key))
+	release, err := instance.Claim(local.StateDir, "monitor-"+string(key))
 	if taken, ok := errors.AsType[instance.Taken](err); ok {
 		return fmt.Errorf("this session already has a monitor, under pid %d", taken.PID)
 	}

@@ -3,19 +3,16 @@
 package wire
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
 	"time"
 
-	"interlock/model"
 	"interlock/model/core"
 	"interlock/sources/configfile"
 	"interlock/sources/procs"
 	"interlock/sources/registry"
-	"interlock/sources/watch"
 	"interlock/statefiles"
 	"interlock/statefiles/acks"
 	"interlock/statefiles/arms"
@@ -58,24 +55,11 @@ func (p Place) World() core.World {
 	return core.World{
 		Host: host, Home: p.Home, ConfigFile: p.ConfigFile(), ClaudeDirs: profiles,
 		PadDir: padDir, PadConfig: registry.PadConfig(p.Home, p.Getenv),
-		BootID: p.Machine.BootID, PIDDomain: p.Machine.PIDDomain,
+		PID: os.Getpid(), BootID: p.Machine.BootID, PIDDomain: p.Machine.PIDDomain,
 		Caller: core.Caller{Socket: p.Getenv("CLAUDE_CODE_MESSAGING_SOCKET"), Cwd: cwd, Agent: max(agent, 0), Parent: os.Getppid()},
 
 		Now: time.Now, Config: configfile.Load, Registry: registry.Files{}, Processes: procs.System{},
 		Arms: arms.Store{Dir: padDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
-		Hooks: p.hooks(), Tokens: p.tokens(),
+		Capture: p.capture(), Hooks: p.hooks(), Tokens: p.tokens(),
 	}
-}
-
-// Local is this machine as a stream of snapshots and a sink for actions.
-type Local struct{ *core.Core }
-
-// Open makes the core for p.
-func (p Place) Open(opts core.Options) Local { return Local{core.New(p.World(), opts)} }
-
-// Watch calls emit now and after each change, until ctx ends.
-func (l Local) Watch(ctx context.Context, emit func(model.Snapshot)) {
-	w := watch.New()
-	defer w.Close()
-	l.Core.Watch(ctx, w, emit)
 }

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"interlock/cmd/internal/keeper"
+	"interlock/cmd/internal/recorder"
+	"interlock/cmd/internal/wire"
+	"interlock/model"
+)
+
+// keeping opens the core for a command that may keep the gate, which writes.
+func (a *app) keeping() (wire.Local, error) {
+	if a.readOnly {
+		return wire.Local{}, errors.New("keeping the gate writes its state, so it cannot be --read-only")
+	}
+	return a.local()
+}
+
+func (a *app) recordCommand() *cobra.Command {
+	r := &recorder.Recorder{Say: a.warn}
+	cmd := takesCommand(&cobra.Command{
+		Use:   "run [flags] -- CMD...",
+		Short: "Run a recorder only while the gate is open",
+		Long: `Run a recorder only while the gate is open. When it closes, CMD's process group
+gets SIGTERM, and SIGKILL a second later. {} is a new file in DIR at each start.
+
+With --every, CMD takes one frame into the private file {}. Each --then stage is a
+shell command that works on it, and may add files beside it. They reach DIR only
+if the gate stayed open throughout.`,
+		Example: `  interlock capture run --out ~/rec -- ffmpeg -f x11grab -i :0 {}
+  interlock capture run --every 15s --out ~/shots -- import -window root {}`,
+		RunE: a.run(func(cmd *cobra.Command, argv []string) (err error) {
+			r.Argv, r.Ext = argv, strings.TrimPrefix(r.Ext, ".")
+			if err := cmp.Or(positive(cmd, "every", r.Every), checkRecorder(r), runnable(argv[0])); err != nil {
+				return err
+			}
+			if r.Ext == "" {
+				r.Ext = map[bool]string{false: "mkv", true: "png"}[r.Every > 0]
+			}
+			if r.Out, err = filepath.Abs(r.Out); err != nil {
+				return err
+			}
+			if r.Local, err = a.keeping(); err != nil {
+				return err
+			}
+			ctx, stop := untilSignal()
+			defer stop()
+			return r.Run(ctx)
+		}),
+	})
+	cmd.Flags().StringVar(&r.Out, "out", "", "the `DIR` for output (default: the current one; needed with --every)")
+	cmd.Flags().StringVar(&r.Ext, "ext", "", "the extension of {} (default: mkv, or png with --every)")
+	cmd.Flags().DurationVar(&r.Every, "every", 0, "take one frame this often, such as 15s")
+	cmd.Flags().StringArrayVar(&r.Then, "then", nil, "a shell `CMD` to run on each frame; {} is the frame, and is appended if missing")
+	return cmd
+}
+
+func checkRecorder(r *recorder.Recorder) error {
+	names := slices.ContainsFunc(r.Argv, func(arg string) bool { return strings.Contains(arg, recorder.Placeholder) })
+	switch {
+	case r.Every == 0 && len(r.Then) > 0:
+		return usage("--then needs --every")
+	case r.Every > 0 && r.Out == "":
+		return usage("--every needs --out")
+	case r.Every > 0 && !names:
+		return usage("with --every the command must write to {}, or its frames would bypass the gate")
+	case strings.Trim(strings.ToLower(r.Ext), "abcdefghijklmnopqrstuvwxyz0123456789._-") != "":
+		return usage("--ext takes letters and digits, such as mkv")
+	}
+	return nil
+}
+
+func (a *app) daemonCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "daemon",
+		Short: "Keep the capture gate, in the foreground",
+		Long: `Keep the capture gate, in the foreground. A console yields to it. While a
+"capture run" keeps the gate it stands by, and a second daemon exits 1.`,
+		Args: cobra.NoArgs,
+		RunE: a.run(func(*cobra.Command, []string) error { return a.daemon() }),
+	}
+}
+
+func (a *app) daemon() error {
+	local, err := a.keeping()
+	if err != nil {
+		return err
+	}
+	signalled, stop := untilSignal()
+	defer stop()
+	ctx, fail := context.WithCancelCause(signalled)
+	defer fail(nil)
+	said := ""
+	following := keeper.Following{Role: model.RoleDaemon, Duties: local.Duties(), Failed: fail, Changed: func(c model.Capture) {
+		news := recorder.News(c)
+		switch {
+		case ctx.Err() != nil || c.Keeper.State == model.KeeperStarting:
+			return
+		case c.Keeper.PID == os.Getpid():
+		case c.Keeper.Role == model.RoleDaemon:
+			fail(fmt.Errorf("a daemon already keeps the gate, under pid %d", c.Keeper.PID))
+			return
+		case c.Keeper.State == model.KeeperRunning:
+			news = fmt.Sprintf("standing by while pid %d keeps the gate", c.Keeper.PID)
+		}
+		if news != said {
+			said = news
+			a.warn("%s", news)
+		}
+	}}
+	keeper.Suspendable(ctx, func(ctx context.Context) { local.Keeper.Follow(ctx, following) })
+	if signalled.Err() != nil {
+		return nil
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,103 @@
+package wire
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"interlock/cmd/internal/keeper"
+	"interlock/model"
+	"interlock/model/core"
+	"interlock/model/gate"
+	"interlock/sources/clock"
+	"interlock/sources/procs"
+	"interlock/sources/watch"
+	"interlock/statefiles/audit"
+	"interlock/statefiles/holds"
+	"interlock/statefiles/staging"
+)
+
+func (p Place) keeper() *keeper.Client {
+	return &keeper.Client{Setting: keeper.Setting{
+		Home: p.Home, StateDir: p.StateDir, ConfigFile: p.ConfigFile(), BootID: p.Machine.BootID, Getenv: p.Getenv,
+	}}
+}
+
+func (p Place) capture() core.CaptureWorld {
+	return core.CaptureWorld{
+		Uptime: clock.Uptime, Keeper: p.keeper(), Holds: holds.Store{StateDir: p.StateDir}, Output: staging.Files{},
+		NotGated: func(names []string) []model.Program {
+			found, _ := procs.System{}.Named(names) // the search for agents reports a failing scan
+			return procs.System{}.NotGated(found, names)
+		},
+	}
+}
+
+// Local is this machine as a stream of snapshots and a sink for actions.
+type Local struct {
+	*core.Core
+	Place
+	Keeper *keeper.Client
+	// Role, if set, has Watch keep the gate while nobody else does.
+	Role model.Role
+}
+
+// Open makes the core for p.
+func (p Place) Open(opts core.Options) Local {
+	w, client := p.World(), p.keeper()
+	w.Capture.Keeper = client
+	return Local{Core: core.New(w, opts), Place: p, Keeper: client}
+}
+
+// Watch calls emit now and after each change, until ctx ends.
+func (l Local) Watch(ctx context.Context, emit func(model.Snapshot)) {
+	w := watch.New()
+	defer w.Close()
+	var gating sync.WaitGroup
+	defer gating.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	following := keeper.Following{Role: l.Role, Duties: l.Duties(), Changed: func(model.Capture) { w.Wake() }}
+	follow := func(ctx context.Context) { l.Keeper.Follow(ctx, following) }
+	if l.Role == "" {
+		gating.Go(func() { follow(ctx) })
+	} else {
+		l.Keeper.Expect()
+		gating.Go(func() { keeper.Suspendable(ctx, follow) })
+	}
+	l.Core.Watch(ctx, w, emit)
+}
+
+// duties is a keeper's own way into the core.
+type duties struct{ Place }
+
+// Duties are what a keeper at p does beside keeping the gate.
+func (p Place) Duties() keeper.Duties { return duties{p} }
+
+func (d duties) DisarmAll() {
+	d.Open(core.Options{Via: model.ViaKeeper}).Do(model.Action{Verb: model.Disarm, All: true})
+}
+
+func (d duties) EnforceLockdown(ctx context.Context) {
+	w := watch.New()
+	defer w.Close()
+	d.Open(core.Options{Via: model.ViaKeeper}).WatchSessions(ctx, w, func(sessions []model.Session) {
+		if slices.ContainsFunc(sessions, func(s model.Session) bool { return s.Armed || s.PadArmed }) && ctx.Err() == nil {
+			d.DisarmAll()
+			time.Sleep(100 * time.Millisecond) // a disarm that fails must not spin on its own traces
+		}
+	})
+}
+
+func (d duties) Log(t model.Transition) {
+	verb := model.GateClosed
+	if t.Open {
+		verb = model.GateOpened
+	}
+	// A failing log shows as a problem of its own.
+	_ = audit.Log{Dir: d.StateDir}.Append([]model.Entry{{
+		Version: model.LogVersion, Time: t.At, Action: verb, Target: gate.GenerationName(t.Generation),
+		By: model.ViaKeeper, Outcome: model.Done, Code: t.Cause,
+	}})
+}

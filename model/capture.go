@@ -1,0 +1,199 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"interlock/model/gate"
+)
+
+// The verbs on the capture gate.
+const (
+	Pause           Verb = "pause"
+	Resume          Verb = "resume"
+	Commit          Verb = "commit"
+	Lockdown        Verb = "lockdown"
+	ReleaseLockdown Verb = "release"
+	// The keeper logs these.
+	GateOpened Verb = "gate-open"
+	GateClosed Verb = "gate-close"
+)
+
+// CaptureOptions are the parts of an Action that only the capture verbs read.
+type CaptureOptions struct {
+	Privacy bool        `json:"privacy,omitempty"`
+	AckLock bool        `json:"ack_lock,omitempty"`
+	Ticket  string      `json:"ticket,omitempty"`
+	Moves   []gate.Move `json:"moves,omitempty"`
+}
+
+// The kinds of problem with capture.
+var (
+	RecorderNotGated = ProblemKind{"recorder-not-gated", AreaCapture,
+		"No pause or lock stops it. End it, and start it again with `interlock capture run -- CMD`."}
+	RecorderCrashing = ProblemKind{"recorder-crashing", AreaCapture,
+		"It is being restarted. Its own output says why it fails."}
+	RecorderBlocked = ProblemKind{"recorder-blocked", AreaCapture,
+		"`interlock doctor` says what is wrong with the lock sources."}
+	KeeperNeeded = ProblemKind{"no-keeper", AreaCapture,
+		"Run `interlock daemon`, or keep a console open."}
+	KeeperSilent = ProblemKind{"keeper-silent", AreaCapture,
+		"The gate counts as closed. Continue that process or end it, and another keeper takes over."}
+	GateState = ProblemKind{"gate-state", AreaCapture,
+		"Holds are kept, and no earlier ticket is valid. Make sure that the state folder is writable, and if the screen is unlocked, run `interlock capture resume --ack-lock`."}
+	GateSourceFailing = ProblemKind{"gate-source-failing", AreaCapture,
+		"`interlock doctor` says more."}
+)
+
+// Capture is the gate, and who uses it.
+type Capture struct {
+	gate.Status
+	Holds     []Hold     `json:"holds"`
+	Keeper    Keeper     `json:"keeper"`
+	Recorders []Recorder `json:"recorders"`
+	// NotGated are recorders that run outside the gate.
+	NotGated []Program `json:"not_gated"`
+	// Transitions are this keeper's latest, oldest first.
+	Transitions []Transition `json:"transitions"`
+}
+
+// Hold is a block that the operator set.
+type Hold struct {
+	Kind  gate.Block `json:"kind"`
+	Since time.Time  `json:"since,omitzero"`
+	Until time.Time  `json:"until,omitzero"`
+}
+
+// KeeperState is whether anybody keeps the gate.
+type KeeperState string
+
+// The states of the keeper.
+const (
+	KeeperNone     KeeperState = "none"
+	KeeperStarting KeeperState = "starting"
+	KeeperRunning  KeeperState = "running"
+	KeeperMute     KeeperState = "silent"
+)
+
+// Role is the kind of process that keeps the gate.
+type Role string
+
+// The roles. A console yields to the others.
+const (
+	RoleConsole  Role = "console"
+	RoleRecorder Role = "capture run"
+	RoleDaemon   Role = "daemon"
+)
+
+// Keeper is the process that watches the sources.
+type Keeper struct {
+	State KeeperState `json:"state"`
+	PID   int         `json:"pid,omitempty"`
+	Role  Role        `json:"role,omitempty"`
+}
+
+// RecorderState is what an attached recorder is doing.
+type RecorderState string
+
+// The states of a recorder.
+const (
+	RecorderWaiting   RecorderState = "waiting"
+	RecorderRecording RecorderState = "recording"
+	RecorderFailing   RecorderState = "crashing"
+)
+
+// Recorder is a `capture run`.
+type Recorder struct {
+	PID int `json:"pid"`
+	// Mode is "continuous" or "frames".
+	Mode  string        `json:"mode"`
+	State RecorderState `json:"state"`
+}
+
+// Program is a process that has one of the configured names.
+type Program struct {
+	PID  int    `json:"pid"`
+	Name string `json:"name"`
+}
+
+// Transition is the beginning of a generation.
+type Transition struct {
+	At         time.Time `json:"at"`
+	Generation uint64    `json:"generation"`
+	Open       bool      `json:"open"`
+	// Cause is the strongest block, or what else ended the last generation.
+	Cause string `json:"cause"`
+}
+
+// Blocked reports whether b is among the blocks.
+func (c *Capture) Blocked(b gate.Block) bool { return slices.Contains(c.BlockedBy, b) }
+
+// Why is the strongest block in words, or "" if the gate is open.
+func (c *Capture) Why() string {
+	if len(c.BlockedBy) == 0 {
+		return ""
+	}
+	words, _ := c.Explain(c.BlockedBy[0])
+	return words
+}
+
+// Explain words a block, and its way out.
+func (c *Capture) Explain(b gate.Block) (words, wayOut string) {
+	const ackLock = "If the screen is not locked, `interlock capture resume --ack-lock` releases it."
+	switch b {
+	case gate.Lockdown:
+		return "lockdown", "`interlock lockdown --release` ends it."
+	case gate.Privacy:
+		return "privacy hold", "`interlock capture resume --privacy` ends it."
+	case gate.Manual:
+		return "manual hold", "`interlock capture resume` ends it."
+	case gate.IdlePause:
+		return "you are away", "`interlock capture resume` ends it, and so does input unless resume_behavior is manual."
+	case gate.BadConfig:
+		return "config.toml is invalid", "`interlock config` names the mistake."
+	case gate.Locked:
+		if c.Latched {
+			return "lock latched", "A lock was seen, and nothing has shown that it ended. " + ackLock
+		}
+		return "screen locked", "Unlocking the screen ends it."
+	case gate.NoKeeper:
+		return c.Keeper.explain()
+	case gate.LockUnknown:
+		if c.LockCause == gate.CauseLost {
+			return "gate state unreadable", "It may have recorded a lock. " + ackLock
+		}
+		return explainUnknown(c.LockCause)
+	}
+	return string(b), ""
+}
+
+func (k Keeper) explain() (words, wayOut string) {
+	switch k.State {
+	case KeeperMute:
+		return fmt.Sprintf("the keeper (pid %d) does not answer", k.PID), "Continue that process, or end it."
+	case KeeperStarting:
+		return "starting", "The keeper is reading the lock state."
+	default:
+		return "no keeper", "Somebody must watch the lock. Run `interlock daemon`, `interlock capture run` or a console."
+	}
+}
+
+func explainUnknown(cause gate.Cause) (words, wayOut string) {
+	switch cause {
+	case gate.CauseNoDesktop:
+		return "no desktop session", "There is no screen here to capture. Logging in to a desktop ends it."
+	case gate.CauseUnsupported:
+		return "not supported here", "The gate needs systemd-logind, so on this system it stays closed."
+	case gate.CauseInactive:
+		return "your session is not in front", "Switching back to it ends it."
+	case gate.CauseClosing:
+		return "you have logged out", "Logging in again ends it."
+	case gate.CauseSleeping:
+		return "going to sleep", "Waking ends it."
+	case gate.CauseUnsaved:
+		return "gate state unwritable", "Free some space, or make the state folder writable."
+	default:
+		return "lock state unknown", "It ends when every lock source answers. `interlock doctor` says which does not."
+	}
+}

@@ -1,0 +1,169 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"interlock/model"
+	"interlock/model/gate"
+)
+
+// CaptureWorld is the gate and its files.
+type CaptureWorld struct {
+	Uptime func() time.Duration
+	Keeper Keeper
+	Holds  HoldStore
+	Output Output
+	// NotGated looks for recorders outside the gate, which is otherwise the
+	// keeper's job.
+	NotGated func(names []string) []model.Program
+}
+
+// Keeper is whichever process keeps the gate. It may be absent or silent.
+type Keeper interface {
+	// Status never fails: with no answer the gate is closed.
+	Status() model.Capture
+	// Paused returns once no ticket from before can commit. With unwritten, the
+	// keeper remembers that hold for as long as it lives.
+	Paused(kind gate.Block, unwritten bool) (reached bool, err error)
+	// Released tells of a hold that is gone, or ends an idle pause or a latch.
+	// It reports whether the keeper had any such thing.
+	Released(what gate.Block) (had bool, err error)
+	// Commit publishes prepared files if the ticket lives, and else says why not.
+	Commit(gate.Ticket, []gate.Move) (dead string, err error)
+}
+
+// HoldStore keeps the holds.
+type HoldStore interface {
+	Path(gate.Block) string
+	Read(gate.Block) (hold gate.Hold, exists bool)
+	// Lock waits at most 2 s. unlock may be called even after an error.
+	Lock() (unlock func(), err error)
+	Write(gate.Block, gate.Hold) error
+	Remove(gate.Block) error
+}
+
+// Output is captured files on their way to being published.
+type Output interface {
+	Same(a, b string) bool
+	Prepare(gate.Move) (gate.Move, error)
+	Settle(published string) (exists bool)
+	Discard(path string) error
+}
+
+func (c *Core) moment() gate.Moment {
+	return gate.Moment{Wall: c.w.Now(), Boot: c.w.BootID, Uptime: c.w.Capture.Uptime()}
+}
+
+// hold is the hold of that kind if it is in force, else nil.
+func (r *reading) hold(kind gate.Block) *gate.Hold {
+	hold := r.holds.get(r.w.Capture.Holds.Path(kind), func(string) *gate.Hold {
+		if hold, exists := r.w.Capture.Holds.Read(kind); exists {
+			return &hold
+		}
+		return nil
+	})
+	if hold == nil || hold.Left(r.moment()) <= 0 {
+		return nil
+	}
+	return hold
+}
+
+func (r *reading) lockedDown() bool {
+	if r.lockdown == nil {
+		r.lockdown = new(r.hold(gate.Lockdown) != nil)
+	}
+	return *r.lockdown
+}
+
+// capture is the keeper's word together with the holds, which need no keeper.
+// What is added here can only close the gate.
+func (r *reading) capture() model.Capture {
+	c := r.w.Capture.Keeper.Status()
+	cfg, cfgErr := r.config()
+	blocks, now := slices.Clone(c.BlockedBy), r.moment()
+	c.Holds = []model.Hold{}
+	for _, kind := range gate.HoldKinds() {
+		if hold := r.hold(kind); hold != nil {
+			blocks = append(blocks, kind)
+			c.Holds = append(c.Holds, model.Hold{Kind: kind, Since: hold.Since, Until: hold.Ends(now)})
+			if left := hold.Left(now); left != gate.Forever {
+				r.dueAt(now.Wall.Add(left))
+			}
+		}
+	}
+	if c.Keeper.State == model.KeeperNone || c.Keeper.State == model.KeeperMute {
+		if r.notGated == nil {
+			r.notGated = r.w.Capture.NotGated(cfg.Processes.Recorders)
+		}
+		r.notGated = slices.DeleteFunc(r.notGated, func(p model.Program) bool { return !r.running(p.PID) })
+		c.NotGated = slices.Clone(r.notGated)
+		if cfgErr != nil {
+			blocks = append(blocks, gate.BadConfig)
+		}
+	}
+	if c.Keeper.State != model.KeeperRunning && !cfg.Capture.Idle.Enabled {
+		c.Idle = gate.IdleDisabled
+	}
+	c.BlockedBy = gate.Strongest(blocks)
+	c.Open = c.Open && len(c.BlockedBy) == 0
+	return c
+}
+
+func (r *reading) addCapture(s *model.Snapshot) {
+	s.Capture = r.capture()
+	c := &s.Capture
+	add := func(kind model.ProblemKind, subject, format string, args ...any) {
+		s.Problems = append(s.Problems, kind.New(subject, fmt.Sprintf(format, args...)))
+	}
+	for _, p := range c.NotGated {
+		add(model.RecorderNotGated, strconv.Itoa(p.PID), "%s (pid %d) is NOT GATED: it may record while capture is paused", p.Name, p.PID)
+	}
+	for _, rec := range c.Recorders {
+		if rec.State == model.RecorderFailing {
+			add(model.RecorderCrashing, strconv.Itoa(rec.PID), "the recorder under pid %d keeps failing", rec.PID)
+		}
+	}
+	faults := []gate.Cause{gate.CauseFailing, gate.CauseNoDesktop, gate.CauseUnsupported, gate.CauseUnsaved}
+	if len(c.Recorders) > 0 && slices.Contains(faults, c.LockCause) {
+		words, _ := c.Explain(gate.LockUnknown)
+		add(model.RecorderBlocked, "", "a recorder is waiting, but cannot run: %s", words)
+	}
+	cfg, cfgErr := r.config()
+	switch {
+	case c.Keeper.State == model.KeeperMute:
+		add(model.KeeperSilent, "", "the keeper (pid %d) does not answer", c.Keeper.PID)
+	case c.Keeper.State == model.KeeperNone && c.Blocked(gate.Lockdown):
+		add(model.KeeperNeeded, "", "there is a lockdown, but no keeper to disarm new sessions")
+	case c.Keeper.State == model.KeeperNone && cfg.Consent.DisarmOnLock:
+		add(model.KeeperNeeded, "", "disarm_on_lock is set, but no keeper watches the lock")
+	case c.Blocked(gate.BadConfig) && cfgErr == nil && c.Keeper.PID != r.w.PID:
+		add(model.BadConfig, "keeper", "the keeper (pid %d) reads a config.toml that is invalid", c.Keeper.PID)
+	}
+	switch c.LockCause {
+	case gate.CauseLost:
+		add(model.GateState, "", "the gate's stored state was unreadable, so capture is closed")
+	case gate.CauseUnsaved:
+		add(model.GateState, "", "the gate's state cannot be stored, so capture is closed")
+	}
+	if c.Keeper.State == model.KeeperRunning {
+		s.Problems = append(s.Problems, sourceProblems(c)...)
+	}
+}
+
+// sourceProblems leaves out a source that is merely not there, unless that
+// leaves idle detection, which was asked for, with none.
+func sourceProblems(c *model.Capture) (problems []model.Problem) {
+	for _, src := range c.Sources {
+		lost := src.ID == gate.SourceLogind && src.Failure != "" && c.LockCause == gate.CauseFailing
+		if lost || (src.Health == gate.Degraded && src.Failure != gate.SourceConflict) {
+			problems = append(problems, model.GateSourceFailing.New(src.ID, fmt.Sprintf("%s is failing: %s", src.ID, src.Failure)))
+		}
+	}
+	if c.Idle == gate.IdleUnknown && len(problems) == 0 && c.Lock == gate.IsUnlocked {
+		problems = append(problems, model.GateSourceFailing.New("idle", "idle detection is enabled, but no source can tell"))
+	}
+	return problems
+}

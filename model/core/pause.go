@@ -1,0 +1,145 @@
+package core
+
+import (
+	"time"
+
+	"interlock/model"
+	"interlock/model/gate"
+)
+
+func holdKind(a model.Action) gate.Block {
+	if a.Capture.Privacy {
+		return gate.Privacy
+	}
+	return gate.Manual
+}
+
+// setHold writes a hold, and returns once nothing more can commit.
+func (c *Core) setHold(kind gate.Block, d time.Duration, res *model.Result) {
+	holds, target := c.w.Capture.Holds, string(kind)
+	unlock, err := holds.Lock()
+	if err != nil {
+		res.Warn("wrote without the lock: %v", err)
+	}
+	now := c.moment()
+	hold := gate.NewHold(now, d)
+	old, exists := holds.Read(kind)
+	if exists {
+		hold = old.Extended(hold, now)
+	}
+	var writeErr error
+	if !exists || hold != old {
+		writeErr = holds.Write(kind, hold)
+	}
+	if writeErr == nil {
+		hold, _ = holds.Read(kind)
+	}
+	unlock()
+
+	reached, err := c.w.Capture.Keeper.Paused(kind, writeErr != nil)
+	if err != nil {
+		res.Warn("%v, so the gate counts as closed in any case", err)
+	}
+	words, _ := new(model.Capture).Explain(kind)
+	switch ends := hold.Ends(now); {
+	case writeErr != nil && reached:
+		res.Add(model.Failed.Because("write-failed", "capture is paused only while this keeper runs, because the %s was not stored: %v", words, writeErr).On(target, ""))
+	case writeErr != nil:
+		res.Add(model.Failed.Because("write-failed", "the %s was NOT set: %v", words, writeErr).On(target, ""))
+	case ends.IsZero():
+		res.Add(model.Done.Because("held", "capture paused: %s, until you end it", words).On(target, ""))
+	default:
+		res.Add(model.Done.Because("held-for", "capture paused: %s, for %s", words, hold.Left(now).Round(time.Second)).On(target, ""))
+	}
+}
+
+func (c *Core) pause(a model.Action, res *model.Result) {
+	if a.For < 0 {
+		res.Add(model.Refused.Because(model.CodeUsage, "the time of a pause must be above zero"))
+		return
+	}
+	c.setHold(holdKind(a), a.For, res)
+	c.warnNotGated(res)
+}
+
+// warnNotGated keeps "paused" from being a half-truth.
+func (c *Core) warnNotGated(res *model.Result) {
+	cfg, _ := c.read().config()
+	for _, p := range c.w.Capture.NotGated(cfg.Processes.Recorders) {
+		res.Warn("%s (pid %d) is NOT GATED, and may still be recording", p.Name, p.PID)
+	}
+}
+
+func (c *Core) resume(a model.Action, res *model.Result) {
+	var kinds []gate.Block
+	if a.Capture.Privacy {
+		kinds = append(kinds, gate.Privacy)
+	}
+	if a.Capture.AckLock {
+		kinds = append(kinds, gate.Locked)
+	}
+	if len(kinds) == 0 {
+		kinds = []gate.Block{gate.Manual, gate.IdlePause}
+	}
+	c.release(kinds, res)
+}
+
+var released = map[gate.Block]string{
+	gate.Lockdown: "the lockdown", gate.Privacy: "the privacy hold", gate.Manual: "the manual hold",
+	gate.IdlePause: "the idle pause", gate.Locked: "the lock latch",
+}
+
+// release ends those blocks, and says whether that has opened the gate.
+func (c *Core) release(kinds []gate.Block, res *model.Result) {
+	for _, kind := range kinds {
+		had, err := c.releaseOne(kind, res)
+		switch {
+		case err != nil:
+			res.Add(model.Failed.Because("write-failed", "%s still holds: %v", released[kind], err).On(string(kind), ""))
+		case had:
+			res.Add(model.Done.Because("released", "ended %s", released[kind]).On(string(kind), ""))
+		}
+	}
+	if len(res.Outcomes) == 0 {
+		res.Add(model.Unchanged.Because("not-held", "%s is not set", released[kinds[0]]).On(string(kinds[0]), ""))
+	}
+	last, capture := &res.Outcomes[len(res.Outcomes)-1], c.read().capture()
+	if capture.Open {
+		last.Message += "; capture is open"
+		return
+	}
+	last.Message += "; capture stays closed: " + capture.Why()
+}
+
+func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err error) {
+	if kind == gate.IdlePause || kind == gate.Locked {
+		return c.w.Capture.Keeper.Released(kind)
+	}
+	holds := c.w.Capture.Holds
+	unlock, err := holds.Lock()
+	if _, had = holds.Read(kind); had && err == nil {
+		err = holds.Remove(kind)
+	}
+	unlock()
+	if had && err != nil {
+		return true, err
+	}
+	remembered, err := c.w.Capture.Keeper.Released(kind)
+	if err != nil {
+		res.Warn("%v", err)
+	}
+	return had || remembered, nil
+}
+
+// lockdown sets its file first, so that should-arm says no from then on.
+func (c *Core) startLockdown(res *model.Result) {
+	c.setHold(gate.Lockdown, 0, res)
+	var disarmed model.Result
+	c.disarm(model.Action{All: true}, &disarmed)
+	res.Add(disarmed.Outcomes...)
+	res.Warnings = append(res.Warnings, disarmed.Warnings...)
+	c.warnNotGated(res)
+	if c.w.Capture.Keeper.Status().Keeper.State == model.KeeperNone {
+		res.Warn("no keeper runs to disarm new sessions for pad: start `interlock daemon`")
+	}
+}

@@ -1,0 +1,274 @@
+package gate
+
+import "time"
+
+// Fresh is how long evidence of an unlocked screen lasts.
+const Fresh = 5 * time.Second
+
+// Lock is the state of the screen.
+type Lock string
+
+// The states of the screen.
+const (
+	IsLocked   Lock = "locked"
+	IsUnlocked Lock = "unlocked"
+	IsUnknown  Lock = "unknown"
+)
+
+// Cause is why the screen counts as locked or unknown.
+type Cause string
+
+// The causes.
+const (
+	CauseHint      Cause = "locked-hint"
+	CauseOpinion   Cause = "second-opinion"
+	CauseLatch     Cause = "latched"
+	CauseLost      Cause = "state-unreadable"
+	CauseUnsaved   Cause = "state-unwritable"
+	CauseAwaiting  Cause = "awaiting-reading"
+	CauseInactive  Cause = "session-inactive"
+	CauseClosing   Cause = "session-closing"
+	CauseSleeping  Cause = "sleeping"
+	CauseNoDesktop Cause = "no-desktop"
+	CauseFailing   Cause = "source-failing"
+	// CauseUnsupported is a system without logind's interface, such as macOS.
+	CauseUnsupported Cause = "unsupported"
+)
+
+// Latch remembers a lock that the hint may not show: it follows a Lock signal
+// late or never, and a restarted logind forgets it.
+type Latch struct {
+	Session string `json:"session"`
+	// Witness is the logind whose false hint ends the latch: the one that showed
+	// a true hint or sent Unlock.
+	Witness string `json:"logind,omitempty"`
+	// Locker is a second opinion that has said locked since. It ends the latch
+	// by saying unlocked.
+	Locker string `json:"locker,omitempty"`
+	// Lost marks a latch that stands in for unreadable state.
+	Lost bool `json:"lost,omitempty"`
+}
+
+// Origin is whose word an event is.
+type Origin struct {
+	// Logind is the bus's id and logind's unique name on it: a restarted bus
+	// hands out the same names again.
+	Logind  string
+	Session string
+}
+
+// Reading is the target session's properties. It was asked for at At, and no
+// signal has come since.
+type Reading struct {
+	Origin
+	At                                time.Duration
+	Locked, Active, Closing, Sleeping bool
+}
+
+// SignalKind is what logind announced about the target session.
+type SignalKind int
+
+// The signals.
+const (
+	LockRequested SignalKind = iota
+	UnlockRequested
+	HintSet
+	HintCleared
+	Deactivated
+	WillSleep
+)
+
+// Signal is an announcement. None of them opens the gate: that takes a Reading.
+type Signal struct {
+	Origin
+	Kind SignalKind
+}
+
+// LogindFailed says that there is no reading to be had.
+type LogindFailed struct {
+	Failure Failure
+	// Cause is CauseFailing unless it is set.
+	Cause Cause
+}
+
+// Says is what a second opinion says.
+type Says int
+
+// What they can say. The zero value blocks.
+const (
+	Doubts   Says = iota // it is there and gives no answer
+	Abstains             // it is not there
+	SaysLocked
+	SaysUnlocked
+)
+
+// Opinion is a second opinion, which can only ever block.
+type Opinion struct {
+	Source  string
+	Says    Says
+	Failure Failure
+}
+
+// AckLock is the operator's word that the screen is not locked. It releases the
+// latch, and opinions that fell silent while saying locked.
+type AckLock struct{}
+
+type opinion struct {
+	says    Says
+	at      time.Duration
+	objects bool // it said locked, and has not said unlocked since
+}
+
+type lockState struct {
+	reading  *Reading
+	without  Cause         // why there is no reading
+	hint     bool          // as last read or announced
+	gapAt    time.Duration // a reading from before then is void
+	latch    *Latch
+	unlatch  bool // Unlock has come, and the reading after it has not
+	opinions map[string]opinion
+}
+
+func (l *lockState) doubt(cause Cause) { l.reading, l.without = nil, cause }
+
+func (l *lockState) judge(now time.Duration) (Lock, Cause) {
+	var objection, doubt bool
+	for _, o := range l.opinions {
+		objection = objection || o.objects
+		doubt = doubt || o.says == Doubts || now-o.at > Fresh
+	}
+	_, askedLockers := l.opinions[SourceLockers]
+	_, askedSavers := l.opinions[SourceScreensaver]
+
+	switch r := l.reading; {
+	case l.hint:
+		return IsLocked, CauseHint
+	case objection:
+		return IsLocked, CauseOpinion
+	case l.latch != nil && l.latch.Lost && !l.unlatch:
+		return IsUnknown, CauseLost
+	case l.latch != nil && !l.unlatch:
+		return IsLocked, CauseLatch
+	case r == nil && l.without == "":
+		return IsUnknown, CauseAwaiting
+	case r == nil:
+		return IsUnknown, l.without
+	case r.Sleeping:
+		return IsUnknown, CauseSleeping
+	case r.Closing:
+		return IsUnknown, CauseClosing
+	case !r.Active:
+		return IsUnknown, CauseInactive
+	case now-r.At > Fresh || r.At > now:
+		return IsUnknown, CauseFailing
+	case doubt || !askedLockers || !askedSavers:
+		return IsUnknown, CauseFailing
+	}
+	return IsUnlocked, ""
+}
+
+// sawHint latches on true, and on false ends a latch that this logind witnessed.
+func (l *lockState) sawHint(from Origin, locked bool) {
+	l.hint, l.unlatch = locked, false
+	if l.latch != nil && !l.latch.Lost && l.latch.Session != from.Session {
+		l.latch = nil // a new session
+	}
+	switch {
+	case locked && l.latch == nil:
+		l.latch = &Latch{Session: from.Session, Witness: from.Logind}
+	case locked:
+		l.latch.Session, l.latch.Witness, l.latch.Lost = from.Session, from.Logind, false
+	case l.latch != nil && l.latch.Witness != "" && l.latch.Witness == from.Logind:
+		l.latch = nil
+	}
+}
+
+func (r Reading) apply(m *Machine) {
+	if r.At < m.lock.gapAt && !r.Locked {
+		return
+	}
+	m.lock.reading = &r
+	m.lock.sawHint(r.Origin, r.Locked)
+	m.report(SourceLogind, "")
+}
+
+func (s Signal) apply(m *Machine) {
+	switch l := &m.lock; s.Kind {
+	case LockRequested:
+		// A new request starts a new latch: what would have ended the last one
+		// says nothing about this lock.
+		l.latch, l.unlatch = &Latch{Session: s.Session}, false
+		if l.hint {
+			l.latch.Witness = s.Logind
+		}
+		l.doubt(CauseAwaiting)
+	case UnlockRequested:
+		if l.latch != nil {
+			l.latch.Witness, l.unlatch = s.Logind, true
+		}
+		l.hint = false
+		l.doubt(CauseAwaiting)
+	case HintSet:
+		l.sawHint(s.Origin, true)
+		l.doubt(CauseAwaiting)
+	case HintCleared:
+		if l.hint {
+			l.sawHint(s.Origin, false)
+			l.doubt(CauseAwaiting)
+		}
+	case Deactivated:
+		l.doubt(CauseInactive)
+	case WillSleep:
+		l.doubt(CauseSleeping)
+	}
+}
+
+func (f LogindFailed) apply(m *Machine) {
+	if f.Cause == "" {
+		f.Cause = CauseFailing
+	}
+	m.lock.doubt(f.Cause)
+	m.lock.hint = false // if it was true, the latch remembers
+	m.report(SourceLogind, f.Failure)
+}
+
+func (o Opinion) apply(m *Machine) {
+	l := &m.lock
+	objects := o.Says == SaysLocked || (o.Says != SaysUnlocked && l.opinions[o.Source].objects)
+	l.opinions[o.Source] = opinion{o.Says, m.now, objects}
+	switch {
+	case l.latch == nil:
+	case o.Says == SaysLocked && l.latch.Locker == "":
+		l.latch.Locker = o.Source
+	case o.Says == SaysUnlocked && l.latch.Locker == o.Source:
+		l.latch.Locker = ""
+		if !l.hint {
+			l.latch = nil
+		}
+	}
+	m.report(o.Source, o.Failure)
+	if o.Says == Abstains && !objects && o.Source != SourceScreensaver {
+		delete(m.health, o.Source) // a desktop that is not in use is not worth a row
+	}
+}
+
+func (AckLock) apply(m *Machine) {
+	if !m.lock.hint {
+		m.lock.latch = nil
+	}
+	for id, o := range m.lock.opinions {
+		o.objects = o.says == SaysLocked
+		m.lock.opinions[id] = o
+	}
+}
+
+// stuck reports whether an AckLock would release anything.
+func (l *lockState) stuck() bool {
+	live := l.hint
+	silent := l.latch != nil
+	for _, o := range l.opinions {
+		live = live || o.says == SaysLocked
+		silent = silent || o.objects
+	}
+	return silent && !live
+}

@@ -1,0 +1,68 @@
+package tui
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"interlock/model"
+	"interlock/model/gate"
+)
+
+const mayRecord = "An attached recorder starts again unless something else blocks it."
+
+func captureKeys() []binding {
+	return []binding{
+		{
+			Binding: keys("p", "pause capture, or resume it (asks first)", "p"), acts: true, hint: "pause",
+			rename: func(c *console) string { return unless(!c.paused(), "resume") },
+			run: func(c *console) tea.Cmd {
+				if !c.paused() {
+					return c.send(model.Action{Verb: model.Pause})
+				}
+				c.ask(model.Action{Verb: model.Resume}, "Resume capture?", mayRecord)
+				return nil
+			},
+		},
+		{
+			Binding: keys("P", "set a privacy hold, or end it (asks first)", "P"), acts: true,
+			run: func(c *console) tea.Cmd {
+				privacy := model.CaptureOptions{Privacy: true}
+				if !c.gate().Blocked(gate.Privacy) {
+					return c.send(model.Action{Verb: model.Pause, Capture: privacy})
+				}
+				c.ask(model.Action{Verb: model.Resume, Capture: privacy}, "End the privacy hold?", mayRecord)
+				return nil
+			},
+		},
+		{
+			Binding: keys("L", "release a stuck lock latch (asks first)", "L"), acts: true, hint: "unlatch",
+			why: func(c *console) string { return unless(c.gate().Latched, "No lock latch is stuck.") },
+			run: do(func(c *console) {
+				c.ask(model.Action{Verb: model.Resume, Capture: model.CaptureOptions{AckLock: true}},
+					"Release the lock latch?", "Do this only if you know that the screen is not locked. "+mayRecord)
+			}),
+		},
+		{
+			Binding: keys("!", "lockdown, when pressed twice: disarm all, hold capture, clear tokens", "!"), acts: true,
+			run: do(func(c *console) {
+				c.ask(model.Action{Verb: model.Lockdown}, "Lock down? Press ! again.",
+					"This disarms every session, holds capture and clears active tokens, until you release it.")
+				c.question.yes = "!"
+			}),
+		},
+		{
+			Binding: keys("U", "release the lockdown (asks first)", "U"), acts: true, hint: "release",
+			why: func(c *console) string { return unless(c.gate().Blocked(gate.Lockdown), "There is no lockdown.") },
+			run: do(func(c *console) {
+				c.ask(model.Action{Verb: model.ReleaseLockdown}, "Release the lockdown?",
+					"Disarmed sessions stay disarmed, but auto_arm arms new ones again. "+mayRecord)
+			}),
+		},
+	}
+}
+
+// gate is the one that the capture keys act on.
+func (c *console) gate() *model.Capture { return &c.snap.Capture }
+
+func (c *console) paused() bool {
+	return c.gate().Blocked(gate.Manual) || c.gate().Blocked(gate.IdlePause)
+}
