@@ -1,17 +1,214 @@
 package core
 
-import "interlock/model"
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
 
-// TokenWorld is where tokens are kept.
-type TokenWorld struct{}
+	"interlock/model"
+	"interlock/model/config"
+	"interlock/model/text"
+	"interlock/model/token"
+)
 
-type tokenReading struct{}
+// TokenWorld is where tokens are kept. Its errors leave the path out.
+type TokenWorld interface {
+	// Folder is empty if there is no such folder.
+	Folder(dir string) (token.Folder, error)
+	// Project fails unless the project that dir belongs to exists.
+	Project(dir string) error
+	Read(path string, kind token.Kind) token.File
+	// Edit changes a file in place. unlocked is why it did so without a lock.
+	Edit(path string, kind token.Kind, edit token.Edit) (unlocked, err error)
 
-func (r *reading) trackTokens() { r.tokens = tokenReading{} }
-
-func (r *reading) addTokens(s *model.Snapshot, _ discovery) {
-	s.Tokens, s.TokenFolders = []model.Token{}, []model.TokenFolder{}
+	// Prepare creates dir if need be. With protect it fails unless Protect could work.
+	Prepare(dir string, protect bool) error
+	// Create gives fs.ErrExist if a regular file is there already.
+	Create(path, content string) error
+	Ignore(gitignore string, lines []string) (added int, err error)
+	Protect(dir string) error
 }
 
-// doToken applies a token verb, and reports whether it was one.
-func (c *Core) doToken(model.Action, *model.Result) bool { return false }
+type tokenReading struct {
+	folders memo[tried[token.Folder]]
+	files   memo[token.File]
+	// table is what files were read with.
+	table []token.Kind
+}
+
+func (r *reading) trackTokens() {
+	track(&r.folders, &r.tokens.folders)
+	track(&r.files, &r.tokens.files)
+}
+
+// tokenKinds leaves out a kind that is not usable, which is a config problem.
+func (r *reading) tokenKinds() []token.Kind {
+	cfg, _ := r.config()
+	if table, _ := token.Table(cfg.Tokens.Kinds); !reflect.DeepEqual(table, r.tokens.table) {
+		r.tokens.table = table
+		clear(r.tokens.files)
+	}
+	return r.tokens.table
+}
+
+// tokenFolder is a folder that is in use, or that cannot be listed.
+type tokenFolder struct {
+	token.Folder
+	dir      string
+	projects []string
+	files    []tokenFile
+	err      error
+}
+
+// tokenFile is a row before its text is cleaned, which is what actions need.
+type tokenFile struct {
+	token.File
+	path    string
+	kind    token.Kind
+	verdict token.Verdict
+}
+
+// tokenDirs are the folders to look in. Each says whether it should be within
+// reach, which the directory of a session in a container need not be.
+func (r *reading) tokenDirs(found discovery) map[string]bool {
+	dirs := make(map[string]bool, len(found.sessions))
+	add := func(project string, ours bool) {
+		if filepath.IsAbs(project) {
+			dir := token.Dir(project)
+			dirs[dir] = dirs[dir] || ours
+		}
+	}
+	for _, s := range found.sessions {
+		add(s.cwd, !s.evidence.Foreign)
+	}
+	cfg, _ := r.config()
+	for _, project := range cfg.Tokens.Folders {
+		add(config.Expand(project, r.w.Home), true)
+	}
+	return dirs
+}
+
+func (r *reading) tokenFolders(dirs map[string]bool) (folders []*tokenFolder) {
+	table, list, used := r.tokenKinds(), r.w.Tokens.Folder, map[string]*tokenFolder{}
+	for dir, ours := range dirs {
+		if f, err := try(r.tokens.folders, dir, list); (err != nil && ours) || len(f.Kinds(table)) > 0 {
+			used[dir] = &tokenFolder{Folder: f, dir: dir, err: err}
+		}
+	}
+	byID := map[string]*tokenFolder{}
+	for _, dir := range slices.Sorted(maps.Keys(used)) {
+		id := cmp.Or(used[dir].ID, dir)
+		if byID[id] == nil {
+			f := used[dir]
+			for _, kind := range f.Kinds(table) {
+				f.files = append(f.files, r.tokenFile(f, kind))
+			}
+			byID[id], folders = f, append(folders, f)
+		}
+		byID[id].projects = append(byID[id].projects, text.Clean(filepath.Dir(dir)))
+	}
+	return folders
+}
+
+func (r *reading) tokenFile(f *tokenFolder, kind token.Kind) tokenFile {
+	t := tokenFile{File: token.File{Missing: true}, path: f.dir + "/" + kind.File, kind: kind}
+	if f.Has(kind) {
+		t.File = r.tokens.files.get(t.path, func(path string) token.File { return r.w.Tokens.Read(path, kind) })
+	}
+	verdict, next := kind.Judge(t.Content, r.now)
+	if t.verdict = verdict; t.Missing {
+		t.verdict.State = token.Missing
+	}
+	r.dueAt(next)
+	return t
+}
+
+func (r *reading) addTokens(s *model.Snapshot, found discovery) { r.addTokensIn(s, r.tokenDirs(found)) }
+
+func (r *reading) addTokensIn(s *model.Snapshot, dirs map[string]bool) {
+	s.Tokens, s.TokenFolders = []model.Token{}, []model.TokenFolder{}
+	for _, f := range r.tokenFolders(dirs) {
+		if f.err != nil {
+			s.Problems = append(s.Problems, model.TokenFolderFailing.New(f.dir, fmt.Sprintf("%s cannot be listed: %v", f.dir, f.err)))
+			continue
+		}
+		row := model.TokenFolder{
+			Path: text.Clean(f.dir), Projects: f.projects, Protected: f.Protected(), Owner: f.Owner, Mode: fmt.Sprintf("%04o", f.Mode),
+		}
+		var lacking []token.Kind
+		for _, t := range f.files {
+			row.Claimed = cmp.Or(row.Claimed, t.Claim)
+			s.Tokens = append(s.Tokens, model.Token{
+				Path: row.Path + "/" + t.kind.File, Verdict: t.verdict, Folder: row.Path,
+				Grants: t.kind.Grants(), Clear: t.kind.Clear, Identity: t.Identity,
+			})
+			switch {
+			case t.verdict.State == token.Corrupt:
+				s.Problems = append(s.Problems, corruptToken(t))
+			case t.Missing && row.Protected && !t.kind.Optional:
+				lacking = append(lacking, t.kind)
+			}
+		}
+		if len(lacking) > 0 {
+			s.Problems = append(s.Problems, r.missingTokens(f.dir, lacking))
+		}
+		s.TokenFolders = append(s.TokenFolders, row)
+	}
+}
+
+func corruptToken(t tokenFile) model.Problem {
+	p := model.CorruptToken.New(t.path, t.path+" is corrupt: "+t.Fault, t.Fault, t.Identity)
+	if t.Identity == "" || !t.kind.Clear.Allows(true) {
+		p.Advice = "interlock will not write to this file. Put a sound one in its place with the tool that owns it."
+	}
+	return p
+}
+
+func (c *Core) missingTokens(dir string, kinds []token.Kind) model.Problem {
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, kind.File)
+	}
+	what := names[0]
+	if len(names) > 1 {
+		what += " and " + text.Count(len(names)-1, "other file")
+	}
+	mend := c.initCommand(dir, slices.ContainsFunc(kinds, token.Kind.Own))
+	return model.MissingToken.New(dir, fmt.Sprintf("%s is protected and lacks %s: run %s", dir, what, mend), names...)
+}
+
+// initCommand is the command that creates dir's files, to be pasted into a shell.
+func (c *Core) initCommand(dir string, ownKinds bool) string {
+	command := "sudo "
+	if ownKinds { // root's config lacks them
+		command += "env " + token.Quote("XDG_CONFIG_HOME="+filepath.Dir(filepath.Dir(c.w.ConfigFile))) + " "
+	}
+	command += "interlock token init "
+	// A name that cleaning alters or cuts short would be another folder's.
+	if project := token.Quote(filepath.Dir(dir)); text.Cut(project, text.Limit/4) == project && !strings.Contains(project, "`") {
+		return "`" + command + project + "`"
+	}
+	return "`" + command + ".` in that project"
+}
+
+// Tokens is a Snapshot of nothing but tokens and their problems: those of one
+// project, or with none given, all that can be discovered.
+func (c *Core) Tokens(project string) (s model.Snapshot, err error) {
+	r := c.read()
+	s.Home = text.Clean(c.w.Home)
+	dirs := map[string]bool{token.Dir(project): true}
+	if project == "" {
+		dirs = r.tokenDirs(r.discover())
+	} else if err := c.w.Tokens.Project(token.Dir(project)); err != nil {
+		return s, fmt.Errorf("%s is no project: %w", project, err)
+	}
+	if _, err := r.config(); err != nil {
+		s.Problems = append(s.Problems, model.BadConfig.New("", err.Error()))
+	}
+	r.addTokensIn(&s, dirs)
+	return s, nil
+}

@@ -1,13 +1,177 @@
 package cli
 
 import (
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"time"
 
+	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
 	"interlock/model"
+	"interlock/model/text"
+	"interlock/model/token"
 )
 
-func (a *app) tokenCommand() *cobra.Command { return &cobra.Command{Use: "token"} }
+func (a *app) tokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "token", Short: "List, clear and prepare approval tokens",
+		Long: `An approval token left in a project's .claude/ is standing permission. Tokens are
+changed in place, so this works where files can be neither created nor deleted.
+DIR is a project or its .claude/. No command prints a token's secrets.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usage("token needs list, clear, init, set or consume") },
+	}
+	cmd.AddCommand(a.tokenListCommand(), a.tokenClearCommand(), a.tokenInitCommand(), a.tokenSetCommand(), &cobra.Command{
+		Use: "consume FILE", Short: "Spend a token of your own kind; exit 0 for one caller only", Args: cobra.ExactArgs(1),
+		RunE: a.run(func(_ *cobra.Command, args []string) error {
+			return a.actOnPaths(model.Action{Verb: model.TokenConsume}, args)
+		}),
+	})
+	return cmd
+}
 
-func printTokenStatus(io.Writer, model.Snapshot) {}
+// absolute refuses "", which is an unset variable sooner than this directory.
+func absolute(paths []string) (err error) {
+	for i := 0; i < len(paths) && err == nil; i++ {
+		if paths[i] == "" {
+			return usage("a path is empty")
+		}
+		paths[i], err = filepath.Abs(paths[i])
+	}
+	return err
+}
+
+func (a *app) actOnPaths(action model.Action, paths []string) error {
+	if err := absolute(paths); err != nil {
+		return err
+	}
+	action.Targets = targets(paths)
+	return a.act(action)
+}
+
+func (a *app) tokenListCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "list [DIR]", Short: "List the state files of DIR, or of every session and configured folder", Args: cobra.MaximumNArgs(1),
+		RunE: a.run(func(_ *cobra.Command, args []string) error {
+			if err := absolute(args); err != nil {
+				return err
+			}
+			return a.listTokens(append(args, "")[0], asJSON)
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "as JSON")
+	return cmd
+}
+
+func (a *app) listTokens(project string, asJSON bool) error {
+	_, local, err := a.local()
+	if err != nil {
+		return err
+	}
+	s, err := local.Tokens(project)
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return writeJSON(a.out, struct {
+			Tokens   []model.Token       `json:"tokens"`
+			Folders  []model.TokenFolder `json:"token_folders"`
+			Problems []model.Problem     `json:"problems"`
+		}{s.Tokens, s.TokenFolders, append([]model.Problem{}, s.Problems...)}, "  ")
+	case len(s.Tokens) == 0 && project == "":
+		fmt.Fprintln(a.out, "No state files in any session's project or in tokens.folders. `interlock token list DIR` looks elsewhere.")
+	case len(s.Tokens) == 0:
+		fmt.Fprintf(a.out, "No state files in %s.\n", text.Clean(token.Dir(project)))
+	}
+	gap, byFolder := "", s.TokensByFolder()
+	for _, f := range s.TokenFolders {
+		fmt.Fprintf(a.out, "%s%s: %s\n", gap, text.Tilde(f.Path, s.Home), f.Protection())
+		printTokens(a.out, byFolder[f.Path], (*model.Token).Name)
+		gap = "\n"
+	}
+	for _, p := range s.Problems {
+		fmt.Fprintf(a.out, "\n! %s\n  %s\n", p.Message, p.Advice)
+	}
+	return nil
+}
+
+func printTokens(w io.Writer, tokens []*model.Token, name func(*model.Token) string) {
+	rows := [][]string{{"FILE", "STATE", "UNTIL", "DETAIL"}}
+	for _, t := range tokens {
+		until := ""
+		if !t.Until.IsZero() {
+			until = t.Until.Local().Format(time.DateTime)
+		}
+		rows = append(rows, []string{name(t), string(t.State), until, t.Detail()})
+	}
+	printTable(w, rows)
+}
+
+// printTokenStatus lists only what stands. `token list` has the rest.
+func printTokenStatus(w io.Writer, s model.Snapshot) {
+	var standing []*model.Token
+	for i := range s.Tokens {
+		if s.Tokens[i].Standing > 0 {
+			standing = append(standing, &s.Tokens[i])
+		}
+	}
+	if len(standing) > 0 {
+		fmt.Fprintln(w)
+		printTokens(w, standing, func(t *model.Token) string { return text.Tilde(t.Path, s.Home) })
+	}
+}
+
+func (a *app) tokenClearCommand() *cobra.Command {
+	action := model.Action{Verb: model.TokenClear}
+	cmd := &cobra.Command{
+		Use: "clear {FILE... | --expired [FILE|DIR]... | --all}", Short: "Overwrite tokens with their empty value",
+		RunE: a.run(func(_ *cobra.Command, args []string) error {
+			switch {
+			case action.All && len(args) > 0:
+				return usage("give either --all or files, not both")
+			case len(args) == 0 && !action.All && !action.Token.Expired:
+				return usage("name the files to clear, or give --expired or --all")
+			}
+			return a.actOnPaths(action, args)
+		}),
+	}
+	cmd.Flags().BoolVar(&action.Token.Expired, "expired", false, "only what has expired, and of approvals only those entries")
+	cmd.Flags().BoolVar(&action.All, "all", false, "every active token of every session and configured folder")
+	cmd.MarkFlagsMutuallyExclusive("expired", "all")
+	return cmd
+}
+
+func (a *app) tokenInitCommand() *cobra.Command {
+	action := model.Action{Verb: model.TokenInit}
+	cmd := &cobra.Command{
+		Use: "init DIR", Short: "Create the state files that DIR lacks, and have git ignore them", Args: cobra.ExactArgs(1),
+		RunE: a.run(func(_ *cobra.Command, args []string) error { return a.actOnPaths(action, args) }),
+	}
+	cmd.Flags().BoolVar(&action.Token.Protect, "protect", false, "as root: then make .claude/ root's, with mode 1755")
+	return cmd
+}
+
+func (a *app) tokenSetCommand() *cobra.Command {
+	action := model.Action{Verb: model.TokenSet}
+	cmd := &cobra.Command{
+		Use: "set FILE --ttl D", Short: "Write a token of your own kind, from a JSON object on standard input", Args: cobra.ExactArgs(1),
+		RunE: a.run(func(cmd *cobra.Command, args []string) (err error) {
+			switch {
+			case action.For <= 0:
+				return usage("--ttl is needed and must be above zero, such as 5m")
+			case term.IsTerminal(os.Stdin.Fd()):
+				return usage("pipe the payload in, as a JSON object: {} will do")
+			}
+			if action.Token.Payload, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), token.PayloadLimit+1)); err != nil {
+				return fmt.Errorf("the payload cannot be read: %w", err)
+			}
+			return a.actOnPaths(action, args)
+		}),
+	}
+	cmd.Flags().DurationVar(&action.For, "ttl", 0, "how long the token lasts, such as 5m")
+	return cmd
+}

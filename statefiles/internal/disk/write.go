@@ -58,10 +58,10 @@ func Replace(path, pattern string, data []byte, check func() error) error {
 	return SyncDir(dir)
 }
 
-// Overwrite is the in-place discipline: one write at offset 0, and no create,
-// truncate, rename or unlink. It pads with newlines to the old length. Spaces
+// Overwrite is the write of the in-place discipline: one, at offset 0, and no
+// create, rename or unlink. It pads with newlines to the old length. Spaces
 // would let a racing reader see valid JSON with altered content, because JSON
-// allows them inside a string.
+// allows them inside a string. A write that fails is undone.
 func Overwrite(f *os.File, old, data []byte) error {
 	padded := append(bytes.Clone(data), bytes.Repeat([]byte("\n"), max(len(old)-len(data), 0))...)
 	if _, err := f.WriteAt(padded, 0); err != nil {
@@ -71,7 +71,10 @@ func Overwrite(f *os.File, old, data []byte) error {
 		}
 		return fmt.Errorf("%s cannot be written: %w", f.Name(), Cause(err))
 	}
-	return f.Sync()
+	if err := f.Sync(); err != nil {
+		return fmt.Errorf("%s cannot be synced: %w", f.Name(), Cause(err))
+	}
+	return nil
 }
 
 // SyncDir makes a folder's names durable, where the file system can.

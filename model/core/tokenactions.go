@@ -1,0 +1,253 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"interlock/model"
+	"interlock/model/text"
+	"interlock/model/token"
+)
+
+// doToken applies a token verb, and reports whether it was one.
+func (c *Core) doToken(a model.Action, res *model.Result) bool {
+	if !slices.Contains([]model.Verb{model.TokenClear, model.TokenInit, model.TokenSet, model.TokenConsume}, a.Verb) {
+		return false
+	}
+	clearing := a.Verb == model.TokenClear
+	switch misuse := func(why string) { res.Add(model.Refused.Because(model.CodeUsage, "%s %s", a.Verb, why)) }; {
+	case a.DryRun: // it would pass read-only and go unaudited
+		misuse("has no dry run")
+	case slices.ContainsFunc(a.Targets, func(t model.Target) bool { return !filepath.IsAbs(t.Name) }):
+		misuse("takes absolute paths")
+	case a.All && (!clearing || len(a.Targets) > 0):
+		misuse("cannot take all files here")
+	case clearing && a.Token.Expired:
+		c.clearExpiredTokens(a.Targets, res)
+	case a.All:
+		if c.clearActiveTokens(res); len(res.Outcomes) == 0 {
+			res.Add(model.Unchanged.Because("none-active", "no token is active").On("all", ""))
+		}
+	case len(a.Targets) == 0:
+		misuse("needs a path")
+	default:
+		r := c.read()
+		for _, target := range a.Targets {
+			r.doTokenOn(target, a, res)
+		}
+	}
+	return true
+}
+
+func (r *reading) doTokenOn(target model.Target, a model.Action, res *model.Result) {
+	if a.Verb == model.TokenInit {
+		r.initTokens(token.Dir(target.Name), a.Token.Protect, res)
+		return
+	}
+	switch t, known := r.namedToken(target); {
+	case !known:
+		res.Add(r.unknownToken(t))
+	case a.Verb == model.TokenClear:
+		res.Add(r.clearToken(t, res))
+	case !t.kind.Own():
+		res.Add(t.outcome(model.Refused, "not-own-kind",
+			"is GENTYR's: interlock neither grants nor spends its approvals. `interlock token clear` withdraws one"))
+	case !t.kind.Grants() || !t.kind.Clear.Allows(true):
+		res.Add(t.outcome(model.Refused, "not-a-token", "is no token: its kind has no expiry, or may never be cleared"))
+	case a.Verb == model.TokenSet:
+		res.Add(r.setToken(t, a, res))
+	default:
+		res.Add(r.consumeToken(t, res))
+	}
+}
+
+// namedToken finds the kind of a target. Its Identity is what must be found
+// there, if anything.
+func (r *reading) namedToken(target model.Target) (t tokenFile, known bool) {
+	t.path, t.Identity = filepath.Clean(target.Name), target.Identity
+	table := r.tokenKinds()
+	at := slices.IndexFunc(table, func(k token.Kind) bool { return k.File == filepath.Base(t.path) })
+	if at < 0 {
+		return t, false
+	}
+	t.kind = table[at]
+	if t.Identity != "" && r.w.Tokens.Read(t.path, t.kind).Identity != t.Identity {
+		// The name came from a Snapshot, where cleaning may have altered it.
+		for dir := range r.tokenDirs(r.discover()) {
+			path := dir + "/" + t.kind.File
+			if text.Clean(dir) == filepath.Dir(target.Name) && r.w.Tokens.Read(path, t.kind).Identity == t.Identity {
+				t.path = path
+			}
+		}
+	}
+	return t, true
+}
+
+func (r *reading) unknownToken(t tokenFile) model.Outcome {
+	advice := "name one of GENTYR's, or add a [[tokens.kind]] to " + r.w.ConfigFile
+	if _, err := r.config(); err != nil {
+		advice = "the config has a fault: " + err.Error()
+	}
+	return t.outcome(model.Refused, "unknown-kind", "is no state file that interlock knows: %s", advice)
+}
+
+// outcome begins its message with the file's path.
+func (t tokenFile) outcome(status model.Status, code, format string, args ...any) model.Outcome {
+	dir := filepath.Dir(t.path)
+	if token.Dir(dir) == dir {
+		dir = filepath.Dir(dir)
+	}
+	return status.Because(code, "%s %s", t.path, fmt.Sprintf(format, args...)).On(t.path, filepath.Base(dir)+"/"+filepath.Base(t.path))
+}
+
+// tokenChange decides, while the locks are held, what to write and how that ends.
+type tokenChange func(old []byte) ([][]byte, model.Outcome)
+
+func (c *Core) editToken(t tokenFile, urgent bool, res *model.Result, change tokenChange) (o model.Outcome) {
+	unlocked, err := c.w.Tokens.Edit(t.path, t.kind, token.Edit{Urgent: urgent, Values: func(old []byte, identity string) (values [][]byte, _ error) {
+		if t.Identity != "" && t.Identity != identity {
+			return nil, token.Refuse(token.ErrChanged)
+		}
+		values, o = change(old)
+		return values, nil
+	}})
+	_, refused := errors.AsType[token.Refusal](err)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return t.outcome(model.Failed, "missing", "does not exist, and is never created here: `interlock token init` does that")
+	case errors.Is(err, token.ErrChanged):
+		return t.outcome(model.Refused, "changed", "is left as it was: %v", err)
+	case refused:
+		return t.outcome(model.Refused, "unfit-file", "is left as it was: %v", err)
+	case err != nil:
+		return t.outcome(model.Failed, "write-failed", "could not be written: %v", err)
+	case unlocked != nil && o.Status == model.Done:
+		res.Warn("wrote %s without the lock: %v", t.path, unlocked)
+	}
+	return o
+}
+
+func (t tokenFile) emptied() [][]byte { return [][]byte{[]byte(t.kind.Empty)} }
+
+func (c *Core) clearToken(t tokenFile, res *model.Result) model.Outcome {
+	if !t.kind.Clear.Allows(true) {
+		return t.outcome(model.Refused, "never-cleared", "is never cleared: it is a record that other tools rely on")
+	}
+	return c.editToken(t, t.kind.Grants(), res, func(old []byte) ([][]byte, model.Outcome) {
+		if t.kind.IsEmptyValue(old) {
+			return nil, t.outcome(model.Unchanged, "empty", "is empty already")
+		}
+		return t.emptied(), t.outcome(model.Done, "cleared", "is cleared")
+	})
+}
+
+// everyToken lists the files in dirs, to be acted on whatever they hold by
+// then, and says where it could not look.
+func (r *reading) everyToken(dirs map[string]bool, res *model.Result) (files []tokenFile) {
+	for _, f := range r.tokenFolders(dirs) {
+		if f.err != nil {
+			res.Add(model.Failed.Because(model.TokenFolderFailing.Code, "%s may hold tokens, and cannot be listed: %v", f.dir, f.err).On(f.dir, ""))
+		}
+		for _, t := range f.files {
+			t.Identity = ""
+			files = append(files, t)
+		}
+	}
+	return files
+}
+
+func (r *reading) everyTokenDir(res *model.Result) map[string]bool {
+	found := r.discover()
+	for _, p := range found.problems {
+		res.Warn("tokens may have been missed: %s", p.Message)
+	}
+	return r.tokenDirs(found)
+}
+
+// clearActiveTokens clears every token that stands, or that a laxer reader
+// than we are might honour. It adds no outcome if there is none.
+func (c *Core) clearActiveTokens(res *model.Result) {
+	r := c.read()
+	for _, t := range r.everyToken(r.everyTokenDir(res), res) {
+		switch stands := t.verdict.Standing > 0 || t.Doubtful; {
+		case stands && t.kind.Clear.Allows(false):
+			res.Add(c.clearToken(t, res))
+		case stands && t.kind.Grants():
+			res.Warn("%s was left: its kind is not cleared in bulk", t.path)
+		case t.Fault != "" && t.kind.Grants():
+			res.Warn("%s is corrupt, and was left: %s", t.path, t.Fault)
+		}
+	}
+}
+
+func (c *Core) clearExpiredTokens(targets []model.Target, res *model.Result) {
+	r, dirs := c.read(), map[string]bool{}
+	if len(targets) == 0 {
+		dirs = r.everyTokenDir(res)
+	}
+	for _, target := range targets {
+		switch t, known := r.namedToken(target); {
+		case known && !t.kind.Clear.Allows(true):
+			res.Add(c.clearToken(t, res)) // which refuses
+		case known:
+			res.Add(c.dropExpired(t, res))
+		case c.w.Tokens.Project(token.Dir(t.path)) == nil:
+			dirs[token.Dir(t.path)] = true
+		default:
+			res.Add(r.unknownToken(t))
+		}
+	}
+	for _, t := range r.everyToken(dirs, res) {
+		if t.verdict.Expired > 0 && t.kind.Clear.Allows(false) {
+			res.Add(c.dropExpired(t, res))
+		}
+	}
+	if len(res.Outcomes) == 0 {
+		res.Add(model.Unchanged.Because("none-expired", "no token has expired").On("all", ""))
+	}
+}
+
+func (c *Core) dropExpired(t tokenFile, res *model.Result) model.Outcome {
+	return c.editToken(t, false, res, func(old []byte) ([][]byte, model.Outcome) {
+		if rest, n := t.kind.WithoutExpired(old, c.w.Now()); n > 0 {
+			return [][]byte{rest}, t.outcome(model.Done, "cleared-expired", "is cleared of %s", text.Count(n, "expired token"))
+		}
+		if fault := t.kind.Parse(old).Fault; fault != "" {
+			return nil, t.outcome(model.Refused, "corrupt", "is corrupt, and is left as it was: %s", fault)
+		}
+		return nil, t.outcome(model.Unchanged, "none-expired", "holds nothing that has expired")
+	})
+}
+
+func (c *Core) setToken(t tokenFile, a model.Action, res *model.Result) model.Outcome {
+	if a.For <= 0 {
+		return t.outcome(model.Refused, model.CodeUsage, "needs a lifetime above zero")
+	}
+	until := c.w.Now().Add(a.For)
+	data, err := t.kind.Issue(a.Token.Payload, until)
+	if err != nil {
+		return t.outcome(model.Refused, "bad-payload", "is left as it was, because of the payload: %v", err)
+	}
+	// Two tokens have one shape, so half of each could pass for a third. Half of
+	// a token and half of the empty value cannot.
+	return c.editToken(t, false, res, func([]byte) ([][]byte, model.Outcome) {
+		return append(t.emptied(), data), t.outcome(model.Done, "set", "is active until %s", until.UTC().Format(time.RFC3339))
+	})
+}
+
+func (c *Core) consumeToken(t tokenFile, res *model.Result) model.Outcome {
+	return c.editToken(t, false, res, func(old []byte) ([][]byte, model.Outcome) {
+		switch v, _ := t.kind.Judge(t.kind.Parse(old), c.w.Now()); v.State {
+		case token.Active:
+			return t.emptied(), t.outcome(model.Done, "consumed", "is consumed")
+		case token.Corrupt:
+			return nil, t.outcome(model.Refused, "corrupt", "is corrupt: %s", v.Fault)
+		default:
+			return nil, t.outcome(model.Refused, string(v.State), "holds no active token: it is %s", v.State)
+		}
+	})
+}
