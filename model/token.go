@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"interlock/model/token"
 )
@@ -55,6 +56,15 @@ func (t *Token) Target() Target { return Target{Name: t.Path, Identity: t.Identi
 
 // Name is the file's name without its folder.
 func (t *Token) Name() string { return filepath.Base(t.Path) }
+
+// Expiry is Until as it is shown. It has the year, so that a token that lasts
+// for decades does not look like tomorrow's.
+func (t *Token) Expiry() string {
+	if t.Until.IsZero() {
+		return ""
+	}
+	return t.Until.Local().Format(time.DateTime)
+}
 
 // Detail says in a few words what the state alone does not.
 func (t *Token) Detail() string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -64,7 +65,7 @@ func (c *console) tokenRow(t *model.Token, f *model.TokenFolder) row {
 	name, cell := strings.TrimSuffix(t.Name(), ".json"), c.tokenCell(t)
 	return row{
 		id: t.Path, name: name, worst: cell, keywords: t.Path, target: t.Target(),
-		cells:   []span{plain(name), cell, muted(clock(t.Until)), muted(t.Detail())},
+		cells:   []span{plain(name), cell, muted(t.Expiry()), muted(t.Detail())},
 		explain: func() explanation { return c.explainToken(t, f) },
 	}
 }
@@ -108,15 +109,13 @@ func (c *console) explainToken(t *model.Token, f *model.TokenFolder) (e explanat
 			parts = append(parts, field.Name+"="+field.Value)
 		}
 		if entry.State == token.Active {
-			parts = append(parts, "until "+clock(entry.Until))
+			parts = append(parts, "until "+entry.Until.Local().Format(time.DateTime))
 		}
 		e.add(say(theme.Muted, strings.Join(parts, " ")))
 	}
 	e.note("File", c.tilde(t.Path))
 	e.note("Folder", f.Protection())
-	if !t.Until.IsZero() {
-		e.note("Expiry", t.Until.Local().Format("2006-01-02 15:04:05 MST"))
-	}
+	e.note("Expiry", t.Expiry())
 	for _, field := range t.Fields {
 		e.note(field.Name, field.Value)
 	}
@@ -138,7 +137,7 @@ func tokenMeaning(t *model.Token) string {
 	case len(t.Entries) > 0:
 		return "holds standing permission: " + t.Detail() + "."
 	}
-	return "is standing permission until " + clock(t.Until) + "."
+	return "is standing permission until " + t.Expiry() + "."
 }
 
 func tokenStep(t *model.Token) string {
@@ -163,7 +162,7 @@ func (c *console) explainSessionTokens(e *explanation, s *model.Session) {
 	for i := range c.snap.Tokens {
 		if t := &c.snap.Tokens[i]; t.Standing > 0 && t.Folder == c.snap.TokenFolders[at].Path {
 			standing += t.Standing
-			files = append(files, strings.TrimSuffix(t.Name(), ".json")+" until "+clock(t.Until))
+			files = append(files, strings.TrimSuffix(t.Name(), ".json")+" until "+t.Expiry())
 		}
 	}
 	if standing > 0 {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
@@ -102,11 +101,7 @@ func (a *app) listTokens(project string, asJSON bool) error {
 func printTokens(w io.Writer, tokens []*model.Token, name func(*model.Token) string) {
 	rows := [][]string{{"FILE", "STATE", "UNTIL", "DETAIL"}}
 	for _, t := range tokens {
-		until := ""
-		if !t.Until.IsZero() {
-			until = t.Until.Local().Format(time.DateTime)
-		}
-		rows = append(rows, []string{name(t), string(t.State), until, t.Detail()})
+		rows = append(rows, []string{name(t), string(t.State), t.Expiry(), t.Detail()})
 	}
 	printTable(w, rows)
 }
