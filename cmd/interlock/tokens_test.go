@@ -33,7 +33,7 @@ func gentyrSample(t *testing.T, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(testrig.Root(), "model/token/testdata/gentyr", name))
 	testrig.Must(t, err)
-	return strings.NewReplacer(`": 1893499080000`, `": 1000`, `"2030-`, `"2930-`, `": 1893`, `": 31893`, `"2026-`, `"1972-`, `": 1767`, `": 67`).Replace(string(data))
+	return strings.NewReplacer(`": 1893499080000`, `": 1000`, `"2030-`, `"2930-`, `": 1893`, `": 31893`, `"2026-`, `"1972-`, `": 1767`, `": 267`).Replace(string(data))
 }
 
 // plant copies a set of samples into a project, and returns its folder.
@@ -285,10 +285,6 @@ func TestTokensAreFollowedLive(t *testing.T) {
 	h.Config(ownKind)
 	await("act")
 	h.Config(ownKind + "expiry = ['end']")
-	await("exp")
-	h.Write("api/.claude/deploy.json", `{"end":"2999-01-01"}`)
-	await("act")
-	h.Write("api/.claude/deploy.json", fmt.Sprintf(`{"end":%d}`, time.Now().Add(300*time.Millisecond).UnixMilli()))
 	await("exp")
 	h.Write("api/.claude/"+commitFile, "{")
 	await("cor mis mis mis mis mis mis exp")

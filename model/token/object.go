@@ -92,7 +92,9 @@ func inMillis(field string) bool { return strings.HasSuffix(field, "_timestamp")
 // time reads milliseconds since 1970, or a date whose zone is beyond doubt.
 func (m member) time() (time.Time, bool) {
 	ms, ok := m.number()
-	for _, layout := range []string{time.RFC3339, time.DateOnly, "Mon, 02 Jan 2006 15:04:05 GMT"} {
+	for _, layout := range []string{
+		time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", time.DateOnly, "Mon, 02 Jan 2006 15:04:05 GMT",
+	} {
 		if ok || inMillis(m.name) {
 			break
 		}

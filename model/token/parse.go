@@ -89,7 +89,7 @@ func (k Kind) parseEntry(o object) (e entry, err error) {
 			return e, fmt.Errorf("its expiry, %s, is not a time in milliseconds", name)
 		case !ok:
 			return e, fmt.Errorf("its expiry, %s, is neither milliseconds nor a date like 2030-01-01T12:00:00Z", name)
-		case k.own && number >= 1e9 && number < 1e11:
+		case number >= 1e9 && number < 1e11:
 			return e, fmt.Errorf("its expiry, %s, seems to be in seconds, and must be in milliseconds", name)
 		case t.After(e.until):
 			e.until = t

@@ -81,6 +81,8 @@ func TestVerdicts(t *testing.T) {
 		{"commit", `{"expiresAt":"2030-01-01T07:04:00-05:00"}`, "active 1/0/0 2030 12:04"},
 		{"commit", `{"expiresAt":"Tue, 01 Jan 2030 12:04:00 GMT"}`, "active 1/0/0 2030 12:04"},
 		{"commit", `{"expiresAt":"2030-01-01T12:04:00"}`, "corrupt 0: its expiry"},
+		{"commit", `{"expiresAt":"2030-01-01 12:04:00.000Z"}`, "active 1/0/0 2030 12:04"},
+		{"commit", `{"expiresAt":"2030-01-01T13:04:00+0100"}`, "active 1/0/0 2030 12:04"},
 		{"commit", `{"expiresAt":"ZZ"}`, "corrupt 0: its expiry"},
 		{"commit", `{"expiresAt":true}`, "corrupt 0: its expiry"},
 		{"commit", `{"expiresAt":1e30}`, "corrupt 0: its expiry"},
@@ -110,7 +112,7 @@ func TestVerdicts(t *testing.T) {
 		{"protected", approval(`,"is_preapproval":true,"uses_remaining":1,"burst_window_ms":120000,"last_used_timestamp":` + past), "active 1/0/0 2030 12:01"},
 		{"protected", approval(`,"is_preapproval":true,"uses_remaining":1,"burst_window_ms":9e99,"last_used_timestamp":` + past), "active 1/0/0 2030 12:04"},
 		{"protected", approval(`,"is_preapproval":true,"uses_remaining":1,"burst_window_ms":"x","last_used_timestamp":` + past), "corrupt 0"},
-		{"deploy", `{"expires_at":1893499440}`, "corrupt 0: its expiry, expires_at, seems to be in seconds"},
+		{"hotfix", `{"code":"ZZ","expires_at":1893499440}`, "corrupt 0: its expiry, expires_at, seems to be in seconds"},
 		{"deploy", `{"by":"me"}`, "corrupt 0: it has no expiry"},
 	} {
 		if got := brief(judge(kindOf(c.kind), []byte(c.data))); !strings.HasPrefix(got, c.want) || strings.Contains(got, "ZZ") {
