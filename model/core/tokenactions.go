@@ -74,12 +74,12 @@ func (r *reading) namedToken(target model.Target) (t tokenFile, known bool) {
 	if at < 0 {
 		return t, false
 	}
-	t.kind = table[at]
-	if t.Identity != "" && r.w.Tokens.Read(t.path, t.kind).Identity != t.Identity {
+	t.kind = &table[at]
+	if t.Identity != "" && r.w.Tokens.Read(t.path, *t.kind).Identity != t.Identity {
 		// The name came from a Snapshot, where cleaning may have altered it.
 		for dir := range r.tokenDirs(r.discover()) {
 			path := dir + "/" + t.kind.File
-			if text.Clean(dir) == filepath.Dir(target.Name) && r.w.Tokens.Read(path, t.kind).Identity == t.Identity {
+			if text.Clean(dir) == filepath.Dir(target.Name) && r.w.Tokens.Read(path, *t.kind).Identity == t.Identity {
 				t.path = path
 			}
 		}
@@ -108,7 +108,7 @@ func (t tokenFile) outcome(status model.Status, code, format string, args ...any
 type tokenChange func(old []byte) ([][]byte, model.Outcome)
 
 func (c *Core) editToken(t tokenFile, urgent bool, res *model.Result, change tokenChange) (o model.Outcome) {
-	unlocked, err := c.w.Tokens.Edit(t.path, t.kind, token.Edit{Urgent: urgent, Values: func(old []byte, identity string) (values [][]byte, _ error) {
+	unlocked, err := c.w.Tokens.Edit(t.path, *t.kind, token.Edit{Urgent: urgent, Values: func(old []byte, identity string) (values [][]byte, _ error) {
 		if t.Identity != "" && t.Identity != identity {
 			return nil, token.Refuse(token.ErrChanged)
 		}

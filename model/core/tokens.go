@@ -68,7 +68,7 @@ type tokenFolder struct {
 type tokenFile struct {
 	token.File
 	path    string
-	kind    token.Kind
+	kind    *token.Kind
 	verdict token.Verdict
 }
 
@@ -104,8 +104,10 @@ func (r *reading) tokenFolders(dirs map[string]bool) (folders []*tokenFolder) {
 		id := cmp.Or(used[dir].ID, dir)
 		if byID[id] == nil {
 			f := used[dir]
-			for _, kind := range f.Kinds(table) {
-				f.files = append(f.files, r.tokenFile(f, kind))
+			kinds := f.Kinds(table)
+			f.files = make([]tokenFile, len(kinds))
+			for i, kind := range kinds {
+				f.files[i] = r.tokenFile(f, kind)
 			}
 			byID[id], folders = f, append(folders, f)
 		}
@@ -114,10 +116,10 @@ func (r *reading) tokenFolders(dirs map[string]bool) (folders []*tokenFolder) {
 	return folders
 }
 
-func (r *reading) tokenFile(f *tokenFolder, kind token.Kind) tokenFile {
+func (r *reading) tokenFile(f *tokenFolder, kind *token.Kind) tokenFile {
 	t := tokenFile{File: token.File{Missing: true}, path: f.dir + "/" + kind.File, kind: kind}
-	if f.Has(kind) {
-		t.File = r.tokens.files.get(t.path, func(path string) token.File { return r.w.Tokens.Read(path, kind) })
+	if f.Has(*kind) {
+		t.File = r.tokens.files.get(t.path, func(path string) token.File { return r.w.Tokens.Read(path, *kind) })
 	}
 	verdict, next := kind.Judge(t.Content, r.now)
 	if t.verdict = verdict; t.Missing {
@@ -130,8 +132,10 @@ func (r *reading) tokenFile(f *tokenFolder, kind token.Kind) tokenFile {
 func (r *reading) addTokens(s *model.Snapshot, found discovery) { r.addTokensIn(s, r.tokenDirs(found)) }
 
 func (r *reading) addTokensIn(s *model.Snapshot, dirs map[string]bool) {
-	s.Tokens, s.TokenFolders = []model.Token{}, []model.TokenFolder{}
-	for _, f := range r.tokenFolders(dirs) {
+	folders := r.tokenFolders(dirs)
+	s.Tokens = make([]model.Token, 0, len(folders)*len(r.tokens.table))
+	s.TokenFolders = make([]model.TokenFolder, 0, len(folders))
+	for _, f := range folders {
 		if f.err != nil {
 			s.Problems = append(s.Problems, model.TokenFolderFailing.New(f.dir, fmt.Sprintf("%s cannot be listed: %v", f.dir, f.err)))
 			continue
@@ -150,7 +154,7 @@ func (r *reading) addTokensIn(s *model.Snapshot, dirs map[string]bool) {
 			case t.verdict.State == token.Corrupt:
 				s.Problems = append(s.Problems, corruptToken(t))
 			case t.Missing && row.Protected && !t.kind.Optional:
-				lacking = append(lacking, t.kind)
+				lacking = append(lacking, *t.kind)
 			}
 		}
 		if len(lacking) > 0 {

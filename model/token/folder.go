@@ -40,7 +40,7 @@ func (f Folder) Has(k Kind) bool { return slices.Contains(f.Names, k.File) }
 
 // Kinds picks the files that belong in f: all of GENTYR's if one of them is
 // there, and all of the user's if one is, or if none could be created later.
-func (f Folder) Kinds(table []Kind) (kinds []Kind) {
+func (f Folder) Kinds(table []Kind) (kinds []*Kind) {
 	var gentyr, own bool
 	for i := 0; i < len(table) && len(f.Names) > 0; i++ {
 		if f.Has(table[i]) {
@@ -49,7 +49,7 @@ func (f Folder) Kinds(table []Kind) (kinds []Kind) {
 	}
 	for i := range table {
 		if (table[i].own && own) || (!table[i].own && gentyr) {
-			kinds = append(kinds, table[i])
+			kinds = append(kinds, &table[i])
 		}
 	}
 	return kinds
