@@ -82,6 +82,15 @@ func TestRootProtectsAFolderAndThePrintedCommandMendsIt(t *testing.T) {
 	}
 }
 
+func TestNoMendNamesAFolderThatCannotBeShown(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	h.Write("a\nb/.claude/"+commitFile, "{}")
+	user := h.Unprivileged()
+	protect(t, h.Path("a\nb/.claude"))
+	wantText(t, user.Run("token", "list", "a\nb"), "`sudo interlock token init .` in that project")
+}
+
 func TestProtectWaitsForEveryFile(t *testing.T) {
 	t.Parallel()
 	testrig.NeedRoot(t, "to protect a folder")

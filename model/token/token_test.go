@@ -121,6 +121,16 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestWhatALaxerReaderMayHonourIsDoubtful(t *testing.T) {
+	for data, want := range map[string]bool{
+		`{"approvals":{},"approvals":{}}`: true, `{"approvals":[]}`: true, `{"approvals":{"a":{}}}`: true, `{"approvals":`: false,
+	} {
+		if got := kindOf("protected").Parse([]byte(data)); got.Doubtful != want || got.Fault == "" {
+			t.Errorf("%s: got %+v", data, got)
+		}
+	}
+}
+
 func TestNextChangeIsTheEarliestExpiry(t *testing.T) {
 	k := kindOf("protected")
 	if _, next := k.Judge(k.Parse(sample(t, "active/"+k.File)), noon()); next != noon().Add(4*time.Minute) {
