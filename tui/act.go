@@ -83,5 +83,5 @@ func (c *console) report(a model.Action, res model.Result) line {
 	if a.Verb == model.Pause && tone == theme.Good && len(c.gate().Recorders) == 0 {
 		words += ". No recorder is attached: " + attachHint
 	}
-	return line{{glyph + " ", tone}, {words, tone}}
+	return line{{glyph + " ", tone}, {c.tildes(words), tone}}
 }

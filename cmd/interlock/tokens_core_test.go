@@ -26,7 +26,7 @@ func spyOnTokens(h *testrig.Home) (wire.Local, *tokenSpy) {
 	w := h.Place().World()
 	spy := &tokenSpy{TokenWorld: w.Tokens}
 	w.Tokens = spy
-	return wire.Local{Core: core.New(w, core.Options{})}, spy
+	return h.Place().OpenWorld(w, core.Options{}), spy
 }
 
 func (s *tokenSpy) record(call string) {

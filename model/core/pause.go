@@ -131,13 +131,11 @@ func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err err
 	return had || remembered, nil
 }
 
-// lockdown sets its file first, so that should-arm says no from then on.
+// startLockdown sets its file first, so that should-arm says no from then on.
 func (c *Core) startLockdown(res *model.Result) {
 	c.setHold(gate.Lockdown, 0, res)
-	var disarmed model.Result
-	c.disarm(model.Action{All: true}, &disarmed)
-	res.Add(disarmed.Outcomes...)
-	res.Warnings = append(res.Warnings, disarmed.Warnings...)
+	c.disarm(model.Action{All: true}, res)
+	c.clearActiveTokens(res)
 	c.warnNotGated(res)
 	if c.w.Capture.Keeper.Status().Keeper.State == model.KeeperNone {
 		res.Warn("no keeper runs to disarm new sessions for pad: start `interlock daemon`")

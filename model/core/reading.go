@@ -110,6 +110,10 @@ func (c *Core) read() *reading {
 // forget drops the evidence that changes have outdated.
 func (r *reading) forget(changes model.Changes) {
 	r.lockdown = nil
+	whole := make(map[string]bool, len(changes.Folders))
+	for _, dir := range changes.Folders {
+		whole[dir] = true
+	}
 	for _, m := range slices.Concat(r.files, r.folders) {
 		for _, path := range changes.Paths {
 			m.forget(path)
@@ -118,7 +122,7 @@ func (r *reading) forget(changes model.Changes) {
 			continue
 		}
 		for _, path := range m.paths() {
-			if slices.Contains(changes.Folders, path) || slices.Contains(changes.Folders, filepath.Dir(path)) {
+			if whole[path] || whole[filepath.Dir(path)] {
 				m.forget(path)
 			}
 		}

@@ -20,8 +20,6 @@ func (c *Core) doToken(a model.Action, res *model.Result) bool {
 	}
 	clearing := a.Verb == model.TokenClear
 	switch misuse := func(why string) { res.Add(model.Refused.Because(model.CodeUsage, "%s %s", a.Verb, why)) }; {
-	case a.DryRun: // it would pass read-only and go unaudited
-		misuse("has no dry run")
 	case slices.ContainsFunc(a.Targets, func(t model.Target) bool { return !filepath.IsAbs(t.Name) }):
 		misuse("takes absolute paths")
 	case a.All && (!clearing || len(a.Targets) > 0):
@@ -58,6 +56,8 @@ func (r *reading) doTokenOn(target model.Target, a model.Action, res *model.Resu
 			"is GENTYR's: interlock neither grants nor spends its approvals. `interlock token clear` withdraws one"))
 	case !t.kind.Grants() || !t.kind.Clear.Allows(true):
 		res.Add(t.outcome(model.Refused, "not-a-token", "is no token: its kind has no expiry, or may never be cleared"))
+	case r.lockedDown():
+		res.Add(t.outcome(model.Refused, "lockdown", "is left as it was, because of the lockdown"))
 	case a.Verb == model.TokenSet:
 		res.Add(r.setToken(t, a, res))
 	default:

@@ -67,7 +67,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 }
 
 func (a *app) listTokens(project string, asJSON bool) error {
-	_, local, err := a.local()
+	local, err := a.local()
 	if err != nil {
 		return err
 	}

@@ -44,8 +44,11 @@ type Local struct {
 }
 
 // Open makes the core for p.
-func (p Place) Open(opts core.Options) Local {
-	w, client := p.World(), p.keeper()
+func (p Place) Open(opts core.Options) Local { return p.OpenWorld(p.World(), opts) }
+
+// OpenWorld is Open for a World that the caller has adapted.
+func (p Place) OpenWorld(w core.World, opts core.Options) Local {
+	client := p.keeper()
 	w.Capture.Keeper = client
 	return Local{Core: core.New(w, opts), Place: p, Keeper: client}
 }
