@@ -1,13 +1,122 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"interlock/cmd/internal/hookrun"
+	"interlock/cmd/internal/wire"
 	"interlock/model"
+	"interlock/model/text"
+	"interlock/model/verdict"
 )
 
-func (a *app) hookCommand() *cobra.Command { return &cobra.Command{Use: "hook"} }
+func (a *app) hookCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "hook", Short: "Wrap, list and write hooks that always leave a verdict", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usage("hook needs a command: run, shell or list") },
+	}
+	cmd.AddCommand(a.hookRunCommand(), a.hookListCommand(), &cobra.Command{
+		Use: "shell", Short: "Print the helper that a bash or dash hook sources to give its verdict", Args: cobra.NoArgs,
+		RunE: a.run(func(*cobra.Command, []string) error {
+			_, err := io.WriteString(a.out, hookrun.Shell)
+			return err
+		}),
+	})
+	return cmd
+}
 
-func printHookStatus(io.Writer, model.Snapshot) {}
+func (a *app) hookRunCommand() *cobra.Command {
+	var name, stream string
+	cmd := takesCommand(&cobra.Command{
+		Use:   "run [--name N] [--stream stdout|stderr] -- CMD...",
+		Short: "Run a hook, and record its start and its result",
+		Long: `Run CMD as a hook of Claude Code, Codex or Gemini CLI. Input, output, signals and
+the exit status pass through. The start is recorded first, so a run that is
+killed shows as MISSING. If CMD prints no verdict, one CANNOT-JUDGE line is added.`,
+		RunE: a.run(func(_ *cobra.Command, argv []string) error {
+			verdicts := map[string]*os.File{"stdout": os.Stdout, "stderr": os.Stderr}[stream]
+			if verdicts == nil {
+				return usage("--stream must be stdout or stderr, not %q", stream)
+			}
+			place, err := wire.Find(os.Getenv)
+			record := func(r verdict.Record) error {
+				if err != nil || a.readOnly { // the hook runs all the same
+					return err
+				}
+				return place.HookRuns().Append(r)
+			}
+			return exit(hookrun.Hook{Argv: argv, Name: name, Verdicts: verdicts, Machine: place.Machine, Record: record}.Run())
+		}),
+	})
+	cmd.Flags().StringVar(&name, "name", "", "what to call the hook (default: its program's file name)")
+	cmd.Flags().StringVar(&stream, "stream", "stderr", "where an added verdict goes")
+	return cmd
+}
+
+// hookList is what `hook list --json` prints.
+type hookList struct {
+	Hooks    []model.Hook    `json:"hooks"`
+	Problems []model.Problem `json:"problems"`
+}
+
+func (a *app) hookListCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the hooks of this directory and of every live session", Args: cobra.NoArgs,
+		RunE: a.run(func(*cobra.Command, []string) error {
+			place, local, err := a.local()
+			if err != nil {
+				return err
+			}
+			hooks, problems := local.HookList()
+			if asJSON {
+				err = writeJSON(a.out, hookList{hooks, append([]model.Problem{}, problems...)}, "  ")
+			} else if len(hooks) > 0 || len(problems) == 0 {
+				printHookList(a.out, hooks, place.Home)
+			}
+			for _, p := range problems {
+				a.warn("%s", p.Message)
+				err = cmp.Or[error](err, exit(exitNo))
+			}
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "as JSON")
+	return cmd
+}
+
+func printHookList(w io.Writer, hooks []model.Hook, home string) {
+	if len(hooks) == 0 {
+		fmt.Fprintln(w, "No hooks are configured for this directory or for a live session.")
+		return
+	}
+	yes := map[bool]string{true: "yes", false: "no"}
+	rows := [][]string{{"HOOK", "EVENT", "MATCHER", "DECLARED IN", "WRAPPED", "OWES", "LAST RESULT"}}
+	for _, h := range hooks {
+		result := string(h.Verdict)
+		if !h.At.IsZero() {
+			result += " in " + h.SessionName
+		}
+		rows = append(rows, []string{h.Name, h.Event, h.Matcher, text.Tilde(h.File, home), yes[h.Wrapped], yes[h.Owes], result + ": " + h.Reason})
+	}
+	printTable(w, rows)
+}
+
+// printHookStatus leaves out the ordinary hooks that have nothing to tell.
+func printHookStatus(w io.Writer, s model.Snapshot) {
+	rows := [][]string{{"SESSION", "HOOK", "EVENT", "RESULT", "REASON"}}
+	for _, h := range s.Hooks {
+		if !h.Quiet() {
+			rows = append(rows, []string{h.SessionName, h.Name, h.Event, string(h.Verdict), h.Reason})
+		}
+	}
+	if len(rows) > 1 {
+		fmt.Fprintln(w)
+		printTable(w, rows)
+	}
+}

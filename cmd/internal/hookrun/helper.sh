@@ -1,0 +1,76 @@
+# Verdict helper for hooks, from `interlock hook shell`. For bash and dash.
+#
+# Source it first. The hook then prints exactly one line as it ends:
+#
+#     [RELAY] VERDICT=WORD reason="REASON"DETAIL
+#
+# WORD is CANNOT-JUDGE until the hook calls `relay_verdict_set WORD REASON [DETAIL]`.
+# The line goes to stderr if RELAY_VERDICT_STREAM=stderr is set before sourcing.
+
+# A subshell keeps its parent's $$, so sourcing again there changes nothing either.
+if [ "${_relay_owner-}" != "$$" ]; then
+	_relay_owner=$$
+	_relay_stream=${RELAY_VERDICT_STREAM-}
+	_relay_word=CANNOT-JUDGE
+	_relay_rest='reason="the hook set no verdict"'
+	# A subshell cannot set its parent's variables, so it leaves its verdict here.
+	_relay_note=${XDG_RUNTIME_DIR:-${HOME:-/nonexistent}}/.relay-verdict.$$
+
+	_relay_drop_note() {
+		if [ -e "$_relay_note" ]; then rm -f -- "$_relay_note" 2>/dev/null || :; fi
+	}
+
+	relay_verdict_set() {
+		_relay_word=${1-}
+		_relay_rest="reason=\"${2-}\"${3-}"
+		_relay_pid=${BASHPID-}
+		if [ -z "$_relay_pid" ] && [ -r /proc/self/stat ]; then
+			IFS=' ' read -r _relay_pid _relay_unused </proc/self/stat || :
+		fi
+		if [ "${_relay_pid:-$$}" = "$$" ]; then
+			_relay_drop_note
+		else
+			(umask 077 && printf '%s\n%s' "$_relay_word" "$_relay_rest" >|"$_relay_note") 2>/dev/null || :
+		fi
+	}
+
+	# $1 says what went wrong, and is empty after exit 0.
+	_relay_finish() {
+		trap - EXIT
+		if [ -n "${_relay_printed-}" ]; then return 0; fi
+		_relay_printed=$$
+		if [ -s "$_relay_note" ]; then
+			{ IFS= read -r _relay_word && _relay_rest=$(cat); } <"$_relay_note" || _relay_word=CANNOT-JUDGE
+			_relay_drop_note
+		fi
+		if [ -n "$1" ] && [ "$_relay_word" = HEALTHY ]; then
+			_relay_word=CANNOT-JUDGE
+			_relay_rest="reason=\"the hook $1 after its check had passed\""
+		fi
+		if [ "$_relay_stream" = stderr ]; then
+			printf '[RELAY] VERDICT=%s %s\n' "$_relay_word" "$_relay_rest" >&2 || :
+		else
+			printf '[RELAY] VERDICT=%s %s\n' "$_relay_word" "$_relay_rest" || :
+		fi
+	}
+
+	_relay_on_exit() {
+		if [ "$1" = 0 ]; then _relay_finish ''; else _relay_finish "exited $1"; fi
+	}
+
+	# The hook still dies of its signal. Only bash survives one, and that is QUIT.
+	_relay_on_signal() {
+		_relay_finish "got SIG$1"
+		trap - "$1"
+		kill -s "$1" "$$"
+		exit 131
+	}
+
+	_relay_printed=
+	_relay_drop_note
+	trap '_relay_on_exit "$?"' EXIT
+	for _relay_signal in HUP INT QUIT ILL TRAP ABRT BUS FPE USR1 SEGV USR2 PIPE ALRM TERM XCPU XFSZ VTALRM PROF IO SYS; do
+		# shellcheck disable=SC2064
+		trap "_relay_on_signal $_relay_signal" "$_relay_signal" 2>/dev/null || :
+	done
+fi

@@ -1,0 +1,181 @@
+// Package hookrun runs a hook so that it always leaves a result, and holds the
+// shell helper that hooks source. To the agent and to the hook, the wrapper
+// shows only by the verdict that it adds when the hook gave none.
+package hookrun
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"interlock/model/text"
+	"interlock/model/verdict"
+	"interlock/sources/procs"
+)
+
+// Shell is the helper.
+//
+//go:embed helper.sh
+var Shell string
+
+// Hook is a hook to run on this process's standard streams.
+type Hook struct {
+	Argv []string
+	Name string
+	// Verdicts is where a verdict is added: os.Stdout or os.Stderr.
+	Verdicts *os.File
+	Machine  procs.Machine
+	Record   func(verdict.Record) error
+}
+
+// Run runs the hook and returns its exit status. If a signal ends the hook, the
+// same one ends this process.
+func (h Hook) Run() int {
+	// A parent-death signal is tied to the thread that started the child.
+	runtime.LockOSThread()
+	signals := catchSignals()
+	in := peek(os.Stdin)
+	rec, began := h.start(in), time.Now()
+	if err := h.Record(rec); err != nil {
+		fmt.Fprintln(os.Stderr, "interlock: this run is not recorded:", text.Clean(err.Error()))
+	}
+
+	out, status, told, err := h.supervise(in, signals)
+	rec.At, rec.Duration, rec.Ending, rec.Exit = time.Now().UTC(), time.Since(began), verdict.Exited, status.ExitStatus()
+	ending := fmt.Sprint("exited ", rec.Exit)
+	switch {
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "interlock:", text.Clean(h.Argv[0]+" cannot be run: "+explain(h.Argv[0], err)))
+		if rec.Exit, ending = 126, "could not be started, and so ended"; errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+			rec.Exit = 127
+		}
+	case status.Signaled():
+		told, ending = status.Signal(), "was ended by "+signalName(status.Signal())
+		rec.Exit = 128 + int(told)
+	}
+	if told != 0 { // even if the hook then exits 0: it did not get to finish
+		rec.Ending, rec.Signal = verdict.Signalled, signalName(told)
+	}
+	if rec.Line = out.verdict(); !rec.Line.Given() {
+		rec.Line = verdict.Line{Word: verdict.CannotJudge, Reason: "the hook " + ending + " without a verdict", Count: 1}
+		// Recorded before it is printed: whoever reads may have gone, or may block.
+		_ = h.Record(rec)
+		out.add(h.Verdicts, fmt.Sprintf("[RELAY] VERDICT=%s reason=\"%s\"\n", rec.Line.Word, rec.Line.Reason))
+	} else {
+		_ = h.Record(rec)
+	}
+	out.handOver()
+	if status.Signaled() {
+		// The runtime would survive some signals, and dump its stacks on others.
+		_ = syscall.Exec("/bin/sh", []string{"sh", "-c", fmt.Sprintf("ulimit -c 0; kill -%d $$; exit %d", status.Signal(), rec.Exit)}, nil)
+	}
+	return rec.Exit
+}
+
+func signalName(sig syscall.Signal) string {
+	return cmp.Or(unix.SignalName(sig), fmt.Sprint("signal ", int(sig)))
+}
+
+func explain(name string, err error) string {
+	if _, statErr := os.Stat(name); statErr == nil && errors.Is(err, fs.ErrNotExist) {
+		return "the interpreter on its #! line does not exist"
+	}
+	return cmp.Or(errors.Unwrap(err), err).Error()
+}
+
+func (h Hook) start(in *input) verdict.Record {
+	cut := func(s string) string { return text.Cut(s, 128) }
+	claude := os.Getenv("CLAUDE_CODE_SESSION_ID")
+	rec := verdict.Record{
+		Run: verdict.Run{
+			Topic:  verdict.Topic{Event: cut(cmp.Or(in.event, "(no event)")), Subject: cut(in.subject)},
+			Firing: cut(in.firing), At: time.Now().UTC(), Ending: verdict.Running,
+		},
+		Session: cut(cmp.Or(in.session, claude, "(no session)")), Command: verdict.Fingerprint(h.Argv),
+		Name: text.Cut(cmp.Or(h.Name, verdict.ShortName(h.Argv)), verdict.NameLimit),
+		PID:  os.Getpid(), ProcStart: procs.System{}.Process(os.Getpid()).Start, BootID: h.Machine.BootID, PIDDomain: h.Machine.PIDDomain,
+	}
+	// Another agent that Claude Code has started inherits these, but has its own id.
+	if rec.Session == claude {
+		rec.Agent, _ = strconv.Atoi(os.Getenv("CLAUDE_PID"))
+	}
+	return rec
+}
+
+func endingSignals() []os.Signal {
+	return []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
+}
+
+func catchSignals() <-chan os.Signal {
+	signals := make(chan os.Signal, 8)
+	passed := append(endingSignals(), syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGABRT)
+	// One that is ignored, as under nohup, stays so for the hook.
+	signal.Notify(signals, slices.DeleteFunc(passed, signal.Ignored)...)
+	// Caught, a closed pipe is an error that can be passed on to the hook.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signals
+}
+
+// supervise runs the hook to its end. told is the signal that asked it to stop.
+func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status syscall.WaitStatus, told syscall.Signal, err error) {
+	stdin, err := in.replay()
+	if err != nil {
+		return nil, 0, 0, err
+	}
+	if out, err = tapOutput(); err != nil {
+		return nil, 0, 0, err
+	}
+	process, err := spawn(h.Argv, []*os.File{stdin, out[0].inlet, out[len(out)-1].inlet})
+	stdin.Close()
+	out.run()
+	defer out.finish()
+	if err != nil {
+		return out, 0, 0, err
+	}
+	done := make(chan struct{})
+	var state *os.ProcessState
+	go func() {
+		state, err = process.Wait()
+		close(done)
+	}()
+	for {
+		select {
+		case sig := <-signals:
+			if _ = process.Signal(sig); slices.Contains(endingSignals(), sig) {
+				told, _ = sig.(syscall.Signal)
+			}
+		case <-done:
+			if err == nil {
+				status, _ = state.Sys().(syscall.WaitStatus)
+			}
+			return out, status, told, err
+		}
+	}
+}
+
+// spawn starts argv as a shell would, in our own process group, which is the
+// one that the agent signals.
+func spawn(argv []string, files []*os.File) (*os.Process, error) {
+	path, err := exec.LookPath(argv[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return nil, errors.Unwrap(err)
+	}
+	attr := &os.ProcAttr{Files: files, Sys: dieWithUs()}
+	process, err := os.StartProcess(path, argv, attr)
+	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line
+		return os.StartProcess("/bin/sh", append([]string{"sh", path}, argv[1:]...), attr)
+	}
+	return process, err
+}

@@ -1,0 +1,115 @@
+package hookrun
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"time"
+
+	"interlock/model/verdict"
+)
+
+// linger is how long output is awaited after the hook's end, from a child of
+// its that holds the pipe open.
+const linger = 50 * time.Millisecond
+
+// tap passes one of the hook's streams on, and keeps the end of it.
+type tap struct {
+	inlet, pipe, to *os.File
+	tail            []byte
+	// held is set if the pipe was still open when the hook had ended.
+	held bool
+	done chan struct{}
+}
+
+// output is stdout and then stderr. Where they are one file it is one tap, which
+// keeps their order.
+type output []*tap
+
+func tapOutput() (out output, err error) {
+	streams := []*os.File{os.Stdout, os.Stderr}
+	a, _ := os.Stdout.Stat()
+	if b, _ := os.Stderr.Stat(); os.SameFile(a, b) {
+		streams = streams[:1]
+	}
+	for _, to := range streams {
+		t := &tap{to: to, done: make(chan struct{})}
+		if t.pipe, t.inlet, err = os.Pipe(); err != nil {
+			return nil, err
+		}
+		out = append(out, t)
+	}
+	return out, nil
+}
+
+func (out output) run() {
+	for _, t := range out {
+		t.inlet.Close()
+		go t.copy()
+	}
+}
+
+func (t *tap) copy() {
+	defer close(t.done)
+	buf := make([]byte, 64<<10) // all that a pipe holds
+	for {
+		n, err := t.pipe.Read(buf)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			// A slow reader may have kept us from what the hook itself wrote.
+			_ = t.pipe.SetReadDeadline(time.Now().Add(linger))
+			n, _ = t.pipe.Read(buf)
+			t.held = true
+		}
+		t.tail = append(t.tail, buf[:n]...)
+		t.tail = t.tail[:copy(t.tail, t.tail[max(len(t.tail)-verdict.Examined, 0):])]
+		if n > 0 {
+			if _, err := t.to.Write(buf[:n]); err != nil {
+				t.held = false
+				t.pipe.Close() // so the hook finds its reader gone, as it would without us
+				return
+			}
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (out output) finish() {
+	for _, t := range out {
+		_ = t.pipe.SetReadDeadline(time.Now().Add(linger))
+	}
+	for _, t := range out {
+		<-t.done
+	}
+}
+
+func (out output) verdict() verdict.Line {
+	var tails [2]string
+	for i, t := range out {
+		tails[i] = string(t.tail)
+	}
+	return verdict.Parse(tails[0], tails[1])
+}
+
+// add writes a line of its own to one of the streams.
+func (out output) add(to *os.File, line string) {
+	for _, t := range out {
+		if (t.to == to || len(out) == 1) && len(t.tail) > 0 && t.tail[len(t.tail)-1] != '\n' {
+			line = "\n" + line
+		}
+	}
+	_, _ = to.WriteString(line)
+}
+
+// handOver leaves the pipes that the hook's children still hold to cat, or they
+// would die of SIGPIPE when we exit.
+func (out output) handOver() {
+	for _, t := range out {
+		if t.held {
+			cat := exec.Command("/bin/sh", "-c", "exec cat")
+			cat.Stdin, cat.Stdout, cat.Env = t.pipe, t.to, []string{}
+			_ = cat.Start()
+		}
+	}
+}

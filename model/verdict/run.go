@@ -1,0 +1,110 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// The events whose firing can be seen.
+const (
+	SessionStart     = "SessionStart"
+	SessionEnd       = "SessionEnd"
+	UserPromptSubmit = "UserPromptSubmit"
+	PreToolUse       = "PreToolUse"
+	PostToolUse      = "PostToolUse"
+	Stop             = "Stop"
+)
+
+// Ending is how a run ended. The zero value is a record that cannot be read.
+type Ending string
+
+// The endings.
+const (
+	Exited    Ending = "exited"
+	Signalled Ending = "signalled"
+	TimedOut  Ending = "timed-out"
+	Cancelled Ending = "cancelled"
+	Running   Ending = "running"
+	// Lost is a start whose wrapper has died.
+	Lost Ending = "lost"
+)
+
+// Topic is an event with what its matchers are tried on: the tool's name, or
+// how the session started.
+type Topic struct {
+	Event   string `json:"event"`
+	Subject string `json:"subject,omitempty"`
+}
+
+// Run is one run of a hook.
+type Run struct {
+	Topic
+	// Firing is shared by the runs that one event started, if it is known.
+	Firing string `json:"firing,omitempty"`
+	// At is the run's end, or its start while no end is known.
+	At       time.Time     `json:"at"`
+	Duration time.Duration `json:"duration_ns,omitempty"`
+	Ending   Ending        `json:"ending"`
+	Exit     int           `json:"exit"`
+	Signal   string        `json:"signal,omitempty"`
+	Line     Line          `json:"verdict,omitzero"`
+	// Complaint is the first line of a failed run's stderr.
+	Complaint string `json:"-"`
+	Async     bool   `json:"-"`
+}
+
+// Record is a run as the wrapper keeps it.
+type Record struct {
+	Run
+	Session string `json:"session"`
+	Name    string `json:"name"`
+	// Command is the Fingerprint of the command line.
+	Command string `json:"command"`
+	// Agent is Claude Code's pid, if that is who ran the hook.
+	Agent int `json:"agent,omitempty"`
+	// The rest identifies the wrapper's process.
+	PID       int    `json:"pid"`
+	ProcStart string `json:"proc_start"`
+	BootID    string `json:"boot_id"`
+	PIDDomain string `json:"pid_domain"`
+}
+
+func (r Run) began() time.Time { return r.At.Add(-r.Duration) }
+
+// Result is the one result of a run. owes says whether it had to give a verdict.
+func (r Run) Result(owes bool) (Word, string) {
+	switch {
+	case r.Ending == Running:
+		return Pending, "it is running"
+	case r.Ending == Lost:
+		return Missing, "it started, and its wrapper died before any result"
+	case r.Ending == TimedOut:
+		return Timeout, "it ran out of time, and its output was discarded"
+	case r.Ending == Cancelled:
+		return CannotJudge, "it was cancelled"
+	case r.Ending == Signalled:
+		return Failed, r.explain("ended by " + r.Signal)
+	case r.Ending != Exited:
+		return CannotJudge, "its record has an unknown shape"
+	case r.Exit == 2:
+		return Blocked, r.explain("exit 2")
+	case r.Exit != 0:
+		return Failed, r.explain(fmt.Sprint("exit ", r.Exit))
+	case r.Line.Given():
+		return r.Line.Word, r.Line.Reason
+	case owes:
+		return Missing, "it exited 0 without the verdict that it owes"
+	}
+	return CannotJudge, "it succeeded, and gives no verdicts"
+}
+
+func (r Run) explain(end string) string {
+	switch {
+	case r.Line.Given() && (r.Line.Word != CannotJudge || r.Complaint == ""):
+		return fmt.Sprintf("%s after saying %s: %s", end, r.Line.Word, cmp.Or(r.Line.Reason, "no reason"))
+	case r.Complaint != "":
+		return end + ": " + r.Complaint
+	}
+	return end
+}

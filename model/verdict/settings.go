@@ -1,0 +1,122 @@
+package verdict
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Declared is a hook as a settings file declares it.
+type Declared struct {
+	Event   string
+	Matcher Matcher
+	// Label is what transcripts call the hook: its status message, or Command.
+	Label, Command string
+	// Words is empty unless the hook runs a command.
+	Words []string
+	Async bool
+	// Conditional is set when more than the matcher decides whether it runs.
+	Conditional bool
+	Timeout     time.Duration
+
+	File, PluginRoot string
+	// Since is when the declaration may last have changed.
+	Since time.Time
+	// DisabledBy is the file that turns the hook off.
+	DisabledBy string
+}
+
+// Settings is what one file says about hooks.
+type Settings struct {
+	File     string
+	Modified time.Time
+	Hooks    []Declared
+	// DisableAll is nil where the file does not say.
+	DisableAll  *bool
+	ManagedOnly bool
+	Plugins     map[string]bool
+}
+
+// Install is a plugin's folder. One with a Project serves only there.
+type Install struct{ Root, Project string }
+
+// Layers are a session's settings: its own from the weakest to the strongest,
+// and the managed ones above them.
+type Layers struct {
+	Own     []Settings
+	Managed Settings
+}
+
+// Plugins gives each enabled plugin, with the time since which it surely is.
+func (l Layers) Plugins() map[string]time.Time {
+	enabled := map[string]time.Time{}
+	for _, s := range append(slices.Clip(l.Own), l.Managed) {
+		for name, on := range s.Plugins {
+			if enabled[name] = s.Modified; !on {
+				delete(enabled, name)
+			}
+		}
+	}
+	return enabled
+}
+
+// Merge lists every hook, the plugins' too, and marks those that are turned off.
+func (l Layers) Merge(plugins []Declared) (all []Declared) {
+	var off, managedOff string
+	for _, s := range append(slices.Clip(l.Own), l.Managed) {
+		if s.DisableAll != nil {
+			if off = ""; *s.DisableAll {
+				off = s.File
+			}
+		}
+	}
+	if off == l.Managed.File {
+		managedOff = off
+	}
+	if l.Managed.ManagedOnly {
+		off = l.Managed.File
+	}
+	add := func(hooks []Declared, disabledBy string) {
+		for _, d := range hooks {
+			d.DisabledBy = disabledBy
+			all = append(all, d)
+		}
+	}
+	add(l.Managed.Hooks, managedOff)
+	for _, s := range l.Own {
+		add(s.Hooks, off)
+	}
+	add(plugins, off)
+	return all
+}
+
+// Matcher picks the firings that a hook runs on.
+type Matcher struct {
+	Text    string
+	exact   []string
+	pattern *regexp.Regexp
+}
+
+// NewMatcher reads a matcher as Claude Code does.
+func NewMatcher(event, text string) Matcher {
+	m := Matcher{Text: text}
+	switch {
+	case event == UserPromptSubmit || event == Stop: // these have nothing to match
+		m.Text = ""
+	case strings.Trim(text, wordCharacters+",| ") == "":
+		m.exact = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",| ", r) })
+	case !strings.Contains(text, "(?i") && !strings.Contains(text, "[:"): // these mean something else to JavaScript
+		m.pattern, _ = regexp.Compile(text)
+	}
+	return m
+}
+
+// Matches reports whether the hook surely runs on subject. A matcher that
+// cannot be evaluated matches nothing.
+func (m Matcher) Matches(subject string) bool {
+	if m.Text == "" || m.Text == "*" {
+		return true
+	}
+	return subject != "" && (slices.Contains(m.exact, subject) || (m.pattern != nil && m.pattern.MatchString(subject)))
+}
