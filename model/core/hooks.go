@@ -88,7 +88,7 @@ func (r *reading) addHooks(s *model.Snapshot, found discovery) {
 		problems = append(problems, sheet.problems...)
 		r.dueAt(sheet.due)
 	}
-	s.Problems = slices.Concat(s.Problems, failingHooks(s.Hooks), distinct(problems))
+	s.Problems = append(append(s.Problems, failingHooks(s.Hooks)...), distinct(problems)...)
 }
 
 // distinct drops the repeats of a problem that many sessions share.

@@ -185,8 +185,8 @@ func (a *assessment) absence(h *hook, s *Standing) {
 			later(&missed, f)
 		case !s.Owes && doubt != stillRunning && doubt != resumed && doubt != edited:
 			later(&quiet, f)
-		case s.Word.Alarming() && (doubt == stillRunning || (doubt == resumed && s.Owes)):
-			// A hook that gives verdicts would have left a record of any change.
+		case s.Word.Alarming() && (doubt == stillRunning || (s.Owes && (doubt == resumed || (d == nil && len(h.declared) > 0)))):
+			// Bad news stands: the hook may not have run, or would have recorded a change.
 		case later(&unknown, f):
 			why = doubt
 		}

@@ -19,7 +19,7 @@ type hook struct {
 
 // gather files declarations, transcript runs and the wrapper's runs by hook.
 func (e *Evidence) gather() (hooks []*hook) {
-	byKey := map[Key]*hook{}
+	byKey, aliases := map[Key]*hook{}, map[Key]*hook{}
 	find := func(key Key, words []string, pluginRoot string) *hook {
 		if byKey[key] == nil {
 			byKey[key] = &hook{Key: key, Command: Describe(expand(words, e.Home, e.Project, pluginRoot))}
@@ -32,21 +32,25 @@ func (e *Evidence) gather() (hooks []*hook) {
 		if h.declared = append(h.declared, d); len(d.Words) == 0 {
 			h.Name = keep(d.Label, NameLimit)
 		}
+		// A refusal may name the command where other records have the status message.
+		alias := Key{d.Event, Label(d.Command)}
+		aliases[alias] = cmp.Or(aliases[alias], h)
 	}
 	// By label from the last, so that the runs without one are placed last.
 	for _, key := range slices.SortedFunc(maps.Keys(e.Ledger.Series), func(a, b Key) int {
 		return cmp.Or(cmp.Compare(b.Label, a.Label), cmp.Compare(a.Event, b.Event))
 	}) {
-		if key.Label != "" {
-			find(key, Split(key.Label), "").Series = e.Ledger.Series[key]
-			continue
-		}
-		for _, run := range e.Ledger.Series[key].Runs {
-			h := onlyCandidate(hooks, run)
+		series := e.Ledger.Series[key]
+		for _, run := range series.Runs {
+			h := cmp.Or(byKey[key], aliases[key])
+			if key.Label == "" {
+				h = onlyCandidate(hooks, run)
+			}
 			if h == nil {
-				h = find(key, nil, "")
+				h = find(key, Split(key.Label), "")
 			}
 			h.add(run)
+			h.Gave = h.Gave || (series.Gave && key.Label != "")
 		}
 	}
 	for _, r := range e.Records {

@@ -61,6 +61,8 @@ type cursor struct {
 	seen   fs.FileInfo
 	// tail is what stood before offset, by which a rewritten file is known.
 	tail []byte
+	// err is why the last read failed.
+	err error
 }
 
 // List gives the paths in a folder that end in suffix. Anything that is no
@@ -152,7 +154,7 @@ func (t *session) advanceBriefly(paths []string) bool {
 		case err != nil:
 		case c == nil:
 			news += info.Size()
-		case !c.current(info):
+		case c.err == nil && !c.current(info):
 			news += max(info.Size()-c.offset, 0)
 		}
 	}
@@ -173,15 +175,17 @@ func (t *session) advance(paths []string, budget int64) (done bool) {
 	defer t.mu.Unlock()
 	var fault string
 	for _, path := range paths {
-		if t.cursors[path] == nil {
-			t.cursors[path] = &cursor{parser: parser{ledger: &t.ledger}}
+		c := t.cursors[path]
+		if c == nil {
+			c = &cursor{parser: parser{ledger: &t.ledger}}
+			t.cursors[path] = c
 		}
-		switch err := t.cursors[path].read(path, &budget); {
-		case errors.Is(err, errRewritten):
+		switch c.err = c.read(path, &budget); {
+		case errors.Is(c.err, errRewritten):
 			t.ledger, t.cursors = verdict.Ledger{}, map[string]*cursor{}
 			return false
-		case err != nil && !file.Missing(err):
-			fault = fmt.Sprintf("%s cannot be read: %v", filepath.Base(path), file.Cause(err))
+		case c.err != nil && !file.Missing(c.err):
+			fault = fmt.Sprintf("%s cannot be read: %v", filepath.Base(path), file.Cause(c.err))
 		}
 		if budget <= 0 {
 			return false

@@ -62,15 +62,16 @@ if [ "${_relay_owner-}" != "$$" ]; then
 	_relay_on_signal() {
 		_relay_finish "got SIG$1"
 		trap - "$1"
-		kill -s "$1" "$$"
+		kill "-$1" "$$"
 		exit 131
 	}
 
 	_relay_printed=
 	_relay_drop_note
 	trap '_relay_on_exit "$?"' EXIT
-	for _relay_signal in HUP INT QUIT ILL TRAP ABRT BUS FPE USR1 SEGV USR2 PIPE ALRM TERM XCPU XFSZ VTALRM PROF IO SYS; do
-		# shellcheck disable=SC2064
-		trap "_relay_on_signal $_relay_signal" "$_relay_signal" 2>/dev/null || :
-	done
+	# Every signal that would end the shell. Not every system has the last ones.
+	for _relay_signal in HUP INT QUIT ILL TRAP ABRT BUS FPE USR1 SEGV USR2 PIPE ALRM TERM XCPU XFSZ VTALRM PROF SYS \
+		IO PWR STKFLT 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 64; do
+		command trap "_relay_on_signal $_relay_signal" "$_relay_signal" || :
+	done 2>/dev/null
 fi

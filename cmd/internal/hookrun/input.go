@@ -35,7 +35,7 @@ func peek(f *os.File) *input {
 	}
 	fields := map[string]*string{
 		"session_id": &in.session, "hook_event_name": &in.event, "tool_use_id": &in.firing,
-		"tool_name": &in.subject, "source": &in.subject,
+		"tool_name": &in.subject, "source": &in.subject, "notification_type": &in.subject,
 	}
 	// Key by key, so that what stands before a huge or broken value still counts.
 	dec := json.NewDecoder(io.LimitReader(in, inputLimit))
