@@ -12,9 +12,9 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"runtime"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -43,16 +43,16 @@ type Hook struct {
 // Run runs the hook and returns its exit status. If a signal ends the hook, the
 // same one ends this process.
 func (h Hook) Run() int {
-	// A parent-death signal is tied to the thread that started the child.
-	runtime.LockOSThread()
-	signals := catchSignals()
+	// Catching signals is slow enough to be worth doing meanwhile.
+	caught := make(chan (<-chan os.Signal), 1)
+	go func() { caught <- catchSignals() }()
 	in := peek(os.Stdin)
 	rec, began := h.start(in), time.Now()
 	if err := h.Record(rec); err != nil {
 		fmt.Fprintln(os.Stderr, "interlock: this run is not recorded:", text.Clean(err.Error()))
 	}
 
-	out, status, told, err := h.supervise(in, signals)
+	out, status, told, err := h.supervise(in, <-caught)
 	rec.At, rec.Duration, rec.Ending, rec.Exit = time.Now().UTC(), time.Since(began), verdict.Exited, status.ExitStatus()
 	ending := fmt.Sprint("exited ", rec.Exit)
 	switch {
@@ -68,13 +68,11 @@ func (h Hook) Run() int {
 	if told != 0 { // even if the hook then exits 0: it did not get to finish
 		rec.Ending, rec.Signal = verdict.Signalled, signalName(told)
 	}
-	if rec.Line = out.verdict(); !rec.Line.Given() {
-		rec.Line = verdict.Line{Word: verdict.CannotJudge, Reason: "the hook " + ending + " without a verdict", Count: 1}
-		// Recorded before it is printed: whoever reads may have gone, or may block.
-		_ = h.Record(rec)
+	own := out.verdict()
+	rec.Line = cmp.Or(own, verdict.Line{Word: verdict.CannotJudge, Reason: "the hook " + ending + " without a verdict", Count: 1})
+	_ = h.Record(rec) // if this fails, the start is left to show as MISSING
+	if !own.Given() {
 		out.add(h.Verdicts, fmt.Sprintf("[RELAY] VERDICT=%s reason=\"%s\"\n", rec.Line.Word, rec.Line.Reason))
-	} else {
-		_ = h.Record(rec)
 	}
 	out.handOver()
 	if status.Signaled() {
@@ -137,45 +135,43 @@ func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status
 	if out, err = tapOutput(); err != nil {
 		return nil, 0, 0, err
 	}
-	process, err := spawn(h.Argv, []*os.File{stdin, out[0].inlet, out[len(out)-1].inlet})
+	pid, err := spawn(h.Argv, []uintptr{stdin.Fd(), out[0].inlet.Fd(), out[len(out)-1].inlet.Fd()})
 	stdin.Close()
 	out.run()
 	defer out.finish()
 	if err != nil {
 		return out, 0, 0, err
 	}
-	done := make(chan struct{})
-	var state *os.ProcessState
+	var ending atomic.Int32
+	var ended atomic.Bool
 	go func() {
-		state, err = process.Wait()
-		close(done)
-	}()
-	for {
-		select {
-		case sig := <-signals:
-			if _ = process.Signal(sig); slices.Contains(endingSignals(), sig) {
-				told, _ = sig.(syscall.Signal)
+		for caught := range signals {
+			if sig, _ := caught.(syscall.Signal); !ended.Load() {
+				if slices.Contains(endingSignals(), caught) {
+					ending.Store(int32(sig))
+				}
+				_ = syscall.Kill(pid, sig)
 			}
-		case <-done:
-			if err == nil {
-				status, _ = state.Sys().(syscall.WaitStatus)
-			}
-			return out, status, told, err
 		}
+	}()
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
+	ended.Store(true)
+	return out, status, syscall.Signal(ending.Load()), err
 }
 
 // spawn starts argv as a shell would, in our own process group, which is the
-// one that the agent signals.
-func spawn(argv []string, files []*os.File) (*os.Process, error) {
+// one that the agent signals. os/exec would first fork once more, to test pidfd.
+func spawn(argv []string, files []uintptr) (pid int, err error) {
 	path, err := exec.LookPath(argv[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return nil, errors.Unwrap(err)
+		return 0, errors.Unwrap(err)
 	}
-	attr := &os.ProcAttr{Files: files, Sys: dieWithUs()}
-	process, err := os.StartProcess(path, argv, attr)
+	attr := &syscall.ProcAttr{Env: os.Environ(), Files: files, Sys: dieWithUs()}
+	pid, err = syscall.ForkExec(path, argv, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line
-		return os.StartProcess("/bin/sh", append([]string{"sh", path}, argv[1:]...), attr)
+		return syscall.ForkExec("/bin/sh", append([]string{"sh", path}, argv[1:]...), attr)
 	}
-	return process, err
+	return pid, err
 }
