@@ -63,7 +63,7 @@ func (Files) Settings(path string) (verdict.Settings, error) {
 			for _, h := range group.Hooks {
 				d := h.declared()
 				if d.Command == "" {
-					err = cmp.Or(err, fmt.Errorf("%s: a hook under %s has no command", path, event))
+					err = cmp.Or(err, fmt.Errorf("%s: a hook under %s has no command, or an unknown type (%q)", path, event, h.Type))
 					continue
 				}
 				d.Event, d.Matcher, d.File, d.Since = event, matcher, path, modified
@@ -80,8 +80,9 @@ func (h handler) declared() verdict.Declared {
 		Timeout: time.Duration(max(min(h.Timeout, 86400), 0) * float64(time.Second)),
 	}
 	switch {
-	case h.Type != "command" && h.Type != "":
+	case slices.Contains([]string{"http", "prompt", "agent", "mcp_tool"}, h.Type):
 		d.Command = cmp.Or(h.URL, h.Prompt, h.Type)
+	case h.Type != "command" && h.Type != "":
 	case h.Args != nil && h.Command != "":
 		d.Words = append([]string{h.Command}, h.Args...)
 		d.Command = strings.Join(d.Words, " ")
