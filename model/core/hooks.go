@@ -175,7 +175,7 @@ func (c *Core) HookList() ([]model.Hook, []model.Problem) {
 	r := c.read()
 	sheets, problems := r.hookSheets(r.discover())
 	cfg, _ := r.config()
-	for _, profile := range slices.Concat(c.w.ClaudeDirs[:1], cfg.ClaudeDirs) {
+	for _, profile := range slices.Concat(c.w.ClaudeDirs[:min(len(c.w.ClaudeDirs), 1)], cfg.ClaudeDirs) {
 		here := &sheet{r: r}
 		here.assess(verdict.Evidence{Declared: here.declared(config.Expand(profile, c.w.Home), c.w.Caller.Cwd), Project: c.w.Caller.Cwd})
 		for i := range here.rows {

@@ -62,6 +62,7 @@ func TestAssess(t *testing.T) {
 	}
 	unprompted := func(s *scene) { s.Ledger, s.Prompted = &Ledger{}, false }
 	ending := func(r Run, e Ending) Run { r.Ending, r.Line = e, Line{}; return r }
+	late := func(r Run) Run { r.Async, r.Firing = true, ""; return r }
 
 	// want is each hook's name, result and number of recent results.
 	for _, c := range []struct {
@@ -103,8 +104,16 @@ func TestAssess(t *testing.T) {
 			}
 		}},
 		{"asynchronous", "a PENDING 1", func(s *scene) { lapsed(s, "", bash).Async = true }},
+		{"a pattern that JavaScript reads otherwise", "a PENDING 0", func(s *scene) { owed(s, PostToolUse, "(?i)bash"); s.fired(bash, 50) }},
+		{"a pattern, and nothing to try it on", "a PENDING 0", func(s *scene) { owed(s, "Setup", ".*"); s.fired(Topic{Event: "Setup"}, 50) }},
+		{"Stop ignores matchers", "a MISSING 2", func(s *scene) { lapsed(s, "Bash", stop) }},
+		{"listed as run", "a HEALTHY 1", func(s *scene) { lapsed(s, "", stop); s.Ledger.Firings[stop][1].Listed = []string{"a"} }},
+		{"listed as started", "a PENDING 1", func(s *scene) { lapsed(s, "", stop).Async = true; s.Ledger.Firings[stop][1].Listed = []string{"a"} }},
+		{"the call just before is no answer", "a MISSING 2", func(s *scene) { lapsed(s, "", bash); s.Ledger.Series = nil; s.ran("a", bash, 49.5, 0, Healthy) }},
+		{"known to be over", "a MISSING 2", func(s *scene) { lapsed(s, "", bash); s.Status, s.Ledger.Firings[bash][1].Over = "busy", true }},
+		{"turned off in one of two places", "a PENDING 1", func(s *scene) { lapsed(s, "", bash).DisabledBy = "x"; s.declare(PostToolUse, "Edit", "a") }},
 		{"no command", "a PENDING 1", func(s *scene) { lapsed(s, "", bash).Words = nil }},
-		{"turned off", "a PENDING 1", func(s *scene) { s.declare(PostToolUse, "", "a").DisabledBy = "x"; s.ran("a", bash, 10, 0, Healthy) }},
+		{"turned off", "a PENDING 1", func(s *scene) { owed(s, PostToolUse, "").DisabledBy = "x"; s.ran("a", bash, 10, 0, Healthy) }},
 		{"declared after the event", "a PENDING 1", func(s *scene) { lapsed(s, "", bash).Since = second(60) }},
 		{"no longer declared", "a PENDING 1", func(s *scene) { lapsed(s, "", bash); s.Declared = nil }},
 		{"a prompt hook may have used stderr", "a PENDING 1", func(s *scene) { lapsed(s, "", prompt) }},
@@ -122,7 +131,27 @@ func TestAssess(t *testing.T) {
 		{"a failure stands", "a FAILED 1", func(s *scene) { s.ran("a", bash, 10, 1, ""); s.fired(edit, 50) }},
 		{"a failure becomes history", "a CANNOT-JUDGE 1", func(s *scene) { s.ran("a", bash, 10, 1, ""); s.fired(bash, 50) }},
 		{"but not while it may be failing again", "a FAILED 1", func(s *scene) { s.ran("a", bash, 10, 1, ""); s.fired(bash, 50); s.Status = "busy" }},
+		{"a resume proves no success", "a PENDING 1", func(s *scene) { s.ran("a", startup, 1, 1, ""); s.fired(resume, 50) }},
+		{"ordinary, and declared after the event", "a PENDING 0", func(s *scene) { s.declare(PostToolUse, "", "a").Since = second(60); s.fired(bash, 50) }},
 
+		{"a sibling shows /clear", "a MISSING 1", func(s *scene) { owed(s, SessionStart, "clear"); s.fired(Topic{SessionStart, "clear"}, 50) }},
+		{"a transcript without a prompt", "a PENDING 0", func(s *scene) { owed(s, SessionStart, ""); s.Ledger.Prompted = time.Time{} }},
+		{"wrapped, and perhaps resumed", "a PENDING 0", func(s *scene) { s.declare(SessionStart, "startup", wrap+"a"); unprompted(s); s.Reading = true }},
+		{"wrapped, and unreadable", "a PENDING 0", func(s *scene) {
+			s.declare(SessionStart, "startup", wrap+"a")
+			unprompted(s)
+			s.Ledger.Unreadable = true
+		}},
+		{"wrapped, and a sibling shows it was no start-up", "a PENDING 0, b HEALTHY 1", func(s *scene) {
+			s.declare(SessionStart, "startup", wrap+"a")
+			s.recorded("b", run(resume, 1, 0, Healthy))
+		}},
+		{"wrapped, and quicker than the registry", "a HEALTHY 1", func(s *scene) { s.declare(SessionStart, "", wrap+"a"); s.recorded("a", run(startup, -4, 0, Healthy)) }},
+		{"a sibling's record does not prove a plain hook late", "a PENDING 0, b HEALTHY 1", func(s *scene) {
+			owed(s, SessionStart, "")
+			unprompted(s)
+			s.recorded("b", run(startup, 1, 0, Healthy))
+		}},
 		{"silent at start-up", "a MISSING 1", func(s *scene) { owed(s, SessionStart, "startup") }},
 		{"before the first prompt", "a PENDING 0", func(s *scene) { owed(s, SessionStart, ""); unprompted(s) }},
 		{"after /clear", "a PENDING 0", func(s *scene) { owed(s, SessionStart, "startup"); s.Ledger.Cleared = true }},
@@ -161,6 +190,18 @@ func TestAssess(t *testing.T) {
 			s.recorded("a", ending(run(stop, 10, 143, ""), Signalled))
 			s.Ledger.Add(wrap+"a", ending(run(stop, 10.1, 0, ""), TimedOut))
 		}},
+		{"the agent knows of a failure", "a FAILED 1", func(s *scene) { s.recorded("a", run(bash, 10, 0, Healthy)); s.ran(wrap+"a", bash, 10, 1, Healthy) }},
+		{"the agent knows a result that was not recorded", "a MUTE 1", func(s *scene) {
+			s.recorded("a", ending(run(bash, 10, 0, ""), Lost))
+			s.ran(wrap+"a", bash, 10, 0, Mute)
+		}},
+		{"two calls are two runs", "a MUTE 2", func(s *scene) { s.recorded("a", run(bash, 10, 0, Healthy)); s.ran(wrap+"a", bash, 11, 0, Mute) }},
+		{"so are two exit statuses", "a HEALTHY 2", func(s *scene) { s.ran(wrap+"a", stop, 10, 127, ""); s.recorded("a", run(stop, 11, 0, Healthy)) }},
+		{"a late report is no new run", "a MUTE 2", func(s *scene) {
+			s.recorded("a", run(stop, 10, 0, Healthy))
+			s.recorded("a", run(stop, 20, 0, Mute))
+			s.Ledger.Add(wrap+"a", late(run(stop, 30, 0, Healthy)))
+		}},
 		{"stopped at its time-out", "a TIMEOUT 1", func(s *scene) {
 			s.declare(SessionEnd, "", wrap+"a").Timeout = 3 * time.Second
 			r := ending(run(Topic{Event: SessionEnd}, 10, 143, ""), Signalled)
@@ -187,10 +228,20 @@ func TestAssess(t *testing.T) {
 		}},
 
 		{"two hooks under one label", "a MUTE 2", func(s *scene) { s.ran("a", bash, 10, 0, Mute); s.ran("a", bash, 10, 0, Healthy) }},
-		{"a nameless time-out with one candidate", "a TIMEOUT 1", func(s *scene) {
+		{"a nameless time-out with one candidate", "a TIMEOUT 1, b PENDING 0, c CANNOT-JUDGE 0, d HEALTHY 1", func(s *scene) {
 			s.declare(PostToolUse, "", "a")
+			s.declare(PostToolUse, "Edit", "b")
+			s.declare(PostToolUse, "", "c").Async = true
+			s.declare(PostToolUse, "", "d")
+			s.ran("d", bash, 50, 0, Healthy)
 			s.Ledger.Add("", ending(run(bash, 50, 0, ""), TimedOut))
 		}},
+		{"nameless results that arrive together", "(unnamed) FAILED 3", func(s *scene) {
+			for i, exit := range []int{0, 1, 0} {
+				s.Ledger.Add("", late(run(stop, 50+float64(i)/10, exit, Healthy)))
+			}
+		}},
+		{"a nameless hook owes nothing", "(unnamed) CANNOT-JUDGE 2", func(s *scene) { s.ran("", bash, 10, 0, Healthy); s.ran("", bash, 50, 0, "") }},
 		{"a nameless time-out with two", "(unnamed) TIMEOUT 1, a PENDING 0, b CANNOT-JUDGE 0", func(s *scene) {
 			owed(s, PostToolUse, "")
 			s.declare(PostToolUse, "", "b")
@@ -204,8 +255,14 @@ func TestAssess(t *testing.T) {
 		}}
 		c.set(&s)
 		var got []string
-		standings, _ := Assess(s.Evidence)
+		standings, due := Assess(s.Evidence)
+		if c.name == "within the grace" && !due.Equal(second(55)) {
+			t.Errorf("the grace ends at %v", due)
+		}
 		for _, h := range standings {
+			if h.Disabled && h.Owes {
+				t.Errorf("%s: it owes though it is turned off", c.name)
+			}
 			got = append(got, fmt.Sprint(h.Name, " ", h.Word, " ", len(h.Recent)))
 		}
 		if strings.Join(got, ", ") != c.want {

@@ -169,6 +169,35 @@ func TestNoConversationIsKept(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatFiresHooksCountsAsAFiring(t *testing.T) {
+	call := func(result string) string {
+		return `{"type":"assistant","message":{"content":[{"type":"tool_use","id":"1","name":"Bash"}]}}` + "\n" +
+			`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"1"` + result + `}]}}`
+	}
+	for lines, want := range map[string]string{
+		call(""):                 "PostToolUse PreToolUse",
+		call(`,"is_error":true`): "",
+		`{"type":"user","message":{"content":"hello"}}`:                                                  "UserPromptSubmit",
+		`{"type":"user","isSidechain":true,"message":{"content":"a subagent's task"}}`:                   "",
+		`{"type":"user","isMeta":true,"message":{"content":"a caveat"}}`:                                 "",
+		`{"type":"user","message":{"content":"<bash-input>ls</bash-input>"}}`:                            "",
+		`{"type":"user","message":{"content":[{"type":"text","text":"[Request interrupted by user]"}]}}`: "",
+		`{"type":"user","message":{"content":"<command-name>/clear</command-name>"}}`:                    "cleared",
+	} {
+		var got []string
+		l := follow(t).add(lines + "\n").ledger()
+		for topic := range l.Firings {
+			got = append(got, topic.Event)
+		}
+		if l.Cleared {
+			got = append(got, "cleared")
+		}
+		if slices.Sort(got); strings.Join(got, " ") != want {
+			t.Errorf("%s fired %q, want %q", lines, got, want)
+		}
+	}
+}
+
 func FuzzLine(f *testing.F) {
 	names, _ := filepath.Glob("testdata/*.jsonl")
 	for _, name := range names {
