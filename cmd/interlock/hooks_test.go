@@ -112,6 +112,37 @@ func TestHooksAreFollowedIntoSubagentsAndAcrossClear(t *testing.T) {
 	await()
 }
 
+func TestTheFirstSnapshotDoesNotWaitForATranscriptAndStatusDoes(t *testing.T) {
+	t.Parallel()
+	h := relayHome(t)
+	api := &chat{Home: h, agent: h.Agent("api", "api")}
+	api.add(api.path(), stamped(`"type":"user","message":{"content":%q}`, strings.Repeat("x", 10<<20))+api.tool(saysHealthy)+`{"type":"attach`)
+	stream := h.Watch()
+	if first, _, _ := strings.Cut(stream.Output(), "\n"); !strings.Contains(first, `"reading":true`) || strings.Contains(first, "HEALTHY") {
+		t.Errorf("the first snapshot is %s", first)
+	}
+	read := func(s model.Snapshot) bool { return len(s.Hooks) == 1 && s.Hooks[0].Healthy && len(s.Problems) == 0 }
+	stream.Until("the end of the transcript", read)
+	if s := h.Status(); !read(s) {
+		t.Errorf("status has %+v", s.Hooks)
+	}
+}
+
+func TestAStartIsLostOnlyIfItsWrapperIsKnownToBeDead(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	place, start := h.Place(), verdict.Run{Topic: verdict.Topic{Event: "Stop"}, At: time.Now(), Ending: verdict.Running}
+	for _, r := range []verdict.Record{
+		{Run: start, Name: "before a reboot", PID: os.Getpid(), BootID: "earlier", PIDDomain: place.Machine.PIDDomain},
+		{Run: start, Name: "in a container", PID: 1 << 30, BootID: place.Machine.BootID, PIDDomain: "another"},
+	} {
+		testrig.Must(t, place.HookRuns().Append(r))
+	}
+	if s := h.Status(); hookNamed(s, "before a reboot").Verdict != verdict.Missing || hookNamed(s, "in a container").Verdict != verdict.Pending {
+		t.Errorf("got %+v", s.Hooks)
+	}
+}
+
 func TestSampleTranscripts(t *testing.T) {
 	t.Parallel()
 	const (

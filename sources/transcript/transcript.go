@@ -117,7 +117,8 @@ func (s *Source) Follow(paths []string, wake func()) (ledger *verdict.Ledger, be
 
 	switch {
 	case wake == nil:
-		for !t.advance(paths, turnSize) {
+		for done := false; !done; {
+			done = t.advance(paths, turnSize)
 		}
 	case t.behind.Load():
 		return t.published.Load(), true
