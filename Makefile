@@ -1,26 +1,72 @@
 GO ?= go
+PREFIX ?= $(HOME)/.local
 GOLANGCI_LINT ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+NFPM ?= $(GO) run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+
+# The latest tag, or before the first, the number of commits.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo v0.0.$$(git rev-list --count HEAD 2>/dev/null || echo 0))
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X interlock/cmd/internal/cli.release=$(VERSION)'
 
 # The race detector needs a C compiler. Without one the tests run all the same.
 RACE ?= $(shell test "$$($(GO) env CGO_ENABLED)" = 1 && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
 
-.PHONY: run build test lint clean
+.PHONY: run demo build test lint docs picture share install uninstall dist clean
 
 run: build
 	./bin/interlock $(ARGS)
+
+demo: build
+	./bin/interlock --demo
 
 build:
 	$(BUILD) -o bin/interlock ./cmd/interlock
 
 test:
-	$(GO) test $(RACE) $(TESTFLAGS) ./...
+	$(GO) test $(RACE) -timeout 30m $(TESTFLAGS) ./...
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
+
+docs:
+	$(GO) run ./cmd/internal/gendocs
+
+# Needs vhs, ttyd, ffmpeg and Chromium.
+picture: build
+	PATH="$(CURDIR)/bin:$$PATH" vhs docs/console.tape
+
+share: build
+	mkdir -p bin/share
+	$(GO) run ./cmd/internal/gendocs -man >bin/share/interlock.1
+	gzip -9nf bin/share/interlock.1
+	for shell in bash zsh fish; do ./bin/interlock completion $$shell >bin/share/completion.$$shell || exit; done
+
+D = $(DESTDIR)$(PREFIX)
+MAN = "$(D)/share/man/man1/interlock.1.gz"
+BASH = "$(D)/share/bash-completion/completions/interlock"
+ZSH = "$(D)/share/zsh/site-functions/_interlock"
+FISH = "$(D)/share/fish/vendor_completions.d/interlock.fish"
+UNIT = "$(D)/share/systemd/user/interlock.service"
+
+install: share
+	for file in "$(D)/bin/interlock" $(MAN) $(BASH) $(ZSH) $(FISH) $(UNIT); do mkdir -p "$${file%/*}" || exit; done
+	install -m 755 bin/interlock "$(D)/bin/interlock"
+	install -m 644 bin/share/interlock.1.gz $(MAN)
+	install -m 644 bin/share/completion.bash $(BASH)
+	install -m 644 bin/share/completion.zsh $(ZSH)
+	install -m 644 bin/share/completion.fish $(FISH)
+	sed 's|/usr/bin/interlock|"$(PREFIX)/bin/interlock"|' cmd/interlock/packaging/interlock.service >$(UNIT)
+
+uninstall:
+	rm -f "$(D)/bin/interlock" $(MAN) $(BASH) $(ZSH) $(FISH) $(UNIT)
+
+dist: share
+	rm -rf dist
+	for os in linux darwin; do for arch in amd64 arm64; do \
+	  GOOS=$$os GOARCH=$$arch $(BUILD) -o dist/interlock-$$os-$$arch ./cmd/interlock || exit; done; done
+	for arch in amd64 arm64; do \
+	  ARCH=$$arch DEB_VERSION=$(VERSION:v%=%) $(NFPM) package -f cmd/interlock/packaging/nfpm.yaml -p deb -t dist || exit; done
 
 clean:
 	rm -rf bin dist

@@ -24,6 +24,8 @@ const (
 // evidence before it acts.
 type Action struct {
 	Verb Verb `json:"verb"`
+	// Host, if set, is the remote machine to act on.
+	Host string `json:"-"`
 	// Targets left empty mean the calling session, where the verb takes sessions.
 	Targets []Target       `json:"targets,omitempty"`
 	All     bool           `json:"all,omitempty"`
@@ -41,6 +43,8 @@ type Target struct {
 	// Identity, if set, is what the operator saw. The core refuses to grant
 	// anything to another.
 	Identity string `json:"identity,omitempty"`
+	// Host is for the console, which sends each host an Action of its own.
+	Host string `json:"-"`
 }
 
 // Status is how an action on one target ended.

@@ -18,6 +18,7 @@ var (
 
 // Hook is the latest result of one session, event and hook.
 type Hook struct {
+	Origin
 	// Session is a Session's ID, or else the id that the agent gave its hooks.
 	Session string       `json:"session"`
 	Name    string       `json:"name"`

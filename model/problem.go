@@ -52,6 +52,7 @@ var (
 
 // Problem is something that needs the operator's attention.
 type Problem struct {
+	Origin
 	Code    string `json:"code"`
 	Message string `json:"message"`
 	// ID is the code and the subject. It is what `ack` takes.

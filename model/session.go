@@ -10,6 +10,7 @@ import (
 
 // Session is one agent session, or the file that one left behind.
 type Session struct {
+	Origin
 	ID      string         `json:"id"`
 	Name    string         `json:"name"`
 	Cwd     string         `json:"cwd"`

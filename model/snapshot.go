@@ -22,11 +22,16 @@ type Snapshot struct {
 	// Problems need attention. Acked ones would, had they not been silenced.
 	Problems []Problem `json:"problems"`
 	Acked    []Problem `json:"acked"`
+	Hosts    []Host    `json:"hosts"`
 	// Searched are the folders in which sessions were looked for.
 	Searched []string `json:"searched"`
 	// PadInUse is false when nothing suggests that anything could push.
 	PadInUse bool `json:"pad_in_use"`
 	ReadOnly bool `json:"read_only,omitempty"`
+	Demo     bool `json:"demo,omitempty"`
+	// Bell and OnAttention are the settings for a new problem.
+	Bell        bool     `json:"-"`
+	OnAttention []string `json:"-"`
 	// Log is the end of the audit log, oldest first. Only the console gets it.
 	Log []Entry `json:"log,omitempty"`
 }

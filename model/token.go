@@ -42,6 +42,7 @@ var (
 
 // Token is one state file.
 type Token struct {
+	Origin
 	Path string `json:"path"`
 	token.Verdict
 	Folder string `json:"folder"`
@@ -90,6 +91,7 @@ func (t *Token) Detail() string {
 
 // TokenFolder is a folder of state files.
 type TokenFolder struct {
+	Origin
 	Path string `json:"path"`
 	// Projects are the directories that lead to it: with links, more than one.
 	Projects []string `json:"projects"`

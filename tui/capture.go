@@ -59,11 +59,15 @@ func (c *console) recordersCell(g *model.Capture) span {
 }
 
 // captureLine stands above every view. Its parts go from the right as room runs out.
-func (c *console) captureLine(g *model.Capture) line {
+func (c *console) captureLine() line {
 	if !c.loaded {
 		return nil
 	}
-	parts := []line{{muted(" Capture "), c.gateCell(g)}}
+	g := c.gate()
+	parts := []line{{muted(" Capture" + c.there() + " "), c.gateCell(g)}}
+	if c.gateHost().old() {
+		return line{parts[0][0], state(c.theme.Doubt, "unknown: the host is unreachable", theme.Warn)}
+	}
 	if calm(g) || g.Keeper.State == model.KeeperStarting {
 		return parts[0]
 	}

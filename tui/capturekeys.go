@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	tea "charm.land/bubbletea/v2"
 
 	"interlock/model"
@@ -18,7 +20,7 @@ func captureKeys() []binding {
 				if !c.paused() {
 					return c.send(model.Action{Verb: model.Pause})
 				}
-				c.ask(model.Action{Verb: model.Resume}, "Resume capture?", mayRecord)
+				c.ask(model.Action{Verb: model.Resume}, "Resume capture"+c.there()+"?", mayRecord)
 				return nil
 			},
 		},
@@ -29,7 +31,7 @@ func captureKeys() []binding {
 				if !c.gate().Blocked(gate.Privacy) {
 					return c.send(model.Action{Verb: model.Pause, Capture: privacy})
 				}
-				c.ask(model.Action{Verb: model.Resume, Capture: privacy}, "End the privacy hold?", mayRecord)
+				c.ask(model.Action{Verb: model.Resume, Capture: privacy}, "End the privacy hold"+c.there()+"?", mayRecord)
 				return nil
 			},
 		},
@@ -38,30 +40,35 @@ func captureKeys() []binding {
 			why: func(c *console) string { return unless(c.gate().Latched, "No lock latch is stuck.") },
 			run: do(func(c *console) {
 				c.ask(model.Action{Verb: model.Resume, Capture: model.CaptureOptions{AckLock: true}},
-					"Release the lock latch?", "Do this only if you know that the screen is not locked. "+mayRecord)
+					"Release the lock latch"+c.there()+"?", "Do this only if you know that the screen is not locked. "+mayRecord)
 			}),
 		},
 		{
 			Binding: keys("!", "lockdown, when pressed twice: disarm all, hold capture, clear tokens", "!"), acts: true,
 			run: do(func(c *console) {
-				c.ask(model.Action{Verb: model.Lockdown}, "Lock down? Press ! again.",
+				c.ask(model.Action{Verb: model.Lockdown}, "Lock down"+c.everywhere()+"? Press ! again.",
 					"This disarms every session, holds capture and clears active tokens, until you release it.")
 				c.question.yes = "!"
 			}),
 		},
 		{
 			Binding: keys("U", "release the lockdown (asks first)", "U"), acts: true, hint: "release",
-			why: func(c *console) string { return unless(c.gate().Blocked(gate.Lockdown), "There is no lockdown.") },
+			why: func(c *console) string {
+				return unless(slices.ContainsFunc(c.hosts, func(h *host) bool { return h.snap.Capture.Blocked(gate.Lockdown) }), "There is no lockdown.")
+			},
 			run: do(func(c *console) {
-				c.ask(model.Action{Verb: model.ReleaseLockdown}, "Release the lockdown?",
+				c.ask(model.Action{Verb: model.ReleaseLockdown}, "Release the lockdown"+c.everywhere()+"?",
 					"Disarmed sessions stay disarmed, but auto_arm arms new ones again. "+mayRecord)
 			}),
 		},
 	}
 }
 
+// there names the gate's host, if there is more than one.
+func (c *console) there() string { return unless(len(c.hosts) == 1, " on "+c.gateHost().label()) }
+
 // gate is the one that the capture keys act on.
-func (c *console) gate() *model.Capture { return &c.snap.Capture }
+func (c *console) gate() *model.Capture { return &c.gateHost().snap.Capture }
 
 func (c *console) paused() bool {
 	return c.gate().Blocked(gate.Manual) || c.gate().Blocked(gate.IdlePause)

@@ -29,6 +29,8 @@ type Terminal struct {
 	In      io.Reader
 	Out     io.Writer
 	Environ []string
+	// Jump, if set, shows a session's tmux pane, and says what it did.
+	Jump func(model.Session) (string, error)
 }
 
 func (t Terminal) getenv(name string) string {
@@ -51,6 +53,7 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 		profile = min(profile, colorprofile.ASCII)
 	}
 	c := newConsole(backend, theme.New(term.getenv, profile >= colorprofile.ANSI256))
+	c.jump = term.Jump
 	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
 		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
 	// As a command, so that a panic in it restores the terminal too.
@@ -62,7 +65,9 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 		return tea.Quit()
 	}
 	_, err := program.Run()
-	c.queue.wait()
+	for _, q := range c.queues {
+		q.wait()
+	}
 	ended := ctx.Err() != nil
 	cancel()
 	watching.Lock() // the backend may have a role to give up
@@ -77,18 +82,15 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 type console struct {
 	backend  Backend
 	start    tea.Cmd
-	queue    queue
+	queues   map[string]*queue // by host
+	jump     func(model.Session) (string, error)
 	theme    theme.Theme
 	bindings []binding
 
-	snap      model.Snapshot
-	loaded    bool
-	totals    model.Totals
-	problems  []*model.Problem
-	bySession map[string][]*model.Problem
-	silenced  map[*model.Problem]bool
-
-	hooks hookIndex
+	// host is the one in view: this machine, except within on.
+	*host
+	hosts  []*host
+	loaded bool
 
 	width, height int
 	page          int // rows that a page key moves by
@@ -106,9 +108,10 @@ type console struct {
 }
 
 func newConsole(backend Backend, t theme.Theme) *console {
-	c := &console{backend: backend, theme: t, bindings: bindings()}
+	c := &console{backend: backend, theme: t, bindings: bindings(), queues: map[string]*queue{}}
+	c.takeHosts(model.Snapshot{})
 	for _, v := range views() {
-		c.lists = append(c.lists, &list{view: v, marks: map[string]bool{}})
+		c.lists = append(c.lists, &list{view: v, columns: v.columns, marks: map[string]bool{}})
 	}
 	return c
 }
@@ -123,9 +126,13 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case model.Snapshot:
-		c.take(msg)
+		cmd = c.take(msg)
 	case answered:
-		c.message = c.report(msg.action, msg.result)
+		c.hear(msg)
+	case jumped:
+		if c.message = say(theme.Plain, msg.words); msg.err != nil {
+			c.message = say(theme.Warn, msg.err.Error())
+		}
 	case crashed:
 		panic(string(msg))
 	case tea.KeyPressMsg:
@@ -144,16 +151,23 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		c.theme = c.theme.Against(background)
 	}
 	if l := c.list(); !l.current && c.loaded {
-		l.setRows(l.rows(c, l.order))
+		c.rebuild(l)
 	}
 	return c, cmd
 }
 
-func (c *console) take(s model.Snapshot) {
-	c.snap, c.loaded, c.totals = s, true, s.Totals()
-	c.indexProblems()
-	c.hooks = indexHooks(&c.snap)
+// take shows a snapshot, and rings the bell if it has a new problem.
+func (c *console) take(s model.Snapshot) tea.Cmd {
+	known, opening := c.standing(), !c.loaded
+	c.takeHosts(s)
+	c.loaded = true
 	for _, l := range c.lists {
 		l.current = false
 	}
+	for p := range c.standing() {
+		if s.Bell && !opening && !known[p] {
+			return tea.Raw("\a")
+		}
+	}
+	return nil
 }

@@ -35,7 +35,7 @@ func (c *console) View() tea.View {
 func (c *console) top() []string {
 	lines := []line{c.header()}
 	if !c.narrow() {
-		lines = append(lines, c.tabs(), c.captureLine(c.gate()))
+		lines = append(lines, c.tabs(), c.captureLine())
 		if c.height >= shortBelow {
 			lines = append(lines, c.rule(""))
 		}

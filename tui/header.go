@@ -15,6 +15,9 @@ func (c *console) header() line {
 	if c.narrow() {
 		left = line{{" " + c.list().title, theme.Strong}}
 	}
+	if c.snap.Demo {
+		left = append(left, span{"  DEMO", theme.Warn})
+	}
 	if c.snap.ReadOnly {
 		left = append(left, span{"  READ-ONLY", theme.Warn})
 	}
@@ -26,8 +29,8 @@ func (c *console) header() line {
 		counts = counts[:len(counts)-1]
 	}
 	right := append(join(counts, sep), blank(1))
-	if !c.narrow() {
-		left = append(left, muted("  "+c.snap.Host))
+	if !c.narrow() && !c.snap.Demo {
+		left = append(left, muted("  "+c.snap.Host+unless(len(c.hosts) == 1, fmt.Sprint(" +", len(c.hosts)-1))))
 	}
 	return c.spread(left, right, c.width)
 }
@@ -39,7 +42,12 @@ func (c *console) counts() (counts []line) {
 			counts = append(counts, say(tone, label))
 		}
 	}
-	t, problems := c.totals, len(c.snap.Problems)
+	var t model.Totals
+	var problems, acked, tokens int
+	for _, h := range c.hosts {
+		t.Live, t.Armed, t.Waiting, t.Stale = t.Live+h.totals.Live, t.Armed+h.totals.Armed, t.Waiting+h.totals.Waiting, t.Stale+h.totals.Stale
+		problems, acked, tokens = problems+len(h.snap.Problems), acked+len(h.snap.Acked), tokens+h.snap.ActiveTokens()
+	}
 	add(problems, theme.Bad, c.theme.Alert+" "+text.Count(problems, "problem"))
 	if g := c.gate(); c.narrow() && !calm(g) { // there is no capture line
 		cell := c.gateCell(g)
@@ -50,11 +58,10 @@ func (c *console) counts() (counts []line) {
 		add(1, theme.Muted, "0 armed")
 	}
 	add(t.Armed, theme.Live, fmt.Sprint(t.Armed, " armed"))
-	tokens := c.snap.ActiveTokens()
-	add(tokens, theme.Live, text.Count(tokens, "active token"))
 	add(t.Waiting, theme.Warn, fmt.Sprint(t.Waiting, " waiting"))
+	add(tokens, theme.Live, text.Count(tokens, "active token"))
 	add(t.Stale, theme.Muted, fmt.Sprint(t.Stale, " stale"))
-	add(len(c.snap.Acked), theme.Muted, fmt.Sprint(len(c.snap.Acked), " acked"))
+	add(acked, theme.Muted, fmt.Sprint(acked, " acked"))
 	add(t.Live, theme.Muted, text.Count(t.Live, "session"))
 	return counts
 }
@@ -67,7 +74,8 @@ func (c *console) tabs() line {
 			number, title = span{fmt.Sprintf("[%d ", i+1), theme.Accent}, span{l.title + "]", theme.Accent}
 		}
 		alert := blank(1)
-		if slices.ContainsFunc(c.snap.Problems, func(p model.Problem) bool { return p.Area == l.area }) {
+		inView := func(p model.Problem) bool { return p.Area == l.area }
+		if slices.ContainsFunc(c.hosts, func(h *host) bool { return slices.ContainsFunc(h.snap.Problems, inView) }) {
 			alert = span{c.theme.Alert, theme.Bad}
 		}
 		tabs = append(tabs, number, title, alert)

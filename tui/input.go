@@ -132,7 +132,7 @@ func (c *console) setFilter(filter string) {
 	l := c.list()
 	reveals := (l.filter == "") != (filter == "") // a filter also searches folded rows
 	if l.filter = text.Cut(filter, 200); reveals {
-		l.setRows(l.rows(c, l.order))
+		c.rebuild(l)
 	}
 	l.setFilter(l.filter)
 }

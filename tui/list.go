@@ -8,7 +8,8 @@ import (
 // list is a view with the operator's place in it.
 type list struct {
 	view
-	all     []row // before the filter
+	columns []column // the view's, after the host's if there are several
+	all     []row    // before the filter
 	shown   []row
 	widths  []int // of each column's widest cell
 	current bool  // rows are built only for the view on screen
@@ -91,8 +92,8 @@ func (l *list) setRows(rows []row) {
 // moveToFirst selects the first row that is no banner. While there is none the
 // cursor holds nothing, so it goes to the first that appears.
 func (l *list) moveToFirst() {
-	first := slices.IndexFunc(l.shown, func(r row) bool { return !r.banner })
-	if l.moveTo(first); first < 0 || !l.shown[first].actable() {
+	at := slices.IndexFunc(l.shown, func(r row) bool { return !r.banner })
+	if l.moveTo(at); at < 0 || !l.shown[at].actable() {
 		l.cursor = ""
 	}
 }

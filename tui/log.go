@@ -24,18 +24,24 @@ func logView() view {
 		},
 		orders: []string{"newest", "oldest"},
 		rows:   (*console).logRows,
+		compare: func(order int, a, b *row) int {
+			if order == 0 {
+				a, b = b, a
+			}
+			return a.at.Compare(b.at)
+		},
 		empty: func(*console) []line {
 			return []line{say(theme.Muted, "Nothing has been done yet. Every action is recorded here, whether by console, command line or ssh.")}
 		},
 	}
 }
 
-func (c *console) logRows(order int) []row {
+func (c *console) logRows(int) []row {
 	var rows []row
 	for _, e := range c.snap.Log {
 		target, outcome := cmp.Or(e.Name, e.Target), c.statusCell(e.Outcome)
 		rows = append(rows, row{
-			id: fmt.Sprint(e.Time.UnixNano(), e.Target), name: string(e.Action) + " " + target, worst: outcome, keywords: e.Target,
+			id: fmt.Sprint(e.Time.UnixNano(), e.Target), name: string(e.Action) + " " + target, worst: outcome, keywords: e.Target, at: e.Time,
 			cells: []span{muted(clock(e.Time)), plain(string(e.Action)), plain(target), muted(string(e.By)), outcome, muted(e.Code)},
 			explain: func() (x explanation) {
 				x.add(say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", e.Action, target, e.By, e.Outcome, e.Code)))
@@ -44,9 +50,6 @@ func (c *console) logRows(order int) []row {
 				return x
 			},
 		})
-	}
-	if order == 0 {
-		slices.Reverse(rows)
 	}
 	return append(c.banners(func(p *model.Problem) bool { return p.Area == model.AreaLog }), rows...)
 }

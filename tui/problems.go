@@ -19,7 +19,7 @@ func (c *console) banners(wanted func(*model.Problem) bool) (rows []row) {
 			banner = state(c.theme.Alert, "acked: "+c.tildes(p.Message), theme.Muted)
 		}
 		rows = append(rows, row{
-			id: "problem " + p.ID, banner: true, cells: []span{banner}, name: p.Code, keywords: p.ID,
+			id: "problem " + p.ID, banner: true, place: first, cells: []span{banner}, name: p.Code, keywords: p.ID,
 			problems: []*model.Problem{p},
 			explain: func() explanation {
 				var e explanation
@@ -33,19 +33,37 @@ func (c *console) banners(wanted func(*model.Problem) bool) (rows []row) {
 }
 
 // indexProblems lists every problem, acked or not, and files them by session.
-func (c *console) indexProblems() {
-	all := slices.Concat(c.snap.Problems, c.snap.Acked)
-	c.problems, c.bySession, c.silenced = nil, map[string][]*model.Problem{}, map[*model.Problem]bool{}
+func (h *host) indexProblems() {
+	all := slices.Concat(h.snap.Problems, h.snap.Acked)
+	h.bySession, h.silenced = map[string][]*model.Problem{}, map[*model.Problem]bool{}
 	for i := range all {
 		p := &all[i]
-		c.problems, c.silenced[p] = append(c.problems, p), i >= len(c.snap.Problems)
+		h.problems, h.silenced[p] = append(h.problems, p), i >= len(h.snap.Problems)
 		if p.Session != "" {
-			c.bySession[p.Session] = append(c.bySession[p.Session], p)
+			h.bySession[p.Session] = append(h.bySession[p.Session], p)
 		}
 	}
 }
 
-func (c *console) acked(p *model.Problem) bool { return c.silenced[p] }
+func (h *host) acked(p *model.Problem) bool { return h.silenced[p] }
+
+// target addresses a problem of h.
+func (h *host) target(p *model.Problem) model.Target {
+	t := p.Target()
+	t.Host = h.link.Name
+	return t
+}
+
+// standing is the problems of every host that need attention.
+func (c *console) standing() map[model.Target]bool {
+	all := map[model.Target]bool{}
+	for _, h := range c.hosts {
+		for i := range h.snap.Problems {
+			all[h.target(&h.snap.Problems[i])] = true
+		}
+	}
+	return all
+}
 
 func (c *console) explainProblem(e *explanation, p *model.Problem) {
 	e.add(say(theme.Bad, c.tildes(p.Message)), say(theme.Plain, p.Advice+" "+c.ackHint(p)))
@@ -64,8 +82,8 @@ func (c *console) ackHint(p *model.Problem) string {
 func (c *console) unackedProblems() (targets []model.Target) {
 	for _, r := range c.list().chosen() {
 		for _, p := range r.problems {
-			if !c.acked(p) {
-				targets = append(targets, p.Target())
+			if !r.host.acked(p) {
+				targets = append(targets, r.host.target(p))
 			}
 		}
 	}

@@ -25,7 +25,7 @@ func sessionKeys() []binding {
 			run: func(c *console) tea.Cmd { return c.send(c.onSessions(model.Disarm)) },
 		},
 		{
-			Binding: keys("D", "disarm every armed session", "D"), area: area, acts: true,
+			Binding: keys("D", "disarm every armed session, on every host", "D"), area: area, acts: true,
 			run: func(c *console) tea.Cmd { return c.send(model.Action{Verb: model.Disarm, All: true}) },
 		},
 		{
@@ -45,6 +45,10 @@ func sessionKeys() []binding {
 		{
 			Binding: keys("R", "reap all stale files (asks first)", "R"), area: area, acts: true,
 			run: do((*console).askReapAll),
+		},
+		{
+			Binding: keys("t", "jump to the session's tmux pane", "t"), hint: "tmux", area: area,
+			why: (*console).whyNoJump, run: (*console).jumpToPane,
 		},
 	}
 }
@@ -78,14 +82,14 @@ func names(rows []*row, noun string) string {
 	if len(rows) == 1 {
 		return rows[0].name
 	}
-	var first []string
+	var some []string
 	for _, r := range rows[:min(len(rows), 5)] {
-		first = append(first, r.name)
+		some = append(some, r.name)
 	}
-	if len(rows) > len(first) {
-		first = append(first, "...")
+	if len(rows) > len(some) {
+		some = append(some, "...")
 	}
-	return fmt.Sprintf("%s (%s)", text.Count(len(rows), noun), strings.Join(first, ", "))
+	return fmt.Sprintf("%s (%s)", text.Count(len(rows), noun), strings.Join(some, ", "))
 }
 
 func (c *console) askArm() {
@@ -125,6 +129,6 @@ func (c *console) reap() tea.Cmd {
 }
 
 func (c *console) askReapAll() {
-	c.ask(model.Action{Verb: model.Reap}, "Reap "+text.Count(c.totals.Stale, "stale file")+"?",
+	c.ask(model.Action{Verb: model.Reap}, "Reap "+text.Count(c.total(func(h *host) int { return h.totals.Stale }), "stale file")+c.everywhere()+"?",
 		"pad's records of ended sessions and old temporary files go too. Unreadable files, and files in force, are kept.")
 }

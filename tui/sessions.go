@@ -16,48 +16,48 @@ func sessionsView() view {
 	return view{
 		area: model.AreaSessions, title: "Sessions",
 		columns: []column{
-			{title: "SESSION", least: 12},
-			{title: "PROJECT", least: 12, path: true, spare: 1},
+			{title: "SESSION", least: 11},
+			{title: "PROJECT", least: 10, path: true, spare: 1},
 			{title: "CONSENT"},
 			{title: "OWNER"},
 			{title: "STATE", least: 9, spare: 2},
-			{title: "HOOKS", least: 12, quiet: true},
+			{title: "HOOKS", least: 16, quiet: true},
 			{title: "PID", spare: 4, roomy: true},
 			{title: "TMUX", spare: 5, roomy: true, quiet: true},
 			{title: "STARTED", spare: 6, roomy: true, quiet: true},
 		},
-		orders: []string{"name", "urgency", "project", "start"},
-		rows:   (*console).sessionRows,
-		empty:  (*console).noSessions,
+		orders:  []string{"name", "urgency", "project", "start"},
+		rows:    (*console).sessionRows,
+		compare: compareSessions,
+		empty:   (*console).noSessions,
 	}
 }
 
-func (c *console) sessionRows(order int) []row {
+func (c *console) sessionRows(int) []row {
 	// The first screen answers everything, so it shows the other views' problems too.
 	rows := c.banners(func(p *model.Problem) bool { return p.Session == "" })
-	var living, ended []row
+	rows = slices.Grow(rows, len(c.snap.Sessions)+1)
+	if c.totals.Ended > 0 {
+		rows = append(rows, c.foldRow(c.totals.Ended))
+	}
 	for i := range c.snap.Sessions {
-		if s := &c.snap.Sessions[i]; s.Ended() {
-			ended = append(ended, c.sessionRow(s))
-		} else {
-			living = append(living, c.sessionRow(s))
+		if s := &c.snap.Sessions[i]; !s.Ended() || c.list().unfolded || c.list().filter != "" {
+			rows = append(rows, c.sessionRow(s))
 		}
 	}
-	if order > 0 {
-		slices.SortStableFunc(living, []func(a, b row) int{
-			1: func(a, b row) int { return cmp.Compare(urgency(b), urgency(a)) },
-			2: func(a, b row) int { return cmp.Compare(a.session.Cwd, b.session.Cwd) },
-			3: func(a, b row) int { return b.session.StartedAt.Compare(a.session.StartedAt) },
-		}[order])
-	}
-	rows = append(rows, living...)
-	if len(ended) > 0 {
-		rows = append(rows, c.foldRow(len(ended)))
-	}
-	if c.list().unfolded || c.list().filter != "" {
-		rows = append(rows, ended...)
-	}
 	return rows
+}
+
+func compareSessions(order int, a, b *row) int {
+	switch order {
+	case 1:
+		return cmp.Compare(urgency(*b), urgency(*a))
+	case 2:
+		return cmp.Compare(a.session.Cwd, b.session.Cwd)
+	case 3:
+		return b.session.StartedAt.Compare(a.session.StartedAt)
+	}
+	return 0 // by host and name, as they come
 }
 
 func urgency(r row) theme.Tone { return r.worst.tone }
@@ -66,6 +66,9 @@ func (c *console) sessionRow(s *model.Session) row {
 	r := row{
 		id: s.ID + " " + s.Identity, name: s.Name, keywords: s.ID + " " + s.Cwd,
 		target: s.Target(), session: s, problems: c.bySession[s.ID],
+	}
+	if s.Ended() {
+		r.place = last
 	}
 	consentCell, ownerCell, stateCell, hooksCell := c.consentCell(s), c.ownerCell(s), c.stateCell(s), c.hooksCell(s)
 	if len(r.problems) > 0 && !slices.ContainsFunc(r.problems, func(p *model.Problem) bool { return !c.acked(p) }) {
@@ -141,7 +144,7 @@ func (c *console) foldRow(ended int) row {
 		glyph = c.theme.Open
 	}
 	return row{
-		id: "ended", banner: true, fold: true, cells: []span{state(glyph, fmt.Sprint(ended, " ended"), theme.Muted)},
+		id: "ended", banner: true, fold: true, place: last, cells: []span{state(glyph, fmt.Sprint(ended, " ended"), theme.Muted)},
 		explain: func() explanation {
 			return explanation{paragraphs: []line{
 				say(theme.Plain, "Sessions that have ended left "+text.Count(ended, "arm file")+" behind. These arm nothing."),
@@ -215,7 +218,8 @@ func (c *console) noSessions() []line {
 	}
 	return append(text, nil,
 		say(theme.Plain, "Start `claude` in another terminal and it appears here at once. "+
-			"For a profile with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml."),
+			"For a profile with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml. "+
+			"`interlock --demo` shows this screen in use."),
 		nil, say(theme.Muted, aboutArming))
 }
 

@@ -64,7 +64,7 @@ func (c *console) tokenRows(order int) []row {
 func (c *console) tokenRow(t *model.Token, f *model.TokenFolder) row {
 	name, cell := strings.TrimSuffix(t.Name(), ".json"), c.tokenCell(t)
 	return row{
-		id: t.Path, name: name, worst: cell, keywords: t.Path, target: t.Target(),
+		id: t.Path, name: name, worst: cell, keywords: t.Path, target: t.Target(), token: t,
 		cells:   []span{plain(name), cell, muted(t.Expiry()), muted(t.Detail())},
 		explain: func() explanation { return c.explainToken(t, f) },
 	}
@@ -192,13 +192,9 @@ func tokenKeys() []binding {
 
 // clearable are the chosen rows that c acts on, and whether one holds state.
 func (c *console) clearable() (rows []*row, state bool) {
-	chosen := map[string]*row{}
 	for _, r := range c.list().chosen() {
-		chosen[r.target.Name] = r
-	}
-	for i := range c.snap.Tokens {
-		if t := &c.snap.Tokens[i]; chosen[t.Path] != nil && t.State != token.Missing && t.Clear.Allows(true) {
-			rows, state = append(rows, chosen[t.Path]), state || !t.Grants
+		if t := r.token; t != nil && t.State != token.Missing && t.Clear.Allows(true) {
+			rows, state = append(rows, r), state || !t.Grants
 		}
 	}
 	return rows, state

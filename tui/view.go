@@ -16,6 +16,8 @@ type view struct {
 	// orders names the ways to sort. rows gets the index of the chosen one.
 	orders []string
 	rows   func(c *console, order int) []row
+	// compare, if set, sorts the rows of all hosts together.
+	compare func(order int, a, b *row) int
 	// empty is shown under the banners when there are no other rows.
 	empty func(c *console) []line
 }
@@ -32,6 +34,9 @@ type row struct {
 	// cells has one span for each column. A banner has one for the whole width.
 	cells  []span
 	banner bool
+	place  place
+	host   *host
+	at     time.Time
 	// name and worst are all that a narrow screen shows.
 	name  string
 	worst span
@@ -42,9 +47,19 @@ type row struct {
 	// What the keys act on.
 	target   model.Target
 	session  *model.Session
+	token    *model.Token
 	problems []*model.Problem
 	fold     bool
 }
+
+// place is where a row stands, whatever the order.
+type place int
+
+const (
+	first place = iota - 1
+	middle
+	last
+)
 
 // actable rows can be marked, and the cursor never slips from one to another.
 func (r *row) actable() bool { return r.target.Name != "" }
@@ -70,6 +85,9 @@ func (c *console) tilde(path string) string { return text.Tilde(path, c.snap.Hom
 
 // tildes shortens the paths within a sentence.
 func (c *console) tildes(sentence string) string {
+	if len(c.snap.Home) < 2 {
+		return sentence
+	}
 	return strings.ReplaceAll(" "+sentence, " "+c.snap.Home+"/", " ~/")[1:]
 }
 

@@ -12,12 +12,17 @@ import (
 // Config is the content of config.toml.
 type Config struct {
 	// ClaudeDirs are Claude Code profiles beside the default one.
-	ClaudeDirs []string  `toml:"claude_dirs"`
-	Processes  Processes `toml:"processes"`
-	Consent    Consent   `toml:"consent"`
-	Capture    Capture   `toml:"capture"`
-	Hooks      Hooks     `toml:"hooks"`
-	Tokens     Tokens    `toml:"tokens"`
+	ClaudeDirs []string `toml:"claude_dirs"`
+	Hosts      []string `toml:"hosts"`
+	Bell       bool     `toml:"bell"`
+	// OnAttention is a command for each new problem.
+	OnAttention []string  `toml:"on_attention"`
+	Remote      Remote    `toml:"remote"`
+	Processes   Processes `toml:"processes"`
+	Consent     Consent   `toml:"consent"`
+	Capture     Capture   `toml:"capture"`
+	Hooks       Hooks     `toml:"hooks"`
+	Tokens      Tokens    `toml:"tokens"`
 }
 
 // Processes are the names by which programs are recognised.
@@ -30,7 +35,8 @@ type Processes struct {
 // Default is what applies with no file.
 func Default() Config {
 	return Config{
-		ClaudeDirs: []string{},
+		ClaudeDirs: []string{}, Hosts: []string{}, OnAttention: []string{},
+		Remote: defaultRemote(),
 		Processes: Processes{
 			Agents:  []string{"claude"},
 			Lockers: []string{"swaylock", "hyprlock", "gtklock", "waylock", "i3lock", "slock", "xsecurelock", "xlock", "xtrlock", "physlock"},
@@ -59,6 +65,7 @@ func (c Config) Check() []Fault {
 		checkNames("processes.lockers", c.Processes.Lockers),
 		checkNames("processes.recorders", c.Processes.Recorders),
 		c.Capture.Idle.check(),
+		c.checkRemote(),
 		c.Hooks.check(),
 		c.Tokens.check(),
 	)

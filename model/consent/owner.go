@@ -31,6 +31,7 @@ const (
 	OtherMtime  Reason = "other-mtime"
 	OtherDomain Reason = "other-pid-domain"
 	ProcHidden  Reason = "process-unreadable"
+	OutOfTouch  Reason = "host-unreachable"
 	NoEvidence  Reason = "no-evidence"
 )
 
@@ -54,6 +55,7 @@ var findings = map[Reason]struct {
 	OtherMtime:  {Unknown, "its socket may have been replaced"},
 	OtherDomain: {Unknown, "it runs in a container or on another machine, out of reach"},
 	ProcHidden:  {Unknown, "its process may not be examined"},
+	OutOfTouch:  {Unknown, "its host is unreachable"},
 	NoEvidence:  {Unknown, "nothing says whose file this is"},
 }
 

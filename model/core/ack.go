@@ -37,8 +37,11 @@ func (c *Core) ack(a model.Action, res *model.Result) {
 		res.Add(model.Refused.Because(model.CodeUsage, "ack needs a problem, and a time above zero if any"))
 		return
 	}
-	s := c.Snapshot()
-	problems := slices.Concat(s.Problems, s.Acked)
+	var problems []model.Problem
+	if slices.ContainsFunc(a.Targets, func(t model.Target) bool { return t.Identity == "" }) {
+		s := c.Snapshot()
+		problems = slices.Concat(s.Problems, s.Acked)
+	}
 	for _, t := range a.Targets {
 		fits := bestFit(problems, t.Name,
 			func(p model.Problem) bool { return p.ID == t.Name },

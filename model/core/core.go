@@ -9,6 +9,7 @@ import (
 type Options struct {
 	Via      model.Via
 	ReadOnly bool
+	Demo     bool
 	// LogLines is how much of the audit log goes into a Snapshot.
 	LogLines int
 }
@@ -25,6 +26,9 @@ func New(w World, opts Options) *Core { return &Core{w: w, opts: opts} }
 // Snapshot reads everything afresh.
 func (c *Core) Snapshot() model.Snapshot { return c.read().snapshot() }
 
+// Sessions reads only the sessions.
+func (c *Core) Sessions() []model.Session { return c.read().sessionRows() }
+
 // Capture reads only the gate.
 func (c *Core) Capture() model.Capture { return c.read().capture() }
 
@@ -38,6 +42,9 @@ func (c *Core) Do(a model.Action) model.Result {
 	if c.opts.ReadOnly && !a.DryRun {
 		res.Add(model.Refused.Because("read-only", "interlock is read-only: start it without --read-only to %s", a.Verb))
 		return res
+	}
+	if a.Host != "" {
+		return c.doRemote(a)
 	}
 	switch a.Verb {
 	case model.Arm:

@@ -42,11 +42,7 @@ func (c *Core) Watch(ctx context.Context, w Watcher, emit func(model.Snapshot)) 
 // rescan, so that a caller which failed to act gets another turn.
 func (c *Core) WatchSessions(ctx context.Context, w Watcher, emit func([]model.Session)) {
 	c.follow(ctx, w, func(r *reading, _ error) bool {
-		var rows []model.Session
-		for _, s := range r.discover().sessions {
-			rows = append(rows, s.row())
-		}
-		emit(rows)
+		emit(r.sessionRows())
 		return true
 	})
 }

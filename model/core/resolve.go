@@ -27,6 +27,10 @@ func (c chosen) refuseReplaced() model.Outcome {
 // resolve finds the sessions that targets name, and reports the names that fit
 // none. One ambiguous name makes it return nothing at all.
 func (c *Core) resolve(targets []model.Target, res *model.Result) (found []chosen) {
+	if len(targets) == 0 && c.w.Caller == (Caller{}) {
+		res.Add(model.Refused.Because(model.CodeUsage, "name a session: there is no calling one on another host"))
+		return nil
+	}
 	if len(targets) == 0 {
 		s, err := c.read().calling()
 		if err != nil {

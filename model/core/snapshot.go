@@ -14,12 +14,14 @@ func (r *reading) snapshot(extra ...model.Problem) model.Snapshot {
 	r.now, r.due = r.w.Now(), time.Time{}
 	found := r.discover()
 	s := model.Snapshot{
-		Schema: model.Schema, Host: text.Clean(r.w.Host), Home: text.Clean(r.w.Home), ReadOnly: r.opts.ReadOnly,
+		Schema: model.Schema, Host: text.Clean(r.w.Host), Home: text.Clean(r.w.Home), ReadOnly: r.opts.ReadOnly, Demo: r.opts.Demo,
 		Sessions: make([]model.Session, 0, len(found.sessions)),
 		Problems: append(append([]model.Problem{}, found.problems...), extra...),
 		Acked:    []model.Problem{},
 		PadInUse: len(found.padEntries) > 0 || r.userSwitch().Exists,
 	}
+	cfg, _ := r.config()
+	s.Bell, s.OnAttention = cfg.Bell, cfg.OnAttention
 	for _, dir := range append(r.registryDirs(), r.w.PadDir) {
 		s.Searched = append(s.Searched, text.Clean(dir))
 	}
@@ -32,9 +34,17 @@ func (r *reading) snapshot(extra ...model.Problem) model.Snapshot {
 	r.addCapture(&s)
 	r.addHooks(&s, found)
 	r.addTokens(&s, found)
+	r.addHosts(&s)
 	r.addLog(&s)
 	r.silence(&s)
 	return s
+}
+
+func (r *reading) sessionRows() (rows []model.Session) {
+	for _, s := range r.discover().sessions {
+		rows = append(rows, s.row())
+	}
+	return rows
 }
 
 func (r *reading) addLog(s *model.Snapshot) {

@@ -34,6 +34,7 @@ type World struct {
 	Log       AuditLog
 	Capture   CaptureWorld
 	Hooks     HookWorld
+	Hosts     Hosts // may be nil
 	Tokens    TokenWorld
 }
 

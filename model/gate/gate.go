@@ -26,13 +26,18 @@ const (
 	BadConfig   Block = "config"
 )
 
+// Blocks lists them all, strongest first.
+func Blocks() []Block {
+	return []Block{Lockdown, Privacy, Manual, Locked, LockUnknown, IdlePause, NoKeeper, BadConfig}
+}
+
 // HoldKinds are the blocks that only the operator sets.
 func HoldKinds() []Block { return []Block{Lockdown, Privacy, Manual} }
 
 // Strongest sorts blocks by precedence, and drops repeats. It is never nil.
 func Strongest(blocks []Block) []Block {
 	sorted := []Block{}
-	for _, b := range []Block{Lockdown, Privacy, Manual, Locked, LockUnknown, IdlePause, NoKeeper, BadConfig} {
+	for _, b := range Blocks() {
 		if slices.Contains(blocks, b) {
 			sorted = append(sorted, b)
 		}

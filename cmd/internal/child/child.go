@@ -32,6 +32,8 @@ const (
 type Command struct {
 	Argv                  []string
 	Stdin, Stdout, Stderr *os.File
+	// Env is added to our own environment.
+	Env []string
 	// Gated marks the group as a recorder's, by its guardian's process name.
 	Gated bool
 }
@@ -98,6 +100,7 @@ func startGuardian(c Command, beats, verdict *os.File) (*exec.Cmd, error) {
 	// A session of its own: the terminal's Ctrl-Z must not stop the guardian.
 	cmd := &exec.Cmd{
 		Path: self, Args: append([]string{name, GuardArg}, c.Argv...),
+		Env:        append(os.Environ(), c.Env...),
 		ExtraFiles: []*os.File{beats, verdict}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if c.Stdin != nil {

@@ -1,34 +1,67 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"interlock/cmd/internal/remote"
+	"interlock/cmd/internal/wire"
 	"interlock/model"
+	"interlock/model/config"
+	"interlock/model/core"
 )
 
-// act sends an action to the core and prints what became of it.
+// act sends an action to the core of each host at once, and prints what became
+// of it. Only a lockdown goes to the configured hosts unasked.
 func (a *app) act(action model.Action) error {
-	local, err := a.local()
+	r := reach{remote.ActOnly, action.Verb == model.Lockdown || action.Verb == model.ReleaseLockdown}
+	local, hosts, done, err := a.open(core.Options{Via: model.ViaCLI}, r)
 	if err != nil {
 		return err
 	}
-	return a.report(local.Do(action))
-}
-
-func (a *app) report(res model.Result) error {
-	for _, warning := range res.Warnings {
-		a.warn("warning: %s", warning)
+	defer done()
+	results := make([]chan model.Result, len(hosts))
+	for i, host := range hosts {
+		results[i], action.Host = make(chan model.Result, 1), host
+		go func(action model.Action) { results[i] <- local.Do(action) }(action)
 	}
 	status := exitYes
+	for i, host := range hosts {
+		if host != "" || len(hosts) > 1 {
+			host = cmp.Or(host, config.Local) + ": "
+		}
+		status = max(status, a.report(host, <-results[i]))
+	}
+	return exit(status)
+}
+
+// ackHost silences a problem with a host here, where it is seen.
+func (a *app) ackHost(action model.Action) error {
+	if _, host, named := strings.Cut(action.Targets[0].Name, ":"); named {
+		a.hosts = []string{host}
+	}
+	local, _, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.ActOnly, true})
+	if err != nil {
+		return err
+	}
+	defer done()
+	return exit(a.report("", local.Do(action)))
+}
+
+func (a *app) report(prefix string, res model.Result) (status int) {
+	for _, warning := range res.Warnings {
+		a.warn("%swarning: %s", prefix, warning)
+	}
 	for _, o := range res.Outcomes {
 		if o.OK() {
-			fmt.Fprintln(a.out, o.Message)
+			fmt.Fprintln(a.out, prefix+o.Message)
 			continue
 		}
-		a.warn("%s", o.Message)
+		a.warn("%s%s", prefix, o.Message)
 		for _, candidate := range o.Candidates {
 			fmt.Fprintln(a.errOut, "  "+candidate)
 		}
@@ -36,7 +69,7 @@ func (a *app) report(res model.Result) error {
 			status = exitUsage
 		}
 	}
-	return exit(status)
+	return status
 }
 
 func targets(names []string) []model.Target {
@@ -56,13 +89,13 @@ func positive(cmd *cobra.Command, flag string, d time.Duration) error {
 }
 
 // complete offers names from the current snapshot to the shell.
-func (a *app) complete(names func(model.Snapshot) []string) cobra.CompletionFunc {
+func (a *app) complete(names func(wire.Local) []string) cobra.CompletionFunc {
 	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		local, err := a.local()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		return names(local.Snapshot()), cobra.ShellCompDirectiveNoFileComp
+		return names(local), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
@@ -74,8 +107,8 @@ func (a *app) ackCommand() *cobra.Command {
 		Long: `Silence a problem until it changes. PROBLEM is its id, as status prints it, or a
 unique prefix such as its code. An ack turns nothing healthy.`,
 		Args: cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(func(s model.Snapshot) (codes []string) {
-			for _, p := range s.Problems {
+		ValidArgsFunction: a.complete(func(local wire.Local) (codes []string) {
+			for _, p := range local.Snapshot().Problems {
 				codes = append(codes, p.Code+"\t"+p.Message)
 			}
 			return codes
@@ -84,10 +117,12 @@ unique prefix such as its code. An ack turns nothing healthy.`,
 			if err := positive(cmd, "for", action.For); err != nil {
 				return err
 			}
-			action.Targets = targets(args)
+			if action.Targets = targets(args); len(a.hosts) == 0 && strings.HasPrefix(args[0], "host-") {
+				return a.ackHost(action)
+			}
 			return a.act(action)
 		}),
 	}
 	cmd.Flags().DurationVar(&action.For, "for", 0, "end the silence after this long, such as 30m")
-	return cmd
+	return a.withHosts(actOn, cmd)
 }

@@ -23,7 +23,8 @@ func parent(use, short string, commands ...*cobra.Command) *cobra.Command {
 
 func (a *app) captureCommand() *cobra.Command {
 	return parent("capture", "Pause, resume and use the capture gate",
-		a.pauseCommand(), a.resumeCommand(), a.beginCommand(), a.checkCommand(), a.commitCommand(), a.recordCommand())
+		a.withHosts(actOn, a.pauseCommand()), a.withHosts(actOn, a.resumeCommand()),
+		a.beginCommand(), a.checkCommand(), a.commitCommand(), a.recordCommand())
 }
 
 func (a *app) pauseCommand() *cobra.Command {
@@ -134,7 +135,9 @@ func (a *app) lockdownCommand() *cobra.Command {
 		Short: "Disarm everything, hold capture and clear active tokens",
 		Long: `Disarm every session, hold capture and clear active tokens. Until the lockdown is
 released, should-arm says no, nothing can be armed, and the keeper disarms new
-sessions. Releasing it arms nothing.`,
+sessions. Releasing it arms nothing.
+
+Without --host, both apply here and on every host in config.toml.`,
 		Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
 			if release {
@@ -144,5 +147,5 @@ sessions. Releasing it arms nothing.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&release, "release", false, "end the lockdown")
-	return cmd
+	return a.withHosts(actOn, cmd)
 }

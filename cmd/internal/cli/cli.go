@@ -42,6 +42,7 @@ func usage(format string, args ...any) error { return usageError{fmt.Errorf(form
 type app struct {
 	out, errOut io.Writer
 	readOnly    bool
+	hosts       []string
 	// started is set once the arguments have been accepted.
 	started bool
 }
@@ -68,7 +69,11 @@ func Main(args []string) int {
 	return exitNo
 }
 
+// Commands is the whole command tree, for the generated reference.
+func Commands() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
+	var demo bool
 	root := &cobra.Command{
 		Use:   "interlock",
 		Short: "See and control what your coding agents are permitted",
@@ -81,8 +86,14 @@ Disarming refuses those; it does not stop the agent.
 SESSION is an id, a unique prefix of one, a name or a pid. Left out, it is the
 calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
-		RunE: a.run(func(*cobra.Command, []string) error { return a.console() }),
+		RunE: a.run(func(*cobra.Command, []string) error {
+			if demo {
+				return a.demo()
+			}
+			return a.console()
+		}),
 	}
+	a.withHosts(alsoShow, root).Flags().BoolVar(&demo, "demo", false, "show a scratch home with made-up agents; nothing of yours is touched")
 	root.PersistentFlags().BoolVar(&a.readOnly, "read-only", false, "refuse every change")
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -96,7 +107,7 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 	group("Capture", a.captureCommand(), a.daemonCommand(), a.lockdownCommand())
 	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand(), a.hookCommand())
 	group("Approval tokens", a.tokenCommand())
-	root.AddCommand(a.configCommand(), a.versionCommand())
+	root.AddCommand(a.doctorCommand(), a.configCommand(), a.versionCommand(), a.serveCommand())
 	return root
 }
 

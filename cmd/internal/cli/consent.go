@@ -5,12 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"interlock/cmd/internal/wire"
 	"interlock/model"
+	"interlock/model/text"
 )
 
 // sessionCommand makes a command that applies action to the sessions it names.
 func (a *app) sessionCommand(action *model.Action, use, short, long string) *cobra.Command {
-	return &cobra.Command{
+	return a.withHosts(actOn, &cobra.Command{
 		Use: use, Short: short, Long: long,
 		ValidArgsFunction: a.complete(sessionNames),
 		RunE: a.run(func(cmd *cobra.Command, args []string) error {
@@ -25,15 +27,14 @@ func (a *app) sessionCommand(action *model.Action, use, short, long string) *cob
 			action.Targets = targets(args)
 			return a.act(*action)
 		}),
-	}
+	})
 }
 
 // sessionNames offers a name only if the shell would take it as plain text.
-func sessionNames(s model.Snapshot) (names []string) {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-	for _, session := range s.Sessions {
+func sessionNames(local wire.Local) (names []string) {
+	for _, session := range local.Sessions() {
 		for _, name := range []string{session.Name, session.ID} {
-			if strings.Trim(name, safe) == "" && !strings.HasPrefix(name, "-") {
+			if text.ShellWord(name) == name && !strings.HasPrefix(name, "-") {
 				names = append(names, name+"\t"+string(session.Consent))
 				break
 			}

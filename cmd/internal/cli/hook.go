@@ -16,18 +16,13 @@ import (
 )
 
 func (a *app) hookCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "hook", Short: "Wrap, list and write hooks that always leave a verdict", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return usage("hook needs a command: run, shell or list") },
-	}
-	cmd.AddCommand(a.hookRunCommand(), a.hookListCommand(), &cobra.Command{
+	return parent("hook", "Wrap, list and write hooks that always leave a verdict", a.hookRunCommand(), a.hookListCommand(), &cobra.Command{
 		Use: "shell", Short: "Print the helper that a bash or dash hook sources to give its verdict", Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
 			_, err := io.WriteString(a.out, hookrun.Shell)
 			return err
 		}),
 	})
-	return cmd
 }
 
 func (a *app) hookRunCommand() *cobra.Command {
@@ -69,7 +64,7 @@ func (a *app) hookListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the hooks of this directory and of every live session", Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
-			place, local, err := a.local()
+			local, err := a.local()
 			if err != nil {
 				return err
 			}
@@ -77,7 +72,7 @@ func (a *app) hookListCommand() *cobra.Command {
 			if asJSON {
 				err = writeJSON(a.out, hookList{hooks, append([]model.Problem{}, problems...)}, "  ")
 			} else if len(hooks) > 0 || len(problems) == 0 {
-				printHookList(a.out, hooks, place.Home)
+				printHookList(a.out, hooks, local.Home)
 			}
 			for _, p := range problems {
 				a.warn("%s", p.Message)

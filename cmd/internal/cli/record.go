@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"interlock/cmd/internal/alert"
 	"interlock/cmd/internal/keeper"
 	"interlock/cmd/internal/recorder"
 	"interlock/cmd/internal/wire"
@@ -118,7 +120,10 @@ func (a *app) daemon() error {
 			a.warn("%s", news)
 		}
 	}}
+	var alerts sync.WaitGroup
+	alerts.Go(func() { alert.Unattended(ctx, local.Place) })
 	keeper.Suspendable(ctx, func(ctx context.Context) { local.Keeper.Follow(ctx, following) })
+	alerts.Wait()
 	if signalled.Err() != nil {
 		return nil
 	}

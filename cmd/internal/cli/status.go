@@ -2,50 +2,59 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"interlock/cmd/internal/recorder"
+	"interlock/cmd/internal/remote"
 	"interlock/model"
+	"interlock/model/core"
 	"interlock/model/gate"
 	"interlock/model/text"
 )
 
-type statusFlags struct{ json, line, check bool }
+type statusFlags struct{ json, line, prometheus, check bool }
 
 func (a *app) statusCommand() *cobra.Command {
 	var flags statusFlags
-	cmd := &cobra.Command{
+	cmd := a.withHosts(alsoShow, &cobra.Command{
 		Use: "status", Short: "Print the state once", Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error { return a.status(flags) }),
-	}
+	})
 	cmd.Flags().BoolVar(&flags.json, "json", false, "as JSON")
 	cmd.Flags().BoolVar(&flags.line, "line", false, "as one line, for a tmux status bar")
+	cmd.Flags().BoolVar(&flags.prometheus, "prometheus", false, "as metrics, for node_exporter's textfile collector")
 	cmd.Flags().BoolVar(&flags.check, "check", false, "exit 1 if anything needs attention")
-	cmd.MarkFlagsMutuallyExclusive("json", "line")
+	cmd.MarkFlagsMutuallyExclusive("json", "line", "prometheus")
 	return cmd
 }
 
 func (a *app) status(flags statusFlags) error {
-	local, err := a.local()
+	local, _, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.Once, true})
 	if err != nil {
 		return err
 	}
+	defer done()
 	s, out := local.Snapshot(), bufio.NewWriter(a.out)
+	all := s.Merged()
 	switch {
 	case flags.json:
-		err = writeJSON(out, s, "  ")
+		err = writeJSON(out, all, "  ")
 	case flags.line:
-		fmt.Fprintln(out, summary(s))
+		fmt.Fprintln(out, summary(all))
+	case flags.prometheus:
+		printPrometheus(out, s)
 	default:
 		printStatus(out, s)
 	}
-	if err = cmp.Or(err, out.Flush()); err == nil && flags.check && len(s.Problems) > 0 {
+	if err = cmp.Or(err, out.Flush()); err == nil && flags.check && len(all.Problems) > 0 {
 		return exit(exitNo)
 	}
 	return err
@@ -84,6 +93,22 @@ func summary(s model.Snapshot) string {
 }
 
 func printStatus(w io.Writer, s model.Snapshot) {
+	if s.Demo {
+		s.Host = "DEMO"
+	}
+	printHost(w, s)
+	for _, h := range s.Hosts {
+		if fmt.Fprintln(w); h.State != model.Connected {
+			fmt.Fprintf(w, "%s: unreachable since %s\n", h.Name, h.Since.Local().Format(time.DateTime))
+			continue
+		}
+		there := *h.Last
+		there.Host = h.Name
+		printHost(w, there)
+	}
+}
+
+func printHost(w io.Writer, s model.Snapshot) {
 	fmt.Fprintf(w, "%s: %s\n%s; %s attached\n\n", s.Host, summary(s), recorder.News(s.Capture), text.Count(len(s.Capture.Recorders), "recorder"))
 	printSessions(w, s)
 	printHookStatus(w, s)
@@ -123,21 +148,29 @@ func printSessions(w io.Writer, s model.Snapshot) {
 }
 
 func (a *app) watchCommand() *cobra.Command {
-	return &cobra.Command{
+	return a.withHosts(alsoShow, &cobra.Command{
 		Use: "watch", Short: "Print one JSON snapshot a line, now and on each change", Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
-			local, err := a.local()
+			local, _, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.Live, true})
 			if err != nil {
 				return err
 			}
+			defer done()
 			ctx, stop := untilSignal()
 			defer stop()
+			var last bytes.Buffer
 			local.Watch(ctx, func(s model.Snapshot) {
-				if err = cmp.Or(err, writeJSON(a.out, s, "")); err != nil {
+				// A remote host's snapshot also changes with its log, which is not printed.
+				var line bytes.Buffer
+				if err = cmp.Or(err, writeJSON(&line, s.Merged(), "")); err == nil && !bytes.Equal(line.Bytes(), last.Bytes()) {
+					last = line
+					_, err = a.out.Write(line.Bytes())
+				}
+				if err != nil {
 					stop()
 				}
 			})
 			return err
 		}),
-	}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
@@ -15,20 +16,19 @@ import (
 )
 
 func (a *app) tokenCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "token", Short: "List, clear and prepare approval tokens",
-		Long: `An approval token left in a project's .claude/ is standing permission. Tokens are
+	cmd := parent("token", "List, clear and prepare approval tokens", a.tokenListCommand())
+	cmd.Long = `An approval token left in a project's .claude/ is standing permission. Tokens are
 changed in place, so this works where files can be neither created nor deleted.
-DIR is a project or its .claude/. No command prints a token's secrets.`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return usage("token needs list, clear, init, set or consume") },
-	}
-	cmd.AddCommand(a.tokenListCommand(), a.tokenClearCommand(), a.tokenInitCommand(), a.tokenSetCommand(), &cobra.Command{
+DIR is a project or its .claude/. No command prints a token's secrets.`
+	consume := &cobra.Command{
 		Use: "consume FILE", Short: "Spend a token of your own kind; exit 0 for one caller only", Args: cobra.ExactArgs(1),
 		RunE: a.run(func(_ *cobra.Command, args []string) error {
 			return a.actOnPaths(model.Action{Verb: model.TokenConsume}, args)
 		}),
-	})
+	}
+	for _, acting := range []*cobra.Command{a.tokenClearCommand(), a.tokenInitCommand(), a.tokenSetCommand(), consume} {
+		cmd.AddCommand(a.withHosts(actOn, acting))
+	}
 	return cmd
 }
 
@@ -44,6 +44,9 @@ func absolute(paths []string) (err error) {
 }
 
 func (a *app) actOnPaths(action model.Action, paths []string) error {
+	if len(a.hosts) > 0 && slices.ContainsFunc(paths, func(p string) bool { return !filepath.IsAbs(p) }) {
+		return usage("with --host a path must be absolute")
+	}
 	if err := absolute(paths); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"syscall"
 
 	"interlock/model"
+	"interlock/model/config"
 	"interlock/model/gate"
 	"interlock/sources/clock"
 	"interlock/statefiles/instance"
@@ -131,4 +133,21 @@ func (c *Client) Released(what gate.Block) (had bool, err error) {
 	defer unclaim()
 	left := c.inherit()
 	return release(&left), c.state().Write(left)
+}
+
+// Probe asks each lock and idle source once, as a keeper would, and touches
+// neither the real keeper nor its state.
+func (c *Client) Probe(cfg config.Config) gate.Status {
+	k := &keeper{Setting: c.Setting, machine: gate.New(gate.Durable{}, c.BootID), config: cfg, probing: true}
+	k.senses = newSenses(k)
+	defer k.senses.close()
+	k.emit(gate.Configured{Config: cfg, Valid: true})
+	ctx, done := context.WithCancel(context.Background())
+	defer done()
+	if k.senses.readLock(ctx, true); cfg.Capture.Idle.Enabled {
+		k.senses.askIdle(ctx, cfg.Capture.Idle, done)
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.machine.Status()
 }

@@ -22,7 +22,7 @@ func (s *senses) pollIdle(ctx context.Context, asked chan<- struct{}) {
 		}
 		round, stop := context.WithCancel(ctx)
 		var all sync.WaitGroup
-		if cfg := s.settings().Capture.Idle; cfg.Enabled {
+		if cfg := s.settings().Capture.Idle; cfg.Enabled && s.k.Simulate == nil {
 			all.Go(func() { s.askIdle(round, cfg, done) })
 		} else {
 			done()

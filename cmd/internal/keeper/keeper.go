@@ -25,6 +25,9 @@ const transitionsKept = 32
 type Setting struct {
 	Home, StateDir, ConfigFile, BootID string
 	Getenv                             func(string) string
+	// Simulate, if set, is asked in place of the lock and idle sources. No
+	// setting or variable leads here: only the demo sets it, for its own home.
+	Simulate func(emit func(gate.Event))
 }
 
 func (s Setting) moment() gate.Moment {
@@ -61,6 +64,8 @@ type keeper struct {
 	nonce  uint64
 	duties Duties
 	senses *senses
+	// probing is set for one that only asks the sources, and publishes nothing.
+	probing bool
 	// ready is closed when every source has been asked once.
 	ready chan struct{}
 	// chores runs duties, which may be slow, outside the lock.
@@ -168,6 +173,9 @@ func (k *keeper) apply(e gate.Event) {
 // publish acts on a change. Recorders hear first that their generation has
 // ended; nobody hears of a new one until it is on disk.
 func (k *keeper) publish(why string) {
+	if k.probing {
+		return
+	}
 	if k.status.Open && !k.machine.Admits(k.status.Generation) {
 		for _, f := range k.followers {
 			f.end(k.status.Generation)

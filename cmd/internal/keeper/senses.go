@@ -65,6 +65,11 @@ func newSenses(k *keeper) *senses {
 	return s
 }
 
+func (s *senses) close() {
+	s.savers.Close()
+	s.logind.Close()
+}
+
 func (s *senses) again() { nudge(s.kicked) }
 
 func (s *senses) settings() config.Config {
@@ -74,8 +79,7 @@ func (s *senses) settings() config.Config {
 }
 
 func (s *senses) run(ctx context.Context) {
-	defer s.savers.Close()
-	defer s.logind.Close()
+	defer s.close()
 	var all sync.WaitGroup
 	defer all.Wait()
 	all.Go(func() { s.beat(ctx) })
@@ -138,8 +142,12 @@ func (s *senses) beat(ctx context.Context) {
 func (s *senses) readLock(ctx context.Context, thorough bool) {
 	cfg := s.settings()
 	var all sync.WaitGroup
-	all.Go(func() { s.logind.Refresh(ctx, cfg.Capture.Session) })
-	all.Go(func() { s.savers.Refresh(ctx) })
+	if s.k.Simulate != nil {
+		s.k.Simulate(s.k.emit)
+	} else {
+		all.Go(func() { s.logind.Refresh(ctx, cfg.Capture.Session) })
+		all.Go(func() { s.savers.Refresh(ctx) })
+	}
 	s.scan(cfg.Processes, thorough)
 	all.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"interlock/cmd/internal/keeper"
+	"interlock/cmd/internal/remote"
 	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/gate"
@@ -21,6 +22,7 @@ import (
 func (p Place) keeper() *keeper.Client {
 	return &keeper.Client{Setting: keeper.Setting{
 		Home: p.Home, StateDir: p.StateDir, ConfigFile: p.ConfigFile(), BootID: p.Machine.BootID, Getenv: p.Getenv,
+		Simulate: p.Simulate,
 	}}
 }
 
@@ -39,6 +41,8 @@ type Local struct {
 	*core.Core
 	Place
 	Keeper *keeper.Client
+	// Fleet has the remote hosts, if there are any.
+	Fleet *remote.Fleet
 	// Role, if set, has Watch keep the gate while nobody else does.
 	Role model.Role
 }
@@ -50,13 +54,17 @@ func (p Place) Open(opts core.Options) Local { return p.OpenWorld(p.World(), opt
 func (p Place) OpenWorld(w core.World, opts core.Options) Local {
 	client := p.keeper()
 	w.Capture.Keeper = client
-	return Local{Core: core.New(w, opts), Place: p, Keeper: client}
+	fleet, _ := w.Hosts.(*remote.Fleet)
+	return Local{Core: core.New(w, opts), Place: p, Keeper: client, Fleet: fleet}
 }
 
 // Watch calls emit now and after each change, until ctx ends.
 func (l Local) Watch(ctx context.Context, emit func(model.Snapshot)) {
 	w := watch.New()
 	defer w.Close()
+	if l.Fleet != nil {
+		l.Fleet.OnChange(w.Wake)
+	}
 	var gating sync.WaitGroup
 	defer gating.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -98,9 +106,11 @@ func (d duties) Log(t model.Transition) {
 	if t.Open {
 		verb = model.GateOpened
 	}
-	// A failing log shows as a problem of its own.
-	_ = audit.Log{Dir: d.StateDir}.Append([]model.Entry{{
-		Version: model.LogVersion, Time: t.At, Action: verb, Target: gate.GenerationName(t.Generation),
-		By: model.ViaKeeper, Outcome: model.Done, Code: t.Cause,
-	}})
+	d.Audit(model.Entry{Time: t.At, Action: verb, Target: gate.GenerationName(t.Generation), By: model.ViaKeeper, Outcome: model.Done, Code: t.Cause})
+}
+
+// Audit logs an event that is no Action. A failing log is a problem of its own.
+func (p Place) Audit(e model.Entry) {
+	e.Version = model.LogVersion
+	_ = audit.Log{Dir: p.StateDir}.Append([]model.Entry{e})
 }

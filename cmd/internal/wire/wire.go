@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"interlock/model/core"
+	"interlock/model/gate"
 	"interlock/sources/configfile"
 	"interlock/sources/procs"
 	"interlock/sources/registry"
@@ -25,6 +26,8 @@ type Place struct {
 	StateDir string
 	Machine  procs.Machine
 	Getenv   func(string) string
+	// Simulate is for the demo: see keeper.Setting.
+	Simulate func(emit func(gate.Event))
 }
 
 // Find locates the user's files.
@@ -35,7 +38,7 @@ func Find(getenv func(string) string) (Place, error) {
 	}
 	home = filepath.Clean(home)
 	machine := procs.Identify()
-	return Place{home, statefiles.Dir(home, machine.ID), machine, getenv}, nil
+	return Place{Home: home, StateDir: statefiles.Dir(home, machine.ID), Machine: machine, Getenv: getenv}, nil
 }
 
 // ConfigFile is where config.toml is looked for.

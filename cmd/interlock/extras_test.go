@@ -1,0 +1,162 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"interlock/cmd/internal/standin"
+	"interlock/cmd/testrig"
+	"interlock/model"
+	"interlock/sources/procs"
+)
+
+func TestTheDemoIsRealAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	mine := h.Agent("mine", "mine")
+	h.AutoArm("mine")
+	screen := h.As(mine).Console(160, 40, "--demo").
+		See("DEMO", "● OPEN +recording", "● armed", "● auto", "○ disarmed", "! stale", "! unreadable", `\? unknown`, "✗ MUTE", "active tokens", "2 ended")
+	screen.SeeNo("mine").See("PAUSED, screen locked") // the play goes on
+	screen.Press("!!").See("LOCKDOWN", "0 armed")
+
+	standIns, err := procs.System{}.Named([]string{"cat", procs.GuardName})
+	testrig.Must(t, err)
+	var pids []int
+	var home string
+	for _, p := range standIns {
+		if p.Parent == screen.PID {
+			pids = append(pids, p.PID)
+		}
+	}
+	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", screen.PID))
+	for _, fd := range descriptors {
+		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%s", screen.PID, fd.Name()))
+		if before, _, ok := strings.Cut(target, "/.local/state"); ok {
+			home = before
+		}
+	}
+	screen.Signal(syscall.SIGHUP)
+	screen.Wait()
+	h.AwaitGone(pids...)
+	if len(pids) < 5 || home == "" || h.Exists(home) || h.Exists(".local") || h.Exists(".pad") {
+		t.Errorf("%d processes in %q", len(pids), home)
+	}
+}
+
+func TestDoctorGivesTheMendForEachFault(t *testing.T) {
+	t.Parallel()
+	d := testrig.NewHome(t).Desktop()
+	check := func(status int, wants ...string) {
+		t.Helper()
+		out := d.Exits(status, "doctor")
+		for _, want := range wants {
+			if !strings.Contains(out, want) {
+				t.Errorf("want %q in\n%s", want, out)
+			}
+		}
+	}
+	check(0, "reads unlocked", "no known locker", "none runs just now")
+	if d.Exists(".local") {
+		t.Error("the doctor wrote something")
+	}
+	testrig.Must(t, os.Chmod(d.Write("bin/"+d.Tag+"-locker", ""), 0o700))
+	d.Home = d.With("PATH=" + d.Path("bin") + ":" + d.Getenv("PATH"))
+	check(0, "-locker by its process")
+
+	testrig.Must(t, os.Chmod(d.Write(".pad/sessions/notes", ""), 0o644))
+	d.Write(".claude/settings.json", "{")
+	d.Config("on_attention = [\"no-such-program\"]\nconsent.disarm_on_lock = true\n" + idleConfig("", ""))
+	check(1, "chmod -R go=", "settings.json", "no-such-program", "no source can tell", "systemctl --user enable")
+	d.Config("bel = true")
+	d.Do("--freeze-logind")
+	check(1, `(key "bel")`, "it cannot be read: timeout")
+}
+
+func TestMetricsPassPromtool(t *testing.T) {
+	t.Parallel()
+	testrig.Need(t, "promtool")
+	h := testrig.NewHome(t)
+	h.Write(".claude/settings.json", `{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"a","statusMessage":"a\"} 1\nb\\"}]}]}}`)
+	h.AutoArm("a")
+	api := h.Agent("api", "a")
+	hook := h.As(api).Command("hook", "run", "--name", "x\"} 1\ny\\", "--", "false")
+	hook.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":%q,"hook_event_name":"Stop"}`, api.SessionID))
+	h.Background(hook).Wait()
+	h.Config(`remote.ssh = ["false"]`)
+	metrics := h.Run("status", "--prometheus", "--host", "far")
+	for _, want := range []string{`consent="auto"} 1`, `interlock_host_up{host="far"} 0`, `hook="x\"} 1 y\\",event="Stop",verdict="FAILED"} 1`} {
+		if !strings.Contains(metrics, want) {
+			t.Errorf("want %s in\n%s", want, metrics)
+		}
+	}
+	promtool := h.Program("promtool", "check", "metrics")
+	promtool.Stdin = strings.NewReader(metrics)
+	if out, err := promtool.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s\n%s", err, out, metrics)
+	}
+}
+
+func TestEachNewProblemAlertsOnce(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	h.Config(`bell = true` + "\n" + `on_attention = ["sh", "-c", 'printf "%s %s\n" "$INTERLOCK_CODE" "$0" >>"$HOME/alerts"', "{}"]`)
+	h.Start("daemon").Await("no desktop")
+	screen := h.Console(80, 24).See("No agent sessions")
+	alerts := func(n int) {
+		t.Helper()
+		testrig.Until(t, fmt.Sprint(n, " alerts"), func() bool { return strings.Count(h.Read("alerts"), "\n") >= n })
+	}
+	bells := func() int { return strings.Count(strings.ReplaceAll(screen.Raw(), "?\a", ""), "\a") }
+	for i, name := range []string{"$(touch pwned)", "web"} {
+		a := h.Agent(name, "a")
+		h.As(a).Run("arm")
+		h.Kill(a)
+		alerts(i + 1)
+		testrig.Until(t, "the bell", func() bool { return bells() == i+1 })
+	}
+	if got := h.Read("alerts"); strings.Count(got, "stale-file ") != 2 || !strings.Contains(got, ": $(touch pwned): pad") || h.Exists("pwned") {
+		t.Errorf("the alerts are\n%s", got)
+	}
+}
+
+func TestJumpingToASessionsPane(t *testing.T) {
+	t.Parallel()
+	testrig.Need(t, "tmux")
+	h := testrig.NewHome(t)
+	tmux := func(args ...string) string {
+		t.Helper()
+		out, err := h.Program("tmux", append([]string{"-S", h.Path("tmux"), "-f", os.DevNull}, args...)...).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		return strings.TrimSpace(string(out))
+	}
+	var pane string
+	var pid int
+	_, err := fmt.Sscan(tmux("new-session", "-d", "-s", "agent", "-P", "-F", "#{pane_id} #{pane_pid}", "echo the agent at work; exec cat"), &pane, &pid)
+	testrig.Must(t, err)
+	t.Cleanup(func() { tmux("kill-server") })
+	inPane := &standin.Agent{Profile: h.Path(".claude"), Entry: standin.Entry{PID: pid, Name: "here", Cwd: h.Dir, Tmux: "x; kill-server:@0." + pane}}
+	testrig.Must(t, inPane.Register())
+	other := h.Agent("another", "a") // whose pane has the same number under another server
+	other.Tmux = inPane.Tmux
+	testrig.Must(t, other.Register())
+
+	screen := h.OnTerminal(h.Program("tmux", "-u", "-S", h.Path("tmux"), "new-session", testrig.Binary(t)), 100, 30).See("another", "t tmux")
+	screen.Press("t").See("not under this tmux server").Press("jt").See("the agent at work")
+}
+
+func TestEveryListInTheJSONIsThere(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	h.Start("daemon").Await("no desktop")
+	watch := h.Watch()
+	watch.Until("the keeper", func(s model.Snapshot) bool { return s.Capture.Keeper.State == model.KeeperRunning })
+	if out := watch.Output() + h.Run("status", "--json"); strings.Contains(out, "null") {
+		t.Error(out)
+	}
+}

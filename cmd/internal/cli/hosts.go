@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"interlock/cmd/internal/remote"
+	"interlock/cmd/internal/wire"
+	"interlock/model"
+	"interlock/model/config"
+	"interlock/model/core"
+	"interlock/sources/configfile"
+)
+
+// The two meanings of --host.
+const (
+	alsoShow = "also show this `HOST`, in place of the configured ones; \"local\" for none (repeatable)"
+	actOn    = "act on this `HOST` instead of here; \"local\" is here (repeatable)"
+)
+
+func (a *app) withHosts(help string, cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringArrayVar(&a.hosts, "host", nil, help)
+	return cmd
+}
+
+// reach is which machines a command is about.
+type reach struct {
+	mode remote.Mode
+	// configured says that without --host it takes the hosts of config.toml.
+	configured bool
+}
+
+// open makes the core, with connections to the remote hosts under way. It lists
+// the hosts to act on, "" being this one. done ends the connections.
+func (a *app) open(opts core.Options, r reach) (local wire.Local, hosts []string, done func(), err error) {
+	place, err := wire.Find(os.Getenv)
+	if err != nil {
+		return local, nil, nil, err
+	}
+	opts.Via, opts.ReadOnly = via(opts.Via), a.readOnly
+	world, names, cfg := place.World(), a.hosts, config.Default()
+	if len(names) > 0 || r.configured {
+		cfg, _ = configfile.Load(place.ConfigFile()) // a mistake shows as a problem
+	}
+	if len(names) == 0 {
+		names = append([]string{config.Local}, cfg.Hosts...)
+	}
+	var far []string
+	for _, name := range names {
+		switch err := config.CheckHost(name); {
+		case err != nil && len(a.hosts) > 0:
+			return local, nil, nil, usageError{err}
+		case name == config.Local && !slices.Contains(hosts, ""):
+			hosts = append(hosts, "")
+		case err == nil && name != config.Local && !slices.Contains(far, name):
+			hosts, far = append(hosts, name), append(far, name)
+		}
+	}
+	done = func() {}
+	if len(far) > 0 {
+		if len(cfg.Remote.SSH) == 0 {
+			cfg.Remote.SSH = config.Default().Remote.SSH
+		}
+		fleet := &remote.Fleet{Config: cfg.Remote, Mode: r.mode, ReadOnly: a.readOnly}
+		world.Hosts, done = fleet, fleet.Connect(far)
+	}
+	return place.OpenWorld(world, opts), hosts, done, nil
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: remote.ServeCommand + " MODE", Short: "The other end of --host", Hidden: true,
+		ValidArgs: []string{string(remote.ActOnly), string(remote.Once), string(remote.Live)},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: a.run(func(_ *cobra.Command, args []string) error {
+			place, err := wire.Find(os.Getenv)
+			if err != nil {
+				return err
+			}
+			world := place.World()
+			world.Caller = core.Caller{} // sshd is nobody's session
+			local := place.OpenWorld(world, core.Options{Via: model.ViaSSH, ReadOnly: a.readOnly, LogLines: consoleLogLines})
+			if !a.readOnly {
+				local.Role = model.RoleConsole
+			}
+			// A lost link must not kill an action half-way.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			ctx, stop := untilSignal()
+			defer stop()
+			remote.Serve(ctx, local, remote.Mode(args[0]), os.Stdin, a.out)
+			return nil
+		}),
+	}
+}

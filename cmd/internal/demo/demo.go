@@ -1,0 +1,142 @@
+// Package demo runs the real core on a scratch home with real processes, sockets
+// and files. Only the lock and idle evidence is simulated.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"interlock/cmd/internal/child"
+	"interlock/cmd/internal/recorder"
+	"interlock/cmd/internal/standin"
+	"interlock/cmd/internal/wire"
+	"interlock/model"
+	"interlock/model/core"
+	"interlock/model/gate"
+	"interlock/sources/clock"
+)
+
+// settings keep the demo from seeing any of the user's programs or files.
+const settings = `processes = {agents = [], lockers = [], recorders = []}
+hooks = {managed_settings = "~/none.json", grace_seconds = 0.5, owe = ["sync-inbox.sh"]}
+capture.idle.enabled = true
+`
+
+// stage is the scratch home and all that is on it. A step that fails is
+// remembered, so that the script reads without checks.
+type stage struct {
+	home   string
+	script wire.Local
+	agents map[string]*standin.Agent
+	calls  int
+	err    error
+
+	locked, away atomic.Bool
+}
+
+// Start sets the stage and begins the play. end clears all of it away.
+func Start(opts core.Options) (local wire.Local, end func(), err error) {
+	// Not TMPDIR, which can be too long for a socket's address.
+	home, err := os.MkdirTemp("/tmp", "interlock-demo-")
+	if err != nil {
+		return local, nil, err
+	}
+	place, err := wire.Find(func(name string) string { return map[string]string{"HOME": home}[name] })
+	s := &stage{home: home, agents: map[string]*standin.Agent{}, err: err}
+	place.Simulate = s.sense
+	world := place.World()
+	world.Host, world.Caller.Cwd = "demo", home
+	s.script = place.OpenWorld(world, core.Options{Via: model.ViaCLI})
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	end = func() {
+		cancel()
+		running.Wait()
+		for _, a := range s.agents {
+			a.Kill()
+		}
+		os.RemoveAll(home)
+	}
+	s.write(".config/interlock/config.toml", settings)
+	if s.setUp(); s.err != nil {
+		end()
+		return local, nil, fmt.Errorf("the demo cannot be set up: %w", s.err)
+	}
+	r := &recorder.Recorder{
+		Local: place.Open(core.Options{Via: model.ViaCLI}), Argv: []string{"sleep", "1000000"},
+		Out: filepath.Join(home, "recordings"), Ext: "mkv", Say: func(string, ...any) {},
+	}
+	running.Go(func() { _ = r.Run(ctx) })
+	running.Go(func() { s.play(ctx) })
+	for try := 0; try < 100 && !s.script.Keeper.Status().Open; try++ {
+		child.Sleep(ctx, 10*time.Millisecond)
+	}
+	opts.Demo = true
+	return place.OpenWorld(world, opts), end, nil
+}
+
+func (s *stage) sense(emit func(gate.Event)) {
+	now, idleFor := clock.Uptime(), time.Second
+	if s.away.Load() {
+		idleFor = time.Hour
+	}
+	emit(gate.Reading{Origin: gate.Origin{Logind: "demo", Session: "demo"}, At: now, Active: true, Locked: s.locked.Load()})
+	emit(gate.Opinion{Source: gate.SourceScreensaver, Says: gate.Abstains})
+	emit(gate.IdleReport{Source: gate.SourceXprintidle, At: now, For: idleFor, Known: true})
+}
+
+func (s *stage) check(err error) { s.err = errors.Join(s.err, err) }
+
+func (s *stage) write(path, content string) { s.put(path, content, os.O_TRUNC) }
+
+func (s *stage) put(path, content string, flag int) {
+	path = filepath.Join(s.home, path)
+	s.check(os.MkdirAll(filepath.Dir(path), 0o700))
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
+	if err == nil {
+		_, err = f.WriteString(content)
+		err = errors.Join(err, f.Close())
+	}
+	s.check(err)
+}
+
+// agent starts a stand-in in ~/src/project. tune, if set, changes its entry first.
+func (s *stage) agent(name, project, status string, tune func(*standin.Entry)) {
+	s.calls++
+	socket := filepath.Join(s.home, "run", fmt.Sprint(s.calls, ".sock"))
+	a, err := standin.Start(filepath.Join(s.home, ".claude"), name, filepath.Join(s.home, "src", project), socket)
+	if s.check(err); err != nil {
+		return
+	}
+	if s.agents[name] = a; tune != nil {
+		tune(&a.Entry)
+	}
+	s.status(name, status)
+}
+
+// with acts on an agent, unless it could not be started.
+func (s *stage) with(name string, act func(*standin.Agent)) {
+	if a := s.agents[name]; a != nil {
+		act(a)
+	}
+}
+
+func (s *stage) status(name, status string) {
+	s.with(name, func(a *standin.Agent) {
+		a.Status, a.WaitingFor = status, map[string]string{"waiting": "permission prompt"}[status]
+		s.check(a.Register())
+	})
+}
+
+func (s *stage) do(verb model.Verb, names ...string) {
+	for _, name := range names {
+		s.script.Do(model.Action{Verb: verb, Targets: []model.Target{{Name: name}}})
+	}
+}

@@ -1,0 +1,205 @@
+// Package doctor checks an installation, and gives the mend for each fault. It
+// changes nothing.
+package doctor
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"interlock/cmd/internal/wire"
+	"interlock/model"
+	"interlock/model/config"
+	"interlock/model/text"
+	"interlock/sources/configfile"
+	"interlock/sources/watch"
+)
+
+// Grade is how a check came out.
+type Grade string
+
+// The grades. Only Fail makes the command fail.
+const (
+	OK   Grade = "ok"
+	Note Grade = "note"
+	Warn Grade = "warn"
+	Fail Grade = "FAIL"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Grade             Grade
+	Topic, Text, Mend string
+}
+
+type exam struct {
+	wire.Local
+	cfg      config.Config
+	findings []Finding
+}
+
+func (e *exam) add(grade Grade, topic, mend, format string, args ...any) {
+	e.findings = append(e.findings, Finding{grade, topic, text.Clean(fmt.Sprintf(format, args...)), text.Clean(mend)})
+}
+
+// Examine runs every check.
+func Examine(local wire.Local) []Finding {
+	e := &exam{Local: local}
+	s := local.Snapshot()
+	e.config()
+	e.folders()
+	e.watches(s)
+	e.desktop()
+	e.keeper(s.Capture)
+	e.sessions(s)
+	e.hooks(s)
+	e.hosts(s.Hosts)
+	return e.findings
+}
+
+func (e *exam) config() {
+	var err error
+	path := e.ConfigFile()
+	e.cfg, err = configfile.Load(path)
+	switch _, statErr := os.Stat(path); {
+	case err != nil:
+		e.add(Fail, "config", "Correct it. Until then capture is blocked.", "%v", err)
+	case statErr != nil:
+		e.add(OK, "config", "", "there is no %s, so the defaults apply", text.Tilde(path, e.Home))
+	default:
+		e.add(OK, "config", "", "%s is valid", text.Tilde(path, e.Home))
+	}
+	if argv := e.cfg.OnAttention; len(argv) > 0 {
+		if _, err := exec.LookPath(argv[0]); err != nil {
+			e.add(Fail, "config", "Install it, or give its full path.", "on_attention runs %s, which is not found", argv[0])
+		}
+	}
+}
+
+func (e *exam) folders() {
+	for _, dir := range []string{filepath.Join(e.Home, ".pad", "sessions"), e.StateDir} {
+		shown, word := text.Tilde(dir, e.Home), text.ShellWord(dir)
+		existing := dir
+		info, err := os.Stat(existing)
+		for os.IsNotExist(err) {
+			existing = filepath.Dir(existing)
+			info, err = os.Stat(existing)
+		}
+		switch {
+		case err != nil || !info.IsDir():
+			e.add(Fail, "folders", "Move aside whatever is in its way, and check the folders above it.", "%s cannot be used as a folder", shown)
+		case unix.Access(existing, unix.R_OK|unix.W_OK|unix.X_OK) != nil:
+			e.add(Fail, "folders", "Run `sudo chown -R $USER "+text.ShellWord(existing)+"` and `chmod u+rwx` on it.", "%s is not writable", shown)
+		case existing != dir:
+			e.add(OK, "folders", "", "%s will be made when it is needed", shown)
+		case !private(dir):
+			e.add(Fail, "folders", "Run `chmod -R go= "+word+"`, and `sudo chown -R $USER` on it if need be.", "%s, or something in it, is not yours alone", shown)
+		case full(dir):
+			e.add(Fail, "folders", "Free some space.", "the disk under %s is full", shown)
+		default:
+			e.add(OK, "folders", "", "%s is private and writable", shown)
+		}
+	}
+}
+
+func private(dir string) bool {
+	all := true
+	_ = filepath.WalkDir(dir+"/", func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() == fs.ModeSymlink {
+			return nil
+		}
+		if info, err := entry.Info(); err == nil {
+			st, ok := info.Sys().(*syscall.Stat_t)
+			all = all && info.Mode().Perm()&0o077 == 0 && ok && int(st.Uid) == os.Getuid()
+		}
+		return nil
+	})
+	return all
+}
+
+func full(dir string) bool {
+	var st unix.Statfs_t
+	return unix.Statfs(dir, &st) == nil && st.Blocks > 0 && st.Bavail == 0
+}
+
+func (e *exam) watches(s model.Snapshot) {
+	const perSession = 6 // its project, the folders above, its .claude/ and its transcripts
+	w := watch.New()
+	defer w.Close()
+	raw, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+	limit, unknown := strconv.Atoi(strings.TrimSpace(string(raw)))
+	switch err := w.Watch(model.Watchlist{Folders: s.Searched, PIDs: []int{os.Getpid()}}); {
+	case err != nil:
+		e.add(Fail, "watches", model.WatchFailing.Advice, "%v", err)
+	case unknown == nil && limit < 2*perSession*len(s.Sessions):
+		e.add(Warn, "watches", "Run `sudo sysctl fs.inotify.max_user_watches=65536`.", "%d watches are few for %s", limit, text.Count(len(s.Sessions), "session"))
+	default:
+		e.add(OK, "watches", "", "files and processes can be watched")
+	}
+}
+
+func (e *exam) keeper(c model.Capture) {
+	switch needed := e.cfg.Consent.DisarmOnLock; c.Keeper.State {
+	case model.KeeperMute:
+		e.add(Fail, "keeper", model.KeeperSilent.Advice, "pid %d does not answer", c.Keeper.PID)
+	case model.KeeperNone:
+		grade := map[bool]Grade{true: Fail, false: Note}[needed]
+		e.add(grade, "keeper", "To have one always, run `systemctl --user enable --now interlock`.", "none runs just now, so capture is closed")
+	default:
+		e.add(OK, "keeper", "", "pid %d (%s) keeps the gate", c.Keeper.PID, c.Keeper.Role)
+	}
+}
+
+// problems reports those that no other check has found.
+func (e *exam) problems(topic string, problems []model.Problem, wanted func(model.Problem) bool) (found bool) {
+	for _, p := range problems {
+		if wanted(p) {
+			found = true
+			e.add(Fail, topic, p.Advice, "%s", p.Message)
+		}
+	}
+	return found
+}
+
+func (e *exam) sessions(s model.Snapshot) {
+	checked := map[string]bool{}
+	for _, kind := range []model.ProblemKind{model.BadConfig, model.KeeperSilent, model.HostUnreachable, model.GateSourceFailing, model.RecorderBlocked} {
+		checked[kind.Code] = true
+	}
+	e.add(OK, "sessions", "", "%s in %s", text.Count(s.Totals().Live, "live session"), text.Count(len(s.Searched), "folder"))
+	for _, area := range []model.Area{model.AreaSessions, model.AreaCapture, model.AreaTokens, model.AreaLog} {
+		e.problems(string(area), s.Problems, func(p model.Problem) bool { return p.Area == area && !checked[p.Code] })
+	}
+}
+
+func (e *exam) hooks(s model.Snapshot) {
+	hooks, problems := e.HookList()
+	unreadable := e.problems("hooks", problems, func(model.Problem) bool { return true })
+	if e.problems("hooks", s.Problems, func(p model.Problem) bool { return p.Code == model.HookFailing.Code }) || unreadable {
+		return
+	}
+	owing := 0
+	for _, h := range hooks {
+		if h.Owes {
+			owing++
+		}
+	}
+	e.add(OK, "hooks", "", "%s configured, %d owing a verdict, none failing", text.Count(len(hooks), "hook"), owing)
+}
+
+func (e *exam) hosts(hosts []model.Host) {
+	for _, h := range hosts {
+		if h.State == model.Connected {
+			e.add(OK, "hosts", "", "%s answers", h.Name)
+		} else {
+			e.add(Fail, "hosts", h.Mend, "%s is unreachable: %s", h.Name, h.Cause)
+		}
+	}
+}

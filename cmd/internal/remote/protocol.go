@@ -1,0 +1,153 @@
+// Package remote shows and drives other machines through the system's ssh. The
+// other side is this same program, speaking JSON lines on its standard streams.
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"sync"
+	"time"
+
+	"interlock/model"
+	"interlock/model/text"
+)
+
+const (
+	version = 1
+	// hello, with the version, is the first line that is ours. A login greeting
+	// may come before it.
+	hello           = "interlock-remote "
+	longestGreeting = 64 << 10
+	longestLine     = 32 << 20
+	// mostObjects bounds the memory that a line can decode into.
+	mostObjects = 100_000
+
+	heartbeat = 2 * time.Second
+	// silence is how long the other side may say nothing.
+	silence = 3*heartbeat + time.Second
+)
+
+// message with nothing set is a heartbeat.
+type message struct {
+	Snapshot *model.Snapshot `json:"snapshot,omitempty"`
+	// ID pairs an Action with its Result.
+	ID     int           `json:"id,omitempty"`
+	Action *model.Action `json:"action,omitempty"`
+	Result *model.Result `json:"result,omitempty"`
+}
+
+// writer keeps whole lines apart.
+type writer struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func (w *writer) send(m message) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return json.NewEncoder(w.out).Encode(m)
+}
+
+type reader struct{ lines *bufio.Scanner }
+
+func newReader(in io.Reader) reader {
+	lines := bufio.NewScanner(in)
+	lines.Buffer(nil, longestLine)
+	return reader{lines}
+}
+
+// What can be wrong with the stream itself.
+var (
+	errVersion   = errors.New("its interlock speaks another version")
+	errMalformed = errors.New("it sent something that is not interlock's")
+	errTooLarge  = errors.New("it sent more than 32 MiB or 100,000 objects at once")
+)
+
+func (r reader) line() ([]byte, error) {
+	switch {
+	case r.lines.Scan():
+		return r.lines.Bytes(), nil
+	case errors.Is(r.lines.Err(), bufio.ErrTooLong):
+		return nil, errTooLarge
+	}
+	return nil, io.EOF
+}
+
+func (r reader) awaitHello() error {
+	for skipped := 0; skipped < longestGreeting; {
+		line, err := r.line()
+		if err != nil {
+			return err
+		}
+		if number, ok := bytes.CutPrefix(line, []byte(hello)); ok {
+			if string(number) != strconv.Itoa(version) {
+				return fmt.Errorf("%w (%s, not %d)", errVersion, text.Cut(string(number), 8), version)
+			}
+			return nil
+		}
+		skipped += len(line) + 1
+	}
+	return errMalformed
+}
+
+func (r reader) next() (m message, err error) {
+	line, err := r.line()
+	switch {
+	case err != nil:
+		return m, err
+	case bytes.Count(line, []byte("{")) > mostObjects || bytes.Count(line, []byte(",")) > 30*mostObjects ||
+		bytes.Count(line, []byte("null")) > mostObjects:
+		return m, errTooLarge
+	case json.Unmarshal(line, &m) != nil:
+		return message{}, errMalformed
+	}
+	return m, nil
+}
+
+// answer is next for the client, which trusts nothing that it reads.
+func (r reader) answer() (message, error) {
+	m, err := r.next()
+	if m.Action = nil; m.Snapshot != nil {
+		if m.Snapshot.Schema != model.Schema {
+			return message{}, fmt.Errorf("%w (schema %d, not %d)", errVersion, m.Snapshot.Schema, model.Schema)
+		}
+		m.Snapshot.Hosts = nil
+	}
+	clean(reflect.ValueOf(&m))
+	return m, err
+}
+
+// clean passes every string through text.Clean and fills in null lists. It goes
+// by reflection so that a field added later cannot be forgotten.
+func clean(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(text.Clean(v.String()))
+	case reflect.Pointer:
+		if !v.IsNil() {
+			clean(v.Elem())
+		}
+	case reflect.Slice:
+		if v.IsNil() {
+			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+		}
+		for i := range v.Len() {
+			clean(v.Index(i))
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if v.Field(i).CanSet() {
+				clean(v.Field(i))
+			}
+		}
+	case reflect.Map, reflect.Interface:
+		v.SetZero() // a Snapshot has neither, and they would go uncleaned
+	default:
+	}
+}
