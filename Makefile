@@ -10,7 +10,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X interlock/cmd/int
 # The race detector needs a C compiler. Without one the tests run all the same.
 RACE ?= $(shell test "$$($(GO) env CGO_ENABLED)" = 1 && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
 
-.PHONY: run demo build test lint docs picture share install uninstall dist clean
+.PHONY: run demo build test lint bench soak docs picture share install uninstall dist clean
 
 run: build
 	./bin/interlock $(ARGS)
@@ -28,6 +28,13 @@ lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
+
+# These need root, for logind, and htop. Together they take about 20 minutes.
+bench:
+	$(GO) test ./cmd/interlock -run '^$$' -bench '$(or $(BENCH),.)' -skip Soak -timeout 30m
+
+soak:
+	$(GO) test ./cmd/interlock -run '^$$' -bench Soak -benchtime $(or $(FOR),15m) -timeout 0 -v
 
 docs:
 	$(GO) run ./cmd/internal/gendocs

@@ -19,6 +19,7 @@ const (
 	Muted
 	Strong
 	Accent
+	Tab // the view on screen
 	Good
 	Live // permission is granted: worth a look, and no fault
 	Warn
@@ -77,8 +78,9 @@ func New(getenv func(string) string, rich bool) Theme {
 // Against returns the theme for a background.
 func (t Theme) Against(bg Background) Theme {
 	p := palettes[bg]
+	p.tones[Tab] = p.tones[Accent]
 	for tone := range tones {
-		style := lipgloss.NewStyle().Bold(tone == Strong || tone == Bad)
+		style := lipgloss.NewStyle().Bold(tone == Strong || tone == Tab || tone == Bad).Reverse(tone == Tab)
 		t.selected[tone] = style.Reverse(true)
 		if c := p.tones[tone]; c != nil && t.colours {
 			style = style.Foreground(c)

@@ -69,16 +69,15 @@ func (c *console) counts() (counts []line) {
 func (c *console) tabs() line {
 	var tabs line
 	for i, l := range c.lists {
-		number, title := muted(fmt.Sprintf(" %d ", i+1)), muted(l.title+" ")
-		if i == c.active {
-			number, title = span{fmt.Sprintf("[%d ", i+1), theme.Accent}, span{l.title + "]", theme.Accent}
-		}
-		alert := blank(1)
+		tone, alert := theme.Muted, blank(1)
 		inView := func(p model.Problem) bool { return p.Area == l.area }
 		if slices.ContainsFunc(c.hosts, func(h *host) bool { return slices.ContainsFunc(h.snap.Problems, inView) }) {
 			alert = span{c.theme.Alert, theme.Bad}
 		}
-		tabs = append(tabs, number, title, alert)
+		if i == c.active {
+			tone, alert.tone = theme.Tab, theme.Tab
+		}
+		tabs = append(tabs, span{fmt.Sprintf(" %d %s", i+1, l.title), tone}, alert, blank(1))
 	}
 	var notes []line
 	l := c.list()

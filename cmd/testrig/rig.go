@@ -84,7 +84,7 @@ func Root() string {
 var (
 	binDir string
 	build  = sync.OnceValue(func() error {
-		cmd := exec.Command("go", "build", "-o", filepath.Join(binDir, "interlock"))
+		cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(binDir, "interlock"))
 		cmd.Dir = filepath.Join(Root(), "cmd", "interlock")
 		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 			cmd.Args = append(cmd.Args, "-race")

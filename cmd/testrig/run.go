@@ -82,10 +82,11 @@ func Codes(s model.Snapshot) (codes []string) {
 
 // Process is a program in the background. It is killed when the test ends.
 type Process struct {
-	PID  int
-	home *Home
-	cmd  *exec.Cmd
-	done chan struct{}
+	PID   int
+	Began time.Time
+	home  *Home
+	cmd   *exec.Cmd
+	done  chan struct{}
 
 	mu     sync.Mutex
 	output bytes.Buffer
@@ -104,6 +105,7 @@ func (h *Home) Background(cmd *exec.Cmd) *Process {
 	if cmd.Stderr == nil {
 		cmd.Stderr = p
 	}
+	p.Began = time.Now()
 	Must(h.T, cmd.Start())
 	p.PID = cmd.Process.Pid
 	go func() {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/charmbracelet/x/vt"
@@ -31,6 +32,9 @@ type Screen struct {
 	mu       sync.Mutex
 	emulator *vt.Emulator
 	raw      []byte
+	// awaited is what When waits for, and arrived gets the time of its last byte.
+	awaited *regexp.Regexp
+	arrived chan time.Time
 }
 
 // Console starts interlock on a terminal of that size.
@@ -61,7 +65,9 @@ func (h *Home) OnTerminal(cmd *exec.Cmd, width, height int) *Screen {
 			h.T.Error(s.Raw())
 		}
 	})
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.tty, s.tty, s.tty
+	if cmd.Stdin, cmd.Stdout = s.tty, s.tty; cmd.Stderr == nil {
+		cmd.Stderr = s.tty
+	}
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = true, true
 	s.Process = h.Background(cmd)
 	return s
@@ -70,13 +76,40 @@ func (h *Home) OnTerminal(cmd *exec.Cmd, width, height int) *Screen {
 func (s *Screen) read() {
 	for buf := make([]byte, 64<<10); ; {
 		n, err := s.pty.Read(buf)
+		at := time.Now()
 		s.mu.Lock()
 		s.raw = append(s.raw, buf[:n]...)
 		_, _ = s.emulator.Write(buf[:n])
+		s.notice(at)
 		s.mu.Unlock()
 		if err != nil {
 			return
 		}
+	}
+}
+
+func (s *Screen) notice(at time.Time) {
+	if s.awaited != nil && s.awaited.MatchString(s.emulator.String()) {
+		s.awaited = nil
+		s.arrived <- at
+	}
+}
+
+// When is for benchmarks. It calls cause, and returns when the output arrived
+// that made the screen match.
+func (s *Screen) When(pattern string, cause func()) time.Time {
+	s.home.T.Helper()
+	s.mu.Lock()
+	s.awaited, s.arrived = regexp.MustCompile("(?m)"+pattern), make(chan time.Time, 1)
+	s.notice(time.Now())
+	s.mu.Unlock()
+	cause()
+	select {
+	case at := <-s.arrived:
+		return at
+	case <-time.After(4 * Patience):
+		s.home.T.Fatalf("gave up waiting for %q on:\n%s", pattern, s.Text())
+		return time.Time{}
 	}
 }
 
