@@ -87,9 +87,9 @@ func (c *console) body(height int) []string {
 	}
 	// The pane's size depends on the screen alone, so the table never jumps.
 	// A message takes its room from the pane.
-	pane := max(c.height/4, 4)
+	pane := min(max(c.height/4, 4), 7)
 	if c.height >= tallFrom {
-		pane += 4
+		pane = 12
 	}
 	pane -= len(c.messageLines())
 	table := c.table(c.width, height-pane-1)

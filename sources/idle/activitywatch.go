@@ -1,20 +1,15 @@
 package idle
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"io"
 	"maps"
-	"net"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"interlock/model/gate"
-	"interlock/sources/internal/file"
 )
 
 const (
@@ -30,15 +25,7 @@ const (
 type ActivityWatch struct {
 	URL, KeyFile string
 
-	client *http.Client
 	bucket string
-}
-
-// Close drops the connection.
-func (a *ActivityWatch) Close() {
-	if a.client != nil {
-		a.client.CloseIdleConnections()
-	}
 }
 
 // Probe is a Probe.
@@ -111,50 +98,9 @@ func (a *ActivityWatch) findBucket(ctx context.Context) (string, error) {
 }
 
 func get[T []event | origin | map[string]origin](ctx context.Context, a *ActivityWatch, path string) (reply T, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(a.URL, "/")+"/api/0/"+path, nil)
-	if err != nil {
-		return reply, gate.Unavailable
+	body, err := a.fetch(ctx, path)
+	if err == nil && json.Unmarshal(body, &reply) != nil {
+		err = gate.Malformed
 	}
-	if a.KeyFile != "" {
-		key, _, err := file.Read(a.KeyFile)
-		if err != nil {
-			return reply, gate.PermissionDenied
-		}
-		request.Header.Set("Authorization", "Bearer "+string(bytes.TrimSpace(key)))
-	}
-	if a.client == nil {
-		a.client = &http.Client{
-			Transport:     &http.Transport{DialContext: dialLoopback, MaxResponseHeaderBytes: 16 << 10, DisableCompression: true},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}
-	}
-	response, err := a.client.Do(request)
-	if err != nil {
-		return reply, gate.Unavailable
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, file.Limit+1))
-	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return reply, gate.PermissionDenied
-	case status >= http.StatusBadRequest:
-		return reply, gate.Unavailable
-	case err != nil:
-		return reply, gate.Disconnected
-	case status != http.StatusOK || len(body) > file.Limit || json.Unmarshal(body, &reply) != nil:
-		return reply, gate.Malformed
-	}
-	return reply, nil
-}
-
-// dialLoopback asks no resolver and no proxy.
-func dialLoopback(ctx context.Context, network, address string) (net.Conn, error) {
-	host, port, _ := net.SplitHostPort(address)
-	if host == "localhost" {
-		host = "127.0.0.1"
-	}
-	if !net.ParseIP(host).IsLoopback() {
-		return nil, gate.Unavailable
-	}
-	return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(host, port))
+	return reply, err
 }

@@ -51,7 +51,6 @@ func (s *senses) askIdle(ctx context.Context, cfg config.Idle, askedOnce func())
 		if cfg.KeyFile != "" {
 			server.KeyFile = config.Expand(cfg.KeyFile, s.k.Home)
 		}
-		defer server.Close()
 		probes[gate.SourceActivityWatch] = server.Probe
 	} else {
 		s.k.emit(gate.IdleReport{Source: gate.SourceActivityWatch, Failure: gate.Unavailable})

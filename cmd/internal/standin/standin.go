@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -44,11 +44,17 @@ type Agent struct {
 	Entry
 	Profile string // the folder that holds sessions/
 
-	cmd      *exec.Cmd
-	lifeline io.Closer
+	cmd *exec.Cmd
 }
 
-var serial atomic.Int64
+var (
+	serial atomic.Int64
+	// lifeline is what every stand-in reads. Its other end closes with this process.
+	lifeline = sync.OnceValues(func() ([2]*os.File, error) {
+		r, w, err := os.Pipe()
+		return [2]*os.File{r, w}, err
+	})
+)
 
 // Start runs a stand-in in cwd. With socket empty it is headless. It ends at the
 // latest when this process does.
@@ -63,7 +69,8 @@ func Start(profile, name, cwd, socket string) (*Agent, error) {
 		defer listener.Close()
 		cmd.ExtraFiles = []*os.File{listener}
 	}
-	lifeline, err := cmd.StdinPipe()
+	pipe, err := lifeline()
+	cmd.Stdin = pipe[0]
 	if err = errors.Join(err, os.MkdirAll(cwd, 0o700)); err != nil {
 		return nil, err
 	}
@@ -71,7 +78,7 @@ func Start(profile, name, cwd, socket string) (*Agent, error) {
 		return nil, err
 	}
 	pid := cmd.Process.Pid
-	return &Agent{Profile: profile, cmd: cmd, lifeline: lifeline, Entry: Entry{
+	return &Agent{Profile: profile, cmd: cmd, Entry: Entry{
 		PID: pid, ProcStart: procs.System{}.Process(pid).Start, PIDDomain: procs.Identify().PIDDomain,
 		SessionID: fmt.Sprintf("%08x-0000-4000-8000-%012x", pid, serial.Add(1)), StartedAt: time.Now().UnixMilli(),
 		Cwd: cwd, Socket: socket, Name: name, Status: "idle", Version: "2.1.358", Kind: "interactive", Entrypoint: "cli",
@@ -113,7 +120,6 @@ func (a *Agent) Kill() {
 	if a.cmd.ProcessState == nil {
 		_ = a.cmd.Process.Kill()
 		_ = a.cmd.Wait()
-		a.lifeline.Close()
 	}
 }
 
