@@ -56,7 +56,9 @@ func (c *Core) Do(a model.Action) model.Result {
 	case model.Reap:
 		c.reap(a, &res)
 	case model.FirstConnect:
-		c.firstConnect(&res)
+		if c.firstConnect(&res); res.Outcomes[0].Status == model.Unchanged {
+			return res // it was only a question
+		}
 	case model.Acknowledge:
 		c.ack(a, &res)
 	case model.Pause:

@@ -62,7 +62,7 @@ func (s *session) eitherArmed() bool { return s.decision.Armed() || s.decision.P
 func (c *Core) disarmSession(s *session, pid int) model.Outcome {
 	ended := s.caller == nil && !s.decision.Lives && s.evidence.Agent != consent.Running
 	b, err := c.bind(s, pid)
-	if ended && pid == 0 && s.evidence.File.State == consent.FileValid && (err != nil || s.key.Headless()) {
+	if err != nil && ended && pid == 0 && s.evidence.File.State == consent.FileValid && !s.key.Headless() {
 		// Keep the dead owner: the file stays reapable, and can never arm again.
 		b, err = binding{Record: s.evidence.File.Record}, nil
 	}

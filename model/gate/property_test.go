@@ -94,7 +94,7 @@ func TestNoSequenceOfEventsBreaksAPromise(t *testing.T) {
 		o := &oracle{m: New(Durable{}, "boot")}
 		pick := func(n int) int { return rapid.IntRange(0, n-1).Draw(t, "pick") }
 		origin := func() Origin { return []Origin{ours, ours, {"second", "2"}, {"first", "3"}}[pick(4)] }
-		one := func(make func() Event) func(*rapid.T) { return func(t *rapid.T) { o.apply(t, make()) } }
+		one := func(draw func() Event) func(*rapid.T) { return func(t *rapid.T) { o.apply(t, draw()) } }
 		allWell := func(t *rapid.T) {
 			for _, e := range []Event{
 				Ready{}, Configured{config.Default(), true}, Reading{Origin: ours, At: o.now, Active: true},

@@ -31,7 +31,7 @@ func TestAMistakeIsNamedWithItsLineAndKey(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := Load(path)
-		if (err == nil) != (want == "") || (err != nil && !(strings.Contains(err.Error(), want) && strings.Contains(err.Error(), path))) {
+		if (err == nil) != (want == "") || (err != nil && (!strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), path))) {
 			t.Errorf("%.80q gave %v, want %q", content, err, want)
 		}
 	}

@@ -139,7 +139,7 @@ func (s *Source) read(ctx context.Context, configured string) error {
 	}
 	s.mu.Lock()
 	asked, seen, owner, target := clock.Uptime(), s.signals, s.owner, s.target
-	search := target.configured != configured || (asked >= s.searchAt && !(target.active && !target.closing))
+	search := target.configured != configured || (asked >= s.searchAt && (!target.active || target.closing))
 	if search {
 		s.early, s.searchAt = map[dbus.ObjectPath]bool{}, asked+searchEvery
 	}

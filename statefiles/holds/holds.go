@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"interlock/model/gate"
 	"interlock/statefiles/internal/disk"
@@ -33,7 +34,7 @@ func (s Store) Path(kind gate.Block) string { return filepath.Join(s.Dir(), stri
 // Read reports a hold unless there is proof that its file does not exist.
 func (s Store) Read(kind gate.Block) (hold gate.Hold, exists bool) {
 	data, _, err := disk.Read(s.Path(kind))
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return gate.Hold{}, false
 	}
 	var c content
