@@ -129,6 +129,12 @@ type Transition struct {
 // Blocked reports whether b is among the blocks.
 func (c *Capture) Blocked(b gate.Block) bool { return slices.Contains(c.BlockedBy, b) }
 
+// Settling reports whether the gate is between two states, for the moment that a
+// reading takes. That is not worth a line in a log.
+func (c *Capture) Settling() bool {
+	return c.Keeper.State == KeeperStarting || c.LockCause == gate.CauseAwaiting
+}
+
 // Why is the strongest block in words, or "" if the gate is open.
 func (c *Capture) Why() string {
 	if len(c.BlockedBy) == 0 {

@@ -162,7 +162,11 @@ func sourceProblems(c *model.Capture) (problems []model.Problem) {
 			problems = append(problems, model.GateSourceFailing.New(src.ID, fmt.Sprintf("%s is failing: %s", src.ID, src.Failure)))
 		}
 	}
-	if c.Idle == gate.IdleUnknown && len(problems) == 0 && c.Lock == gate.IsUnlocked {
+	asked := func(id string) bool {
+		return slices.ContainsFunc(c.Sources, func(s gate.Source) bool { return s.ID == id })
+	}
+	if c.Idle == gate.IdleUnknown && len(problems) == 0 && c.Lock == gate.IsUnlocked &&
+		asked(gate.SourceActivityWatch) && asked(gate.SourceXprintidle) && asked(gate.SourceMutter) {
 		problems = append(problems, model.GateSourceFailing.New("idle", "idle detection is enabled, but no source can tell"))
 	}
 	return problems

@@ -212,7 +212,7 @@ func (Gap) apply(m *Machine) {
 	m.broken, m.idle.active, m.lock.gapAt = true, false, m.now
 	m.lock.doubt(CauseAwaiting)
 	for id, o := range m.lock.opinions {
-		o.says = Doubts
+		o.void = true
 		m.lock.opinions[id] = o
 	}
 }

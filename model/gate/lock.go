@@ -116,6 +116,7 @@ type AckLock struct{}
 type opinion struct {
 	says    Says
 	at      time.Duration
+	void    bool // it is from before a gap
 	objects bool // it said locked, and has not said unlocked since
 }
 
@@ -132,10 +133,11 @@ type lockState struct {
 func (l *lockState) doubt(cause Cause) { l.reading, l.without = nil, cause }
 
 func (l *lockState) judge(now time.Duration) (Lock, Cause) {
-	var objection, doubt bool
+	var objection, doubt, overdue bool
 	for _, o := range l.opinions {
 		objection = objection || o.objects
 		doubt = doubt || o.says == Doubts || now-o.at > Fresh
+		overdue = overdue || o.void
 	}
 	_, askedLockers := l.opinions[SourceLockers]
 	_, askedSavers := l.opinions[SourceScreensaver]
@@ -161,7 +163,9 @@ func (l *lockState) judge(now time.Duration) (Lock, Cause) {
 		return IsUnknown, CauseInactive
 	case now-r.At > Fresh || r.At > now:
 		return IsUnknown, CauseFailing
-	case doubt || !askedLockers || !askedSavers:
+	case overdue || !askedLockers || !askedSavers:
+		return IsUnknown, CauseAwaiting
+	case doubt:
 		return IsUnknown, CauseFailing
 	}
 	return IsUnlocked, ""
@@ -235,7 +239,7 @@ func (f LogindFailed) apply(m *Machine) {
 func (o Opinion) apply(m *Machine) {
 	l := &m.lock
 	objects := o.Says == SaysLocked || (o.Says != SaysUnlocked && l.opinions[o.Source].objects)
-	l.opinions[o.Source] = opinion{o.Says, m.now, objects}
+	l.opinions[o.Source] = opinion{says: o.Says, at: m.now, objects: objects}
 	switch {
 	case l.latch == nil:
 	case o.Says == SaysLocked && l.latch.Locker == "":

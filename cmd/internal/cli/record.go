@@ -106,7 +106,7 @@ func (a *app) daemon() error {
 	following := keeper.Following{Role: model.RoleDaemon, Duties: local.Duties(), Failed: fail, Changed: func(c model.Capture) {
 		news := recorder.News(c)
 		switch {
-		case ctx.Err() != nil || c.Keeper.State == model.KeeperStarting:
+		case ctx.Err() != nil || c.Settling():
 			return
 		case c.Keeper.PID == os.Getpid():
 		case c.Keeper.Role == model.RoleDaemon:

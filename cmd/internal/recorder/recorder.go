@@ -79,7 +79,7 @@ func (r *Recorder) following(permit *child.Permit) keeper.Following {
 			}
 			granted = c.Generation
 			permit.Set(c.Open && c.Generation != over)
-			if news := News(c); news != said && c.Keeper.State != model.KeeperStarting {
+			if news := News(c); news != said && !c.Settling() {
 				said = news
 				go r.Say("%s", news) // a blocked terminal must not hold up the next close
 			}
