@@ -167,7 +167,8 @@ func TestARealLockerStopsARealRecorder(t *testing.T) {
 	t.Parallel()
 	testrig.Need(t, "i3lock", "ffmpeg", "ffprobe")
 	h, _ := testrig.NewHome(t).Xvfb()
-	h.Write(".config/interlock/config.toml", `processes = {agents = [], lockers = ["i3lock"], recorders = ["ffmpeg"]}`)
+	h.Write(".config/interlock/config.toml", `processes = {agents = [], lockers = ["i3lock"], recorders = ["ffmpeg"]}
+hooks.managed_settings = "~/none.json"`)
 	k := &kept{Desktop: h.Desktop()}
 	k.watch = k.Watch()
 	k.Start("capture", "run", "--out", "rec", "--", "ffmpeg", "-loglevel", "error", "-stats", "-f", "x11grab", "-i", h.Getenv("DISPLAY"), "{}").Await("frame=")
