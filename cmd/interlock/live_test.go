@@ -50,6 +50,22 @@ func TestWatchFollowsEveryKindOfEvidence(t *testing.T) {
 	}
 }
 
+func TestAFileThatAReapHasSetAsideIsFollowedToItsEnd(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	api := h.Agent("api", "api")
+	h.Run("arm", "api")
+	aside := strings.Replace(h.ArmPath(api.Key()), "/arm-", "/.reap-", 1)
+	testrig.Must(t, os.Rename(h.ArmPath(api.Key()), aside))
+	watch := h.Watch()
+	h.As(api).Start("while-armed", "--", "sh", "-c", monitor)
+	pids := awaitStarts(h, 1)
+	watch.Until("the arm", consentIs("api", consent.Armed))
+	testrig.Must(t, os.Remove(aside))
+	watch.Until("its end", consentIs("api", consent.Off))
+	h.AwaitGone(pids...)
+}
+
 func TestWithoutWatchesTheRescanTakesOver(t *testing.T) {
 	t.Parallel()
 	testrig.Need(t, "unshare")

@@ -81,6 +81,8 @@ type File struct {
 	// PadMayRead is set where we refuse a file that pad might obey: a link,
 	// an oversized file, one under the wrong key.
 	PadMayRead bool
+	// Aside is where it was found, if a reap had moved it from its place.
+	Aside string
 	// Version differs between any two writes of the file.
 	Version string
 }

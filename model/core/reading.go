@@ -127,6 +127,9 @@ func (r *reading) forget(changes model.Changes) {
 			}
 		}
 	}
+	if _, kept := r.configs[r.w.ConfigFile]; !kept { // the names to scan for may be others
+		r.agents, r.notGated = nil, nil
+	}
 	for _, pid := range changes.Exited {
 		delete(r.processes, pid)
 		r.sockets.forget(r.owned[pid])
@@ -162,7 +165,15 @@ func (r *reading) config() (config.Config, error) {
 }
 
 func (r *reading) armFile(key consent.Key) consent.File {
-	return r.armFiles.get(r.w.Arms.Path(key), func(string) consent.File { return r.w.Arms.Read(key) })
+	path := r.w.Arms.Path(key)
+	if r.armFiles[path].Aside != "" {
+		r.armFiles.forget(path) // no event on path would tell that it has gone
+	}
+	f := r.armFiles.get(path, func(string) consent.File { return r.w.Arms.Read(key) })
+	if f.Aside != "" {
+		r.armFiles[f.Aside] = f // so that it is watched
+	}
+	return f
 }
 
 func (r *reading) socket(path string) consent.Socket {

@@ -54,6 +54,7 @@ func (s Store) Read(key consent.Key) consent.File {
 	// A file that has been set aside still counts: it may be a disarm that a
 	// reap caught by accident, and is about to put back or died holding.
 	if f := readSettled(s.aside(key), key); f.State != consent.FileAbsent {
+		f.Aside = s.aside(key)
 		return f
 	}
 	return readSettled(s.Path(key), key)
