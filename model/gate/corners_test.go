@@ -25,6 +25,10 @@ func TestEachStateHasItsCause(t *testing.T) {
 		{[]Event{Signal{ours, HintSet}, saver(SaysLocked), saver(SaysUnlocked), LogindFailed{}}, IsLocked, CauseLatch, true},
 		{[]Event{Gap{}, Reading{Origin: restarted, Locked: true}}, IsLocked, CauseHint, false},
 		{[]Event{lock, Saved(false)}, IsLocked, CauseLatch, true},
+		{[]Event{lock, Reading{Origin: ours, At: time.Hour, Active: true}, Signal{ours, UnlockRequested}}, IsUnknown, CauseAwaiting, true},
+		{[]Event{
+			Gap{}, Reading{Origin: ours, At: time.Hour, Active: true}, Opinion{Source: SourceLockers, Says: SaysUnlocked},
+		}, IsUnknown, CauseAwaiting, false},
 		{[]Event{lock, AckLock{}}, IsUnknown, CauseAwaiting, false},
 		{[]Event{lock, Reading{Origin: Origin{Session: "2"}, At: time.Hour, Active: true}}, IsLocked, CauseLatch, true},
 		{[]Event{lock, saver(SaysLocked)}, IsLocked, CauseOpinion, false},
@@ -81,6 +85,9 @@ func TestIdleCorners(t *testing.T) {
 	}
 	paused(config.ResumeManual).away(SourceMutter, 0).wait(4*time.Second).expect("manual outlasts the grace", IdlePause)
 	paused(config.ResumeImmediate).away(SourceMutter, -1).expect("a negative time", IdlePause)
+
+	paused(config.ResumeManual).do(ResumeIdle{}).wait(180*time.Second).away(SourceMutter, time.Hour).
+		configure(func(i *config.Idle) { i.Threshold = 600 }).expect("a looser threshold after a resume", IdlePause)
 
 	b := paused(config.ResumeGrace).away(SourceMutter, 0).wait(2 * time.Second).do(Gap{})
 	b.wait(2*time.Second).expect("a gap restarts the grace", IdlePause)
