@@ -29,7 +29,7 @@ lint:
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
 
-# These need root, for logind, and htop. Together they take about 20 minutes.
+# These two need root, for logind; bench needs htop and GNU time too.
 bench:
 	$(GO) test ./cmd/interlock -run '^$$' -bench '$(or $(BENCH),.)' -skip Soak -timeout 30m
 

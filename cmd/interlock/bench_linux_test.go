@@ -76,7 +76,8 @@ func crowd(h *testrig.Home, agents []*standin.Agent, n int) []*standin.Agent {
 func firstFrame(h *testrig.Home, cmd *exec.Cmd, pattern string) time.Duration {
 	screen := h.OnTerminal(cmd, 120, 60)
 	took := screen.When(pattern, func() {}).Sub(screen.Began)
-	screen.Press("q").Wait()
+	screen.Signal(syscall.SIGKILL) // on q it would wait for this terminal's replies
+	screen.Wait()
 	return took
 }
 
@@ -105,10 +106,11 @@ func BenchmarkFirstFrameBesideAHugeTranscript(b *testing.B) {
 		}
 		syscall.Sync()
 		var times [2]samples
-		for range 41 {
-			for i, h := range homes {
-				times[i].add(firstFrame(h, h.Command(), "s00039"))
-			}
+		// Frames are drawn on a tick of 8 ms, so a few samples would make the median
+		// jump by more than the difference that is looked for.
+		for n := range 402 {
+			i := (n + n/2) % 2 // neither always goes first
+			times[i].add(firstFrame(homes[i], homes[i].Command(), "s00039"))
 		}
 		compare(b, "ms", times[1].median(), "without", times[0].median())
 	})
