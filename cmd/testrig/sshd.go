@@ -76,6 +76,11 @@ func (h *Home) Serve(name string, far *Home) *Server {
 		s.Cut()
 		serving.Wait()
 	})
+	if os.Getuid() != 0 { // a service account may have no shell, or be locked
+		if out, err := h.Program("ssh", "-F", h.Path("ssh/config"), "-o", "BatchMode=yes", name, "true").CombinedOutput(); err != nil {
+			Skip(h.T, "this user cannot log in through sshd: "+string(out))
+		}
+	}
 	return s
 }
 
