@@ -45,7 +45,7 @@ func NewHome(t testing.TB) *Home {
 	Must(t, err)
 	h := &Home{T: t, Dir: dir, Cwd: dir, Tag: "t" + dir[len(dir)-6:], sockets: new(int)}
 	h.Env = []string{
-		"HOME=" + dir, "PATH=" + binDir + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm-256color", "TZ=UTC",
+		"HOME=" + dir, "PATH=" + binDir + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm-256color", "TZ=UTC", "SHELL=/bin/sh",
 		"XDG_CONFIG_HOME=" + h.Path(".config"), "XDG_RUNTIME_DIR=" + h.Path("run"),
 		"DBUS_SYSTEM_BUS_ADDRESS=unix:path=" + h.Path("no-system-bus"),
 		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + h.Path("no-session-bus"),
