@@ -79,3 +79,17 @@ func TestFirstConnectIsTrueOnceAmongRivalsAndKeepsADisarm(t *testing.T) {
 		t.Errorf("got %+v", row)
 	}
 }
+
+func TestAPauseThatCannotSeeItsFileIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	h.Run("capture", "pause")
+	h.Run("capture", "resume")
+	user, dir := h.Unprivileged(), h.Place().StateDir+"/holds"
+	testrig.Must(t, os.Chmod(dir, 0))
+	t.Cleanup(func() { _ = os.Chmod(dir, 0o700) })
+	// The gate is closed for now, but would open again with the folder.
+	if out := user.Exits(1, "capture", "pause"); !strings.Contains(out, "NOT set") {
+		t.Errorf("said %q", out)
+	}
+}

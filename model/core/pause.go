@@ -28,7 +28,8 @@ func (c *Core) setHold(kind gate.Block, d time.Duration, res *model.Result) {
 		hold = old.Extended(hold, now)
 	}
 	var writeErr error
-	if !exists || hold != old {
+	// A hold without content may only be a failure to look, so it is written too.
+	if !exists || hold != old || old == (gate.Hold{}) {
 		writeErr = holds.Write(kind, hold)
 	}
 	if writeErr == nil {
