@@ -65,20 +65,11 @@ func Start(ctx context.Context, place wire.Place) (see func(model.Snapshot), don
 // Unattended alerts with no console open, until ctx ends. It looks at nothing but
 // the config until that has a command.
 func Unattended(ctx context.Context, place wire.Place) {
-	w := watch.New()
-	for ctx.Err() == nil {
-		_ = w.Watch(model.Watchlist{Files: []string{place.ConfigFile()}}) // the time-out covers a failure
-		w.Take()
-		if cfg, _ := configfile.Load(place.ConfigFile()); len(cfg.OnAttention) > 0 {
-			break
-		}
-		select {
-		case <-ctx.Done():
-		case <-w.Ready():
-		case <-time.After(time.Minute):
-		}
-	}
-	if w.Close(); ctx.Err() == nil {
+	watch.Until(ctx, place.ConfigFile(), func() bool {
+		cfg, _ := configfile.Load(place.ConfigFile())
+		return len(cfg.OnAttention) > 0
+	})
+	if ctx.Err() == nil {
 		see, done := Start(ctx, place)
 		defer done()
 		place.Open(core.Options{ReadOnly: true}).Watch(ctx, see)

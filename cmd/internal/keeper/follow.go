@@ -107,25 +107,13 @@ func (c *Client) Follow(ctx context.Context, f Following) {
 
 // awaitSocket waits without polling until a keeper may have appeared.
 func (c *Client) awaitSocket(ctx context.Context) {
-	w := watch.New()
-	defer w.Close()
-	list := model.Watchlist{Files: []string{socketPath(c.StateDir)}}
-	for ctx.Err() == nil {
-		period := 10 * calmPace
-		if w.Watch(list) != nil {
-			period = calmPace
-		}
-		w.Take()
-		if l, err := dial(c.StateDir); err == nil {
+	watch.Until(ctx, socketPath(c.StateDir), func() bool {
+		l, err := dial(c.StateDir)
+		if err == nil {
 			l.Close()
-			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-w.Ready():
-		case <-time.After(period):
-		}
-	}
+		return err == nil
+	})
 }
 
 // listenTo follows one keeper. It returns nil when a keeper that had answered
