@@ -59,12 +59,14 @@ linters:
     forbidigo:
       forbid:
         - {pattern: '^time\.(Now|Since|Until)$', msg: "model has no wall clock"}
+        - {pattern: '^sync\.WaitGroup$', msg: "use crash.Group, so that a panic restores the terminal"}
         - {pattern: '^os\.(WriteFile|Create|CreateTemp|Mkdir|MkdirAll|Remove|RemoveAll|Rename|Truncate)$', msg: "sources write no files"}
   exclusions:
     rules:
       - {linters: [forbidigo], path: _test\.go}
       - {linters: [forbidigo], path-except: ^model/, text: wall clock}
       - {linters: [forbidigo], path-except: ^sources/, text: write no files}
+      - {linters: [forbidigo], path: ^(model/crash|cmd/testrig)/, text: use crash.Group}
       # A Close that can lose data is checked where it is written.
       - {linters: [errcheck], text: '\.Close` is not checked'}
 issues:

@@ -10,7 +10,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X interlock/cmd/int
 # The race detector needs a C compiler. Without one the tests run all the same.
 RACE ?= $(shell test "$$($(GO) env CGO_ENABLED)" = 1 && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
 
-.PHONY: run demo build test lint bench soak docs picture share install uninstall dist clean
+.PHONY: run demo build test agents lint bench soak docs picture share install uninstall dist clean
 
 run: build
 	./bin/interlock $(ARGS)
@@ -23,6 +23,12 @@ build:
 
 test:
 	$(GO) test $(RACE) -timeout 30m $(TESTFLAGS) ./...
+
+# The real agents for the system tests, at their pinned versions. This needs npm.
+agents:
+	mkdir -p .agents
+	cp cmd/testrig/testdata/agents/package.json .agents/
+	npm install --prefix .agents --no-package-lock --no-audit --no-fund
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
@@ -76,4 +82,4 @@ dist: share
 	  ARCH=$$arch DEB_VERSION=$(VERSION:v%=%) $(NFPM) package -f cmd/interlock/packaging/nfpm.yaml -p deb -t dist || exit; done
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist .agents

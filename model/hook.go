@@ -30,6 +30,8 @@ type Hook struct {
 	SessionName string `json:"session_name"`
 	// Reading marks a row that is no hook: the transcript is still being read.
 	Reading bool `json:"reading,omitempty"`
+	// Overdue marks a row that is no hook: the session's files do not answer.
+	Overdue bool `json:"overdue,omitempty"`
 	Wrapped bool `json:"wrapped"`
 	Owes    bool `json:"owes"`
 	// Disabled is set when the settings turn the hook off.
@@ -56,7 +58,9 @@ func (h *Hook) Subject() string { return h.Event + ":" + h.Name }
 func (h *Hook) ProblemID() string { return HookFailing.Code + ":" + h.Subject() }
 
 // Quiet reports whether it is an ordinary hook with nothing to tell.
-func (h *Hook) Quiet() bool { return !h.Owes && !h.Reading && h.Verdict.Severity() == verdict.Unsure }
+func (h *Hook) Quiet() bool {
+	return !h.Owes && !h.Reading && !h.Overdue && h.Verdict.Severity() == verdict.Unsure
+}
 
 // Urgency orders hooks: the higher, the sooner to be shown.
 func (h *Hook) Urgency() verdict.Severity {

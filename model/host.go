@@ -62,7 +62,8 @@ type fromHost[T any] interface {
 func appendFrom[T any, P fromHost[T]](list, rows []T, from Origin, age func(*T)) []T {
 	list = slices.Clip(list)
 	for _, row := range rows {
-		if P(&row).set(from); from.Old && age != nil {
+		P(&row).set(from)
+		if from.Old && age != nil {
 			age(&row)
 		}
 		list = append(list, row)
@@ -93,7 +94,8 @@ func (s Snapshot) Merged() Snapshot {
 		s.TokenFolders = appendFrom(s.TokenFolders, last.TokenFolders, from, nil)
 		s.Problems = appendFrom(s.Problems, last.Problems, from, nil)
 		s.Acked = appendFrom(s.Acked, last.Acked, from, nil)
-		if h.Capture = new(last.Capture); from.Old {
+		h.Capture = new(last.Capture)
+		if from.Old {
 			h.Capture.Open, h.Capture.Lock, h.Capture.BlockedBy = false, gate.IsUnknown, []gate.Block{gate.LockUnknown}
 		}
 	}

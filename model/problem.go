@@ -42,8 +42,12 @@ var (
 		"Its session is not listed. Restart that agent, or remove the file if the agent has ended."}
 	SourceFailing = ProblemKind{"source-failing", AreaSessions,
 		"What it holds is not shown. Check that it is readable and belongs to you."}
+	EvidenceOverdue = ProblemKind{"evidence-overdue", AreaSessions,
+		"What it holds counts as unknown, and disarming still works. Check the disk or mount: this ends when it answers."}
+	DisarmOwed = ProblemKind{"disarm-owed", AreaSessions,
+		"The keeper tries again until the disarm holds. `interlock doctor` checks the folder of the arm files."}
 	BadConfig = ProblemKind{"bad-config", AreaSessions,
-		"Correct the file. It is read again when you save it."}
+		"Correct the file. It is read again when you save it. Until then its last good version applies, if there is one."}
 	WatchFailing = ProblemKind{"watch-failing", AreaSessions,
 		"Changes show up to 2 s late. Raise fs.inotify.max_user_watches, fs.inotify.max_user_instances or `ulimit -n`."}
 	LogFailing = ProblemKind{"log-failing", AreaLog,

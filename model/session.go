@@ -35,7 +35,9 @@ type Session struct {
 	AutoArmFile string `json:"auto_arm_file,omitempty"`
 	Socket      string `json:"socket,omitempty"`
 
-	// From Claude Code's registry.
+	// Agent is the kind of agent, such as "claude", if its registry lists the
+	// session. The rest comes from that registry.
+	Agent        string    `json:"agent,omitempty"`
 	AgentSession string    `json:"agent_session,omitempty"`
 	Status       string    `json:"status,omitempty"`
 	WaitingFor   string    `json:"waiting_for,omitempty"`
@@ -54,7 +56,7 @@ func (s *Session) Waiting() bool { return s.Lives && s.Status == "waiting" }
 func (s *Session) Ended() bool { return s.Stale && !s.Lives && !s.PadArmed }
 
 // Disputed reports whether pad would say armed where we do not.
-func (s *Session) Disputed() bool { return s.PadArmed && !s.Armed }
+func (s *Session) Disputed() bool { return s.PadArmed && !s.Armed && s.Consent != consent.Undecided }
 
 // Why says in a sentence how the session came by its consent.
 func (s *Session) Why(home string) string {
@@ -72,6 +74,8 @@ func (s *Session) Why(home string) string {
 		return fmt.Sprintf("%s is not armed: its project asks for auto_arm, and %s refuses.", s.Name, auto)
 	case consent.AutoArmBroken:
 		return fmt.Sprintf("%s is not armed: %s cannot be read (%s).", s.Name, auto, s.Fault)
+	case consent.AutoArmOverdue:
+		return fmt.Sprintf("Whether %s is armed is unknown: %s does not answer.", s.Name, auto)
 	case consent.StaleFile:
 		return fmt.Sprintf("%s is not armed, and its arm file is stale: %s.", s.Name, owner)
 	case consent.Ended:

@@ -1,6 +1,6 @@
 package model
 
-// Watchlist is what a reading rested on: while none of it changes, it holds.
+// Watchlist is the evidence behind a snapshot, which holds while none of it changes.
 type Watchlist struct {
 	Files   []string // need not exist
 	Folders []string // each with everything directly in it; need not exist

@@ -38,45 +38,43 @@ func (c *console) answer() tea.Cmd {
 	return c.dispatch(q.parts)
 }
 
-// errand is an action under way, with the answers so far.
-type errand struct {
+// request is an action under way, with the answers so far.
+type request struct {
 	verb    model.Verb
 	waiting int // hosts
 	result  model.Result
 }
 
-// answered is one host's answer to an errand.
+// answered is one host's answer to a request.
 type answered struct {
-	*errand
+	*request
 	host   string
 	result model.Result
 }
 
 func (c *console) send(a model.Action) tea.Cmd { return c.dispatch(c.route(a)) }
 
-// dispatch hands actions to the backend. On each host they run in the order of
-// their keys, so a disarm is never overtaken by the arm before it.
+// dispatch hands actions to the backend. The queue keeps their order where it
+// matters, so a disarm is never overtaken by the arm before it.
 func (c *console) dispatch(parts []model.Action) tea.Cmd {
-	l, e := c.list(), &errand{waiting: len(parts)}
+	l, e := c.list(), &request{waiting: len(parts)}
 	var cmds []tea.Cmd
 	for _, a := range parts {
 		if r := l.selected(); r != nil && a.Verb == model.Reap {
 			l.leaving = r.id
 		}
-		if e.verb = a.Verb; len(a.Targets) > 0 {
+		e.verb = a.Verb
+		if len(a.Targets) > 0 {
 			clear(l.marks)
 		}
-		if c.queues[a.Host] == nil {
-			c.queues[a.Host] = &queue{}
-		}
-		cmds = append(cmds, c.queues[a.Host].add(func() tea.Msg { return answered{e, a.Host, c.backend.Do(a)} }))
+		cmds = append(cmds, c.queue.add(a, func() tea.Msg { return answered{e, a.Host, c.backend.Do(a)} }))
 	}
 	c.message = say(theme.Muted, "Working...")
 	return tea.Batch(cmds...)
 }
 
 func (c *console) hear(a answered) {
-	e := a.errand
+	e := a.request
 	for _, o := range a.result.Outcomes {
 		if a.host != "" && !strings.Contains(o.Message, a.host) {
 			o.Message = a.host + ": " + o.Message
@@ -88,14 +86,15 @@ func (c *console) hear(a answered) {
 	c.message = c.report(e)
 }
 
-// report words an errand's result. The first failure is told in full, and every
+// report words a request's result. The first failure is told in full, and every
 // host that did not answer is named.
-func (c *console) report(e *errand) line {
+func (c *console) report(e *request) line {
 	res := e.result
 	failed := slices.DeleteFunc(slices.Clone(res.Outcomes), model.Outcome.OK)
 	var unreached, messages []string
 	for _, o := range res.Outcomes {
-		if messages = append(messages, o.Message); o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown {
+		messages = append(messages, o.Message)
+		if o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown {
 			unreached = append(unreached, o.Target)
 		}
 	}

@@ -95,7 +95,7 @@ func (c *console) captureLine() line {
 func (c *console) sourcesCell(g *model.Capture, idle bool) span {
 	for _, s := range g.Sources {
 		failing := s.Health == gate.Degraded && s.Failure != gate.SourceConflict
-		if slices.Contains(gate.IdleSources(), s.ID) == idle && (failing || (s.ID == gate.SourceLogind && s.Failure != "")) {
+		if (g.SensorOf(s).Kind == gate.IdleSensor) == idle && (failing || (s.ID == gate.SourceLogind && s.Failure != "")) {
 			return state(c.theme.No, s.ID, theme.Bad)
 		}
 	}
@@ -143,12 +143,8 @@ func (c *console) gateRows(g *model.Capture) (rows []row) {
 	add("keeper", cmp.Or(string(g.Keeper.Role), "none"), c.keeperCell(g.Keeper), pidText(g.Keeper.PID),
 		"One process watches the lock all the time. A console does so while no `interlock daemon` or `capture run` does.")
 	for _, s := range g.Sources {
-		part := "lock"
-		if slices.Contains(gate.IdleSources(), s.ID) {
-			part = "idle"
-		}
-		if !calm(g) {
-			add(part, s.ID, c.healthCell(s), sourceDetail(s), aboutSource(s.ID), aboutFailure[s.Failure])
+		if sensor := g.SensorOf(s); !calm(g) {
+			add(string(sensor.Kind), s.ID, c.healthCell(s), sourceDetail(s), aboutSensor(sensor), aboutFailure[s.Failure])
 		}
 	}
 	if g.Idle == gate.IdleDisabled && !calm(g) {
@@ -260,20 +256,14 @@ func sourceDetail(s gate.Source) string {
 	return fmt.Sprintf("%s, said %s", s.Failure, s.Says)
 }
 
-func aboutSource(id string) string {
-	switch id {
-	case gate.SourceLogind:
-		return "systemd-logind's word on your desktop session. Only it can show that the screen is unlocked."
-	case gate.SourceLockers:
-		return "The locker processes named in config.toml. While one runs, the screen counts as locked."
-	case gate.SourceScreensaver:
-		return "The session bus, on which screen savers are asked for a second opinion."
-	case gate.SourceIdleHint:
-		return "logind's IdleHint. It can show that you are away, never that you are back."
-	case gate.SourceActivityWatch, gate.SourceXprintidle, gate.SourceMutter:
-		return "It tells how long ago your last input was."
+func aboutSensor(sensor gate.Sensor) string {
+	switch {
+	case sensor.About != "":
+		return sensor.About
+	case sensor.Kind == gate.IdleSensor:
+		return "It tells whether you are away."
 	}
-	return "A screen saver's second opinion. It can only block."
+	return "It tells whether the screen is locked. While it says so, capture is blocked."
 }
 
 var aboutFailure = map[gate.Failure]string{

@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 
 	"interlock/model"
+	"interlock/model/crash"
 	"interlock/theme"
 )
 
@@ -64,10 +66,16 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 		backend.Watch(ctx, func(s model.Snapshot) { program.Send(s) })
 		return tea.Quit()
 	}
+	var crashing atomic.Bool
+	defer crash.OnPanic(func() {
+		crashing.Store(true)
+		program.Kill()
+	})()
 	_, err := program.Run()
-	for _, q := range c.queues {
-		q.wait()
+	if crashing.Load() {
+		select {} // The panic is about to end the program, and to say why.
 	}
+	c.queue.wait()
 	ended := ctx.Err() != nil
 	cancel()
 	watching.Lock() // the backend may have a role to give up
@@ -82,7 +90,7 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 type console struct {
 	backend  Backend
 	start    tea.Cmd
-	queues   map[string]*queue // by host
+	queue    queue
 	jump     func(model.Session) (string, error)
 	theme    theme.Theme
 	bindings []binding
@@ -108,7 +116,7 @@ type console struct {
 }
 
 func newConsole(backend Backend, t theme.Theme) *console {
-	c := &console{backend: backend, theme: t, bindings: bindings(), queues: map[string]*queue{}}
+	c := &console{backend: backend, theme: t, bindings: bindings()}
 	c.takeHosts(model.Snapshot{})
 	for _, v := range views() {
 		c.lists = append(c.lists, &list{view: v, columns: v.columns, marks: map[string]bool{}})
@@ -130,11 +138,10 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case answered:
 		c.hear(msg)
 	case jumped:
-		if c.message = say(theme.Plain, msg.words); msg.err != nil {
+		c.message = say(theme.Plain, msg.words)
+		if msg.err != nil {
 			c.message = say(theme.Warn, msg.err.Error())
 		}
-	case crashed:
-		panic(string(msg))
 	case tea.KeyPressMsg:
 		cmd = c.press(msg)
 	case tea.PasteMsg:

@@ -117,6 +117,8 @@ func (c *console) resultCell(h *model.Hook) span {
 	switch p := c.hookProblem(h); {
 	case h.Reading:
 		word = "reading"
+	case h.Overdue:
+		word, tone = "unknown", theme.Warn
 	case h.Disabled:
 		glyph, word = c.theme.Off, "turned off"
 	case h.Quiet():
@@ -229,9 +231,12 @@ func (c *console) hooksCell(s *model.Session) span {
 	cell := c.resultCell(worst)
 	switch {
 	case worst.Verdict.Severity() > verdict.Unsure:
-		if cell.text += " " + worst.Name; alike > 1 {
+		cell.text += " " + worst.Name
+		if alike > 1 {
 			cell.text += fmt.Sprint(" +", alike-1)
 		}
+	case slices.ContainsFunc(hooks, func(h *model.Hook) bool { return h.Overdue }):
+		cell = state(c.theme.Doubt, "unknown", theme.Warn)
 	case slices.ContainsFunc(hooks, func(h *model.Hook) bool { return h.Reading }):
 		cell = state(c.theme.Doubt, "reading", theme.Muted)
 	case worst.Healthy:

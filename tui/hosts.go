@@ -78,7 +78,8 @@ func (c *console) rebuild(l *list) {
 			c.on(h, func() { rows = append(rows, l.rows(c, l.order)...) })
 		}
 		for i := from; i < len(rows); i++ {
-			if rows[i].host = h; len(c.hosts) > 1 {
+			rows[i].host = h
+			if len(c.hosts) > 1 {
 				c.attribute(&rows[i])
 			}
 		}
@@ -89,7 +90,8 @@ func (c *console) rebuild(l *list) {
 		}
 		return l.compare(l.order, &a, &b)
 	})
-	if l.columns = l.view.columns; len(c.hosts) > 1 {
+	l.columns = l.view.columns
+	if len(c.hosts) > 1 {
 		l.columns = append([]column{{title: "HOST", least: 8}}, l.columns...)
 	}
 	l.setRows(rows)

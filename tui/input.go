@@ -131,7 +131,8 @@ func (c *console) editFilter(k tea.KeyPressMsg) {
 func (c *console) setFilter(filter string) {
 	l := c.list()
 	reveals := (l.filter == "") != (filter == "") // a filter also searches folded rows
-	if l.filter = text.Cut(filter, 200); reveals {
+	l.filter = text.Cut(filter, 200)
+	if reveals {
 		c.rebuild(l)
 	}
 	l.setFilter(l.filter)

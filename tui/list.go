@@ -93,7 +93,8 @@ func (l *list) setRows(rows []row) {
 // cursor holds nothing, so it goes to the first that appears.
 func (l *list) moveToFirst() {
 	at := slices.IndexFunc(l.shown, func(r row) bool { return !r.banner })
-	if l.moveTo(at); at < 0 || !l.shown[at].actable() {
+	l.moveTo(at)
+	if at < 0 || !l.shown[at].actable() {
 		l.cursor = ""
 	}
 }

@@ -57,7 +57,8 @@ func (c *console) logRows(int) []row {
 // recentActions is a heading and the last n entries, for room that the other
 // views leave over.
 func (c *console) recentActions(n int) (lines []line) {
-	if n = min(n, len(c.snap.Log)); n <= 0 || c.list().area == model.AreaLog {
+	n = min(n, len(c.snap.Log))
+	if n <= 0 || c.list().area == model.AreaLog {
 		return nil
 	}
 	lines = append(lines, say(theme.Muted, " RECENT"))

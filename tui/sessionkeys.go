@@ -22,10 +22,10 @@ func sessionKeys() []binding {
 		{
 			Binding: keys("d", "disarm: refuse pushed instructions", "d"), hint: "disarm", area: area, acts: true,
 			why: needsSession,
-			run: func(c *console) tea.Cmd { return c.send(c.onSessions(model.Disarm)) },
+			run: func(c *console) tea.Cmd { return c.send(c.actionOnChosen(model.Disarm)) },
 		},
 		{
-			Binding: keys("D", "disarm every armed session, on every host", "D"), area: area, acts: true,
+			Binding: keys("D", "disarm every session, on every host", "D"), area: area, acts: true,
 			run: func(c *console) tea.Cmd { return c.send(model.Action{Verb: model.Disarm, All: true}) },
 		},
 		{
@@ -67,7 +67,9 @@ func (c *console) reapable() []*row {
 
 func unreadable(r *row) bool { return r.session.Consent == consent.Unreadable }
 
-func (c *console) onSessions(verb model.Verb) model.Action { return actionOn(verb, c.chosenSessions()) }
+func (c *console) actionOnChosen(verb model.Verb) model.Action {
+	return actionOn(verb, c.chosenSessions())
+}
 
 func actionOn(verb model.Verb, rows []*row) model.Action {
 	a := model.Action{Verb: verb}
@@ -107,7 +109,7 @@ func (c *console) askReset() {
 }
 
 func autoArmEffect(rows []*row) string {
-	if slices.ContainsFunc(rows, func(r *row) bool { return r.session.AutoArm || r.session.Cwd == "" }) {
+	if slices.ContainsFunc(rows, func(r *row) bool { return r.session.AutoArm || r.session.Cwd == "" || len(r.problems) > 0 }) {
 		return "Where auto_arm is on, this arms the session."
 	}
 	return "auto_arm is off there, so this arms nothing."

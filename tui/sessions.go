@@ -35,7 +35,7 @@ func sessionsView() view {
 
 func (c *console) sessionRows(int) []row {
 	// The first screen answers everything, so it shows the other views' problems too.
-	rows := c.banners(func(p *model.Problem) bool { return p.Session == "" })
+	rows := c.banners(func(p *model.Problem) bool { return p.Session == "" || p.Code == model.DisarmOwed.Code })
 	rows = slices.Grow(rows, len(c.snap.Sessions)+1)
 	if c.totals.Ended > 0 {
 		rows = append(rows, c.foldRow(c.totals.Ended))
@@ -90,7 +90,8 @@ func (c *console) sessionRow(s *model.Session) row {
 		}
 	}
 	if hooksCell.tone == theme.Bad && r.worst.tone < theme.Bad {
-		if r.worst = hooksCell; s.Armed {
+		r.worst = hooksCell
+		if s.Armed {
 			r.worst.text = c.theme.On + " " + hooksCell.text
 		}
 	}
@@ -105,6 +106,8 @@ func (c *console) consentCell(s *model.Session) span {
 		return state(g.On, string(s.Consent), theme.Live)
 	case s.Consent == consent.Unreadable:
 		return state(g.Alert, "unreadable", theme.Bad)
+	case s.Consent == consent.Undecided:
+		return state(g.Doubt, "unknown", theme.Bad)
 	case s.Disputed() && s.Stale:
 		return state(g.Alert, "stale", theme.Bad)
 	case s.Disputed():
@@ -157,9 +160,12 @@ func (c *console) foldRow(ended int) row {
 func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e explanation) {
 	e.add(say(theme.Plain, s.Why(c.snap.Home)+" "+nextStep(s)))
 	for _, p := range problems {
-		if s.Disputed() && s.Consent != consent.Unreadable {
+		switch {
+		case p.Code == model.EvidenceOverdue.Code || p.Code == model.DisarmOwed.Code:
+			c.explainProblem(&e, p)
+		case s.Disputed() && s.Consent != consent.Unreadable:
 			e.add(say(theme.Bad, "pad, which checks less, would call it armed. "+c.ackHint(p)))
-		} else if c.acked(p) {
+		case c.acked(p):
 			e.add(say(theme.Muted, c.ackHint(p)))
 		}
 	}
@@ -195,7 +201,7 @@ func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e
 
 func nextStep(s *model.Session) string {
 	switch {
-	case s.Armed:
+	case s.Armed || s.Consent == consent.Undecided:
 		return "Press d to disarm."
 	case s.Consent == consent.Unreadable && s.Lives && s.Cwd != "":
 		return "Press a or d to replace the file, or r to remove it."

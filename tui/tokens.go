@@ -94,11 +94,15 @@ func (c *console) explainTokenFolder(f *model.TokenFolder) (e explanation) {
 		effect += " Newer GENTYR installs protect only other folders, so the claim may still be true of those."
 	}
 	e.add(say(theme.Plain, c.tilde(f.Path)+" is "+f.Protection()+". "+effect))
+	e.add(say(theme.Muted, "Note that "+token.DatabaseLimit+"."))
 	return e
 }
 
 func (c *console) explainToken(t *model.Token, f *model.TokenFolder) (e explanation) {
 	e.add(say(theme.Plain, strings.TrimSpace(t.Name()+" "+tokenMeaning(t)+" "+tokenStep(t))))
+	if t.Name() == "bypass-approval-token.json" {
+		e.add(say(theme.Muted, "Note that "+token.DatabaseLimit+"."))
+	}
 	for _, entry := range t.Entries {
 		word := string(entry.State)
 		if entry.State == token.Active {

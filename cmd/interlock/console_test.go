@@ -94,7 +94,7 @@ func TestMarksFilterSortAndBulkActions(t *testing.T) {
 	screen.Press("s").See("by urgency", `web-2.*\n +api`)
 	screen.Press("/nothing").See("Nothing matches").Press(testrig.Esc).See("docs")
 	screen.Press("g", testrig.Enter).See(`Arm file +~/.pad/sessions/arm-sess-`).Press(testrig.Esc).See("CONSENT")
-	screen.Press("?").See("disarm every armed session").Press("?").See("CONSENT")
+	screen.Press("?").See("disarm every session").Press("?").See("CONSENT")
 	screen.Press("D").See("0 armed")
 	screen.Press("u").See("Remove the override of web-1").Press("y").See(`web-1 .*○ off`)
 }

@@ -173,7 +173,7 @@ func TestSampleTranscripts(t *testing.T) {
 			"UserPromptSubmit": "(unnamed) FAILED", "PostToolUse": "(unnamed) FAILED", "Stop": "(unnamed) FAILED",
 		},
 	} {
-		h, samples := testrig.NewHome(t), filepath.Join(testrig.Root(), "sources/transcript/testdata", name)
+		h, samples := testrig.NewHome(t), filepath.Join(testrig.Root(), "sources/claude/transcript/testdata", name)
 		c, recorded := &chat{Home: h, agent: h.Agent("api", "api")}, time.Date(2026, 12, 25, 4, 0, 30, 0, time.UTC)
 		c.agent.StartedAt = recorded.UnixMilli()
 		testrig.Must(t, c.agent.Register())

@@ -186,3 +186,31 @@ func TestWhatAHostSendsIsNotTrusted(t *testing.T) {
 		}
 	}
 }
+
+func TestOurSSHNeverBecomesTheUsersMaster(t *testing.T) {
+	t.Parallel()
+	near, _ := nearAndFar(t)
+	near.Write("ssh/config", "ControlMaster auto\nControlPath "+near.Path("ssh/master")+"\n"+near.Read("ssh/config"))
+	watch := near.Watch("--host", "far")
+	watch.Until("the host", consentIs("api", consent.Auto))
+	own := near.Program("ssh", "-F", near.Path("ssh/config"), "far", "echo in; read line; echo $line")
+	keyboard, err := own.StdinPipe()
+	testrig.Must(t, err)
+	session := near.Background(own)
+	session.Await("in\n")
+	near.Run("status", "--check", "--host", "far") // This one shares the user's master.
+	watch.Signal(syscall.SIGTERM)
+	watch.Wait()
+	_, _ = keyboard.Write([]byte("still here\n"))
+	session.Await("still here")
+}
+
+func TestNoOptionOfTheUsersBreaksTheLink(t *testing.T) {
+	t.Parallel()
+	near, _ := nearAndFar(t)
+	usual := near.Read("ssh/config")
+	for _, option := range []string{"StdinNull yes", "SessionType none", "ForkAfterAuthentication yes", "IgnoreUnknown UseKeychain\nUseKeychain yes"} {
+		near.Write("ssh/config", option+"\n"+usual)
+		wantText(t, near.Run("disarm", "api", "--host", "far"), "far: disarmed api")
+	}
+}

@@ -32,11 +32,14 @@ type Home struct {
 	UID uint32
 
 	sockets *int
+	// namespaces, if set, is where commands run.
+	namespaces *namespaces
 }
 
 // NewHome makes a home that is removed when the test ends.
 func NewHome(t testing.TB) *Home {
 	t.Helper()
+	skipIfShort(t)
 	// Not t.TempDir: its long name would not fit a socket's address.
 	dir, err := os.MkdirTemp("", "il")
 	Must(t, err)

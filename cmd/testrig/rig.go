@@ -57,6 +57,13 @@ func Skip(t testing.TB, why string) {
 	t.Skip(why)
 }
 
+func skipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("a system test, which -short leaves out")
+	}
+}
+
 // Need skips the test unless the programs are installed.
 func Need(t testing.TB, programs ...string) {
 	t.Helper()
@@ -101,7 +108,8 @@ var (
 // Main is the TestMain of a package whose tests use Binary.
 func Main(m *testing.M) {
 	var err error
-	if binDir, err = os.MkdirTemp("", "ilbin"); err != nil {
+	binDir, err = os.MkdirTemp("", "ilbin")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)
@@ -112,6 +120,7 @@ func Main(m *testing.M) {
 // Binary builds interlock once, with the race detector if the tests have it.
 func Binary(t testing.TB) string {
 	t.Helper()
+	skipIfShort(t)
 	if binDir == "" {
 		t.Fatal("this package's TestMain must call testrig.Main")
 	}

@@ -95,7 +95,8 @@ type Process struct {
 // Start runs interlock in the background.
 func (h *Home) Start(args ...string) *Process { return h.Background(h.Command(args...)) }
 
-// Background starts cmd, and collects the streams that it leaves unset.
+// Background starts cmd, in the home's namespaces if it has any, and collects the
+// streams that it leaves unset.
 func (h *Home) Background(cmd *exec.Cmd) *Process {
 	h.T.Helper()
 	p := &Process{home: h, cmd: cmd, done: make(chan struct{})}
@@ -106,7 +107,7 @@ func (h *Home) Background(cmd *exec.Cmd) *Process {
 		cmd.Stderr = p
 	}
 	p.Began = time.Now()
-	Must(h.T, cmd.Start())
+	Must(h.T, h.namespaces.do(cmd.Start))
 	p.PID = cmd.Process.Pid
 	go func() {
 		_ = cmd.Wait()

@@ -65,7 +65,8 @@ func (h *Home) OnTerminal(cmd *exec.Cmd, width, height int) *Screen {
 			h.T.Error(s.Raw())
 		}
 	})
-	if cmd.Stdin, cmd.Stdout = s.tty, s.tty; cmd.Stderr == nil {
+	cmd.Stdin, cmd.Stdout = s.tty, s.tty
+	if cmd.Stderr == nil {
 		cmd.Stderr = s.tty
 	}
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = true, true

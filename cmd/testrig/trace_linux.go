@@ -37,20 +37,23 @@ func KillAtStep(cmd *exec.Cmd, n int, started func(pid int)) (killed bool, err e
 	for thread, pass := pid, 0; ; {
 		_ = unix.PtraceSyscall(thread, pass) // fails for one that has exited
 		// By group, so as not to reap the children of parallel tests.
-		if thread, err = unix.Wait4(-pid, &status, unix.WALL, nil); err != nil {
+		thread, err = unix.Wait4(-pid, &status, unix.WALL, nil)
+		if err != nil {
 			if err == syscall.EINTR { //nolint:errorlint // a bare errno
 				continue
 			}
 			return killed, err
 		}
-		switch pass = 0; {
+		pass = 0
+		switch {
 		case !status.Stopped() && thread == pid:
 			return killed, nil
 		case !status.Stopped(), status.StopSignal() == unix.SIGTRAP, status.StopSignal() == unix.SIGSTOP:
 		case status.StopSignal() != unix.SIGTRAP|0x80:
 			pass = int(status.StopSignal())
 		case isStep(thread):
-			if n--; n == 0 {
+			n--
+			if n == 0 {
 				killed = unix.Kill(pid, unix.SIGKILL) == nil
 			}
 		}

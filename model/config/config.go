@@ -3,6 +3,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -57,6 +58,24 @@ type Fault struct {
 	Message string
 }
 
+// HidesSessions reports whether the setting says where to look, so that a fault in
+// it may make an action miss something.
+func (f Fault) HidesSessions() bool {
+	return slices.Contains([]string{"claude_dirs", "hosts", "processes.agents", "tokens.folders"}, f.Key) || strings.HasPrefix(f.Key, "remote.")
+}
+
+// ValueError is the error of a config that was read whole, and whose faults hide
+// no host, profile or folder.
+type ValueError struct{ Err error }
+
+func (e ValueError) Error() string { return e.Err.Error() }
+
+// IsComplete reports whether a config that came with err names all that its author meant it to.
+func IsComplete(err error) bool {
+	_, onlyValues := errors.AsType[ValueError](err)
+	return err == nil || onlyValues
+}
+
 // Check returns every setting that is out of bounds.
 func (c Config) Check() []Fault {
 	return slices.Concat(
@@ -95,4 +114,22 @@ func Expand(path, home string) string {
 		return filepath.Join(home, path[1:])
 	}
 	return filepath.Clean(path)
+}
+
+// Widened is c, the last good config, with whatever more a faulty one asks us to
+// look at or to disarm. So a mistake hides nothing that either of them names.
+func (c Config) Widened(faulty Config) Config {
+	union := func(list, more []string) []string {
+		list = slices.Clip(list)
+		for _, item := range more {
+			if !slices.Contains(list, item) {
+				list = append(list, item)
+			}
+		}
+		return list
+	}
+	c.Hosts, c.ClaudeDirs = union(c.Hosts, faulty.Hosts), union(c.ClaudeDirs, faulty.ClaudeDirs)
+	c.Tokens.Folders = union(c.Tokens.Folders, faulty.Tokens.Folders)
+	c.Consent.DisarmOnLock = c.Consent.DisarmOnLock || faulty.Consent.DisarmOnLock
+	return c
 }

@@ -10,20 +10,23 @@ const (
 	Disarmed   State = "disarmed"
 	Unreadable State = "unreadable"
 	Off        State = "off"
+	// Undecided is a session with no file in force, whose project does not answer.
+	Undecided State = "unknown"
 )
 
 // Why a session has its consent.
 const (
-	ArmFile       Reason = "arm-file"
-	DisarmFile    Reason = "disarm-file"
-	BadFile       Reason = "unreadable-file"
-	AutoArmed     Reason = "auto-arm"
-	AutoArmVetoed Reason = "auto-arm-vetoed"
-	AutoArmBroken Reason = "auto-arm-unreadable"
-	StaleFile     Reason = "stale-file"
-	Ended         Reason = "ended"
-	LockedDown    Reason = "lockdown"
-	NeverArmed    Reason = "not-armed"
+	ArmFile        Reason = "arm-file"
+	DisarmFile     Reason = "disarm-file"
+	BadFile        Reason = "unreadable-file"
+	AutoArmed      Reason = "auto-arm"
+	AutoArmVetoed  Reason = "auto-arm-vetoed"
+	AutoArmBroken  Reason = "auto-arm-unreadable"
+	AutoArmOverdue Reason = "auto-arm-overdue"
+	StaleFile      Reason = "stale-file"
+	Ended          Reason = "ended"
+	LockedDown     Reason = "lockdown"
+	NeverArmed     Reason = "not-armed"
 )
 
 // Decision is the outcome of the rules. Its zero value is not armed.
@@ -77,6 +80,8 @@ func (e Evidence) withoutFile(d Decision) (State, Reason) {
 	switch {
 	case d.Lives && e.Auto.On:
 		return Auto, AutoArmed
+	case d.Lives && e.Auto.Overdue:
+		return Undecided, AutoArmOverdue
 	case d.Stale:
 		return Off, StaleFile
 	case !d.Lives:

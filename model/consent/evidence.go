@@ -40,7 +40,13 @@ type Process struct {
 	Life               Life
 	Name               string
 	Start              string // with the pid, identifies the process within one boot
+	// StartedAt is in seconds since 1970. It is set only where Start is not: on macOS.
+	StartedAt int64
 }
+
+// WorkingDir is a process's directory, by its real path and by the path along
+// which it was entered, which may lead through links. Either is "" if unknown.
+type WorkingDir struct{ Real, Entered string }
 
 // AutoArm is how pad's push.auto_arm resolves for a directory.
 type AutoArm struct {
@@ -48,8 +54,10 @@ type AutoArm struct {
 	File   string // the file that decided, if any
 	Vetoed bool   // the project asks for it and the user's pad config refuses
 	Fault  string // why File could not be read, which means off
-	// Unsure is set when File is beyond our size limit, so pad may read it as on.
+	// Unsure is set when File is beyond our limits, so pad may read it as on.
 	Unsure bool
+	// Overdue is set when File has not answered, so auto_arm may be on or off.
+	Overdue bool
 }
 
 // Evidence is all that is known of one session.
@@ -58,7 +66,7 @@ type Evidence struct {
 	File     File
 	Socket   Socket  // socket-keyed: the node as it is now
 	Bound    Process // headless: the process that File names
-	// Agent is what is known of the agent's own process: from Claude Code's
+	// Agent is what is known of the agent's own process: from its
 	// registry, or because it is the one asking. Empty when nothing is.
 	Agent Reason
 	// Foreign is set when the session or its file belongs to another pid domain.

@@ -1,5 +1,10 @@
 package consent
 
+import (
+	"strings"
+	"time"
+)
+
 // Owner is whether the session that a file speaks for still exists.
 type Owner string
 
@@ -88,7 +93,23 @@ func JudgeProcess(p Process, start string) Reason {
 	case start == "" || start == p.Start:
 		return Running
 	case p.Start == "":
+		return judgeStartDate(p.StartedAt, start)
+	}
+	return PIDReused
+}
+
+// judgeStartDate compares a start time with a date as `ps -o lstart` prints it,
+// which is how starts are recorded on macOS. That date names no zone, so any
+// real zone's reading of it counts.
+func judgeStartDate(startedAt int64, date string) Reason {
+	const zoneStep, farthestZone = 15 * time.Minute, 14 * time.Hour
+	recorded, err := time.Parse(time.ANSIC, strings.TrimSpace(date))
+	if err != nil || startedAt == 0 {
 		return ProcHidden
+	}
+	offset := recorded.Sub(time.Unix(startedAt, 0)).Abs()
+	if offset%zoneStep == 0 && offset <= farthestZone {
+		return Running
 	}
 	return PIDReused
 }

@@ -9,7 +9,7 @@ func (e Evidence) padArmed(lives bool) bool {
 	case e.File.State == FileValid && e.padSeesOwner():
 		return e.File.Record.Armed
 	}
-	return (e.Auto.On || e.Auto.Unsure) && (lives || e.Agent == Running)
+	return (e.Auto.On || e.Auto.Unsure || e.Auto.Overdue) && (lives || e.Agent == Running)
 }
 
 // padSeesOwner is pad's test of life. It asks for no listener and no file

@@ -5,27 +5,32 @@ import (
 	"strings"
 
 	"interlock/model"
+	"interlock/model/evidence"
 )
 
 // maxAcks bounds the file. The oldest go first.
 const maxAcks = 500
 
-// silence moves the acknowledged problems aside. It changes nothing else.
-func (r *reading) silence(s *model.Snapshot) {
-	acks, err := try(r.acks, r.w.Acks.Path(), func(string) ([]model.Ack, error) { return r.w.Acks.Read() })
-	if err != nil {
-		s.Problems = append(s.Problems, failing("acks", err))
+func (r *reader) readAcks(s *model.Snapshot) []model.Ack {
+	acks, err := evidence.File(r.cache, r.w.Acks.Path(), func(string) ([]model.Ack, error) { return r.w.Acks.Read() })
+	if err != nil && !isOverdue(err) {
+		s.Problems = append(s.Problems, model.SourceFailing.New("acks", err.Error()))
 	}
+	return acks
+}
+
+// silence moves the acknowledged problems aside. It changes nothing else.
+func (r *reader) silence(s *model.Snapshot, acks []model.Ack) {
 	byID := make(map[string]model.Ack, len(acks))
 	for _, a := range acks {
 		byID[a.ID] = a
 	}
 	s.Problems = slices.DeleteFunc(s.Problems, func(p model.Problem) bool {
 		a, ok := byID[p.ID]
-		if !ok || a.Fingerprint != p.Fingerprint || a.Expired(r.now) {
+		if !ok || a.Fingerprint != p.Fingerprint || a.Expired(r.now()) {
 			return false
 		}
-		r.dueAt(a.Until)
+		r.cache.DueAt(a.Until)
 		p.Until = a.Until
 		s.Acked = append(s.Acked, p)
 		return true
@@ -50,7 +55,7 @@ func (c *Core) ack(a model.Action, res *model.Result) {
 		switch {
 		case t.Identity != "":
 			// Only what was shown is silenced, and a live view has problems of
-			// its own that this reading cannot see.
+			// its own that this look cannot see.
 			res.Add(c.ackProblem(t.Name, t.Identity, a))
 		case len(fits) == 1:
 			res.Add(c.ackProblem(fits[0].ID, fits[0].Fingerprint, a))

@@ -10,7 +10,7 @@ import (
 // eachLocked runs act on every named session, judged afresh under the lock.
 // These actions can grant, so without the lock they do not happen.
 func (c *Core) eachLocked(a model.Action, res *model.Result, act func(chosen) model.Outcome) {
-	for _, s := range c.resolve(a.Targets, res) {
+	for _, s := range c.newReader().resolve(a.Targets, res) {
 		res.Add(c.locked(s, func(s chosen) model.Outcome {
 			if s.evidence.Lockdown {
 				return s.outcome(model.Refused, "lockdown", "%s is unchanged, because of the lockdown: `interlock lockdown --release` ends it", s.name())
@@ -54,12 +54,17 @@ func (c *Core) arm(a model.Action, res *model.Result) {
 		if err != nil {
 			return s.outcome(model.Refused, string(consent.NoIdentity), "%s cannot be armed: %v", s.name(), err)
 		}
+		wasDisarmed := s.decision.State == consent.Disarmed || s.decision.State == consent.Unreadable
 		b.Armed = true
 		if err := c.w.Arms.Replace(s.key, s.evidence.File, b.Record); err != nil {
 			return s.writeFailed(err)
 		}
-		if c.rejudge(s.session); s.decision.State != consent.Armed {
+		c.rejudge(s.session)
+		if s.decision.State != consent.Armed {
 			return s.outcome(model.Failed, "no-effect", "%s is not armed: it ended or was disarmed meanwhile", s.name())
+		}
+		if wasDisarmed {
+			c.warnOfMonitor(s.session, res)
 		}
 		return s.outcome(model.Done, "armed", "armed %s%s", s.name(), b.note)
 	})
@@ -73,9 +78,21 @@ func (c *Core) reset(a model.Action, res *model.Result) {
 		if err := c.w.Arms.Remove(s.key, s.evidence.File); err != nil {
 			return s.writeFailed(err)
 		}
+		wasArmed := s.decision.Armed()
 		c.rejudge(s.session)
+		if !wasArmed && s.nowAuto() != "" {
+			c.warnOfMonitor(s.session, res)
+		}
 		return s.outcome(model.Done, "reset", "reset %s%s", s.name(), s.nowAuto())
 	})
+}
+
+// warnOfMonitor is for a session that is armed again after a disarm, which has
+// ended pad's monitor in it. It says nothing where there is no sign of pad.
+func (c *Core) warnOfMonitor(s *session, res *model.Result) {
+	if s.knownToPad || s.evidence.Auto.File != "" || c.w.Pad.Configured(c.newReader().newScope()) {
+		res.Warn("the disarm ended pad's monitor in %s, and arming does not restart it: type /pad:connect there", s.name())
+	}
 }
 
 // nowAuto warns that the removal of a file has left the session armed.

@@ -2,9 +2,6 @@ package core
 
 import (
 	"errors"
-	"path/filepath"
-	"strconv"
-	"strings"
 
 	"interlock/model"
 	"interlock/model/consent"
@@ -15,7 +12,7 @@ func (c *Core) CallerKey() consent.Key { return consent.KeyOf(c.w.Caller.Socket,
 
 // calling judges the session that started this command. With a socket it reads
 // only the registry files that can be its own, since hooks ask often.
-func (r *reading) calling() (*session, error) {
+func (r *reader) calling() (*session, error) {
 	caller := &r.w.Caller
 	if caller.Socket == "" && caller.Cwd == "" {
 		return nil, errors.New("there is no messaging socket and no working directory to tell the session by: name one")
@@ -26,29 +23,29 @@ func (r *reading) calling() (*session, error) {
 	case caller.Socket != "":
 		s.entry = r.callerEntry(key)
 	case r.armFile(key).Record.Disarmed:
-		var d discovery
-		for _, dir := range r.registryDirs() {
-			d.agents = append(d.agents, r.registry(dir, r.w.Registry.Claude, &d.problems)...)
-		}
-		s.occupants = r.occupants(d.agents)
+		s.occupants = r.occupants(r.agentEntries(r.newScope()))
 	}
 	r.judge(s)
 	return s, nil
 }
 
-func (r *reading) callerEntry(key consent.Key) (found *registration) {
-	inSocketName, _ := strconv.Atoi(strings.TrimSuffix(filepath.Base(r.w.Caller.Socket), ".sock"))
-	for _, pid := range []int{r.w.Caller.Agent, inSocketName, r.armFile(key).Record.PID} {
-		if pid <= 0 {
-			continue
+// callerEntry prefers a living entry for the caller's socket to a dead one.
+func (r *reader) callerEntry(key consent.Key) (found *registration) {
+	pids := []int{r.w.Caller.Agent, r.armFile(key).Record.PID}
+	for _, agent := range r.w.Agents {
+		var entries []*consent.Registration
+		if finder, ok := agent.(CallerFinder); ok {
+			entries = finder.CallerEntries(r.newScope(), r.w.Caller.Socket, pids)
+		} else {
+			entries = agent.Sessions(r.newScope())
 		}
-		for _, dir := range r.registryDirs() {
-			entry, err := r.registration(filepath.Join(dir, strconv.Itoa(pid)+".json"), r.w.Registry.Claude)
-			if err != nil || entry.key != key {
+		for _, entry := range entries {
+			if entry.Socket != r.w.Caller.Socket {
 				continue
 			}
-			if found = entry; r.agentLife(entry).Owner() != consent.Dead {
-				return entry
+			found = &registration{Registration: entry, agent: agent, key: key, dir: entry.Cwd}
+			if r.agentLife(entry).Owner() != consent.Dead {
+				return found
 			}
 		}
 	}
@@ -58,7 +55,7 @@ func (r *reading) callerEntry(key consent.Key) (found *registration) {
 // ShouldArm reports whether the calling session is armed. It reaps the
 // session's own file if that is stale.
 func (c *Core) ShouldArm() bool {
-	s, err := c.read().calling()
+	s, err := c.newReader().calling()
 	if err != nil {
 		return false
 	}
@@ -72,7 +69,7 @@ func (c *Core) ShouldArm() bool {
 }
 
 func (c *Core) firstConnect(res *model.Result) {
-	for _, s := range c.resolve(nil, res) {
+	for _, s := range c.newReader().resolve(nil, res) {
 		res.Add(c.boot(s.session))
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"interlock/model"
+	"interlock/model/evidence"
 	"interlock/model/gate"
 )
 
@@ -58,29 +60,37 @@ func (c *Core) moment() gate.Moment {
 }
 
 // hold is the hold of that kind if it is in force, else nil.
-func (r *reading) hold(kind gate.Block) *gate.Hold {
-	hold := r.holds.get(r.w.Capture.Holds.Path(kind), func(string) *gate.Hold {
+func (r *reader) hold(kind gate.Block) *gate.Hold {
+	hold, err := evidence.File(r.cache, r.w.Capture.Holds.Path(kind), func(string) (*gate.Hold, error) {
 		if hold, exists := r.w.Capture.Holds.Read(kind); exists {
-			return &hold
+			return &hold, nil
 		}
-		return nil
+		return nil, nil
 	})
+	if err != nil {
+		return &gate.Hold{} // Only proof that there is no hold lifts one.
+	}
 	if hold == nil || hold.Left(r.moment()) <= 0 {
 		return nil
 	}
 	return hold
 }
 
-func (r *reading) lockedDown() bool {
-	if r.lockdown == nil {
-		r.lockdown = new(r.hold(gate.Lockdown) != nil)
-	}
-	return *r.lockdown
+func (r *reader) lockedDown() bool {
+	return evidence.Derive(r.cache, "lockdown", func() bool { return r.hold(gate.Lockdown) != nil })
+}
+
+// notGated looks for recorders outside the gate, for when no keeper does.
+func (r *reader) notGated(names []string) []model.Program {
+	found, _ := evidence.Unwatched(r.cache, "the search for "+strings.Join(names, ", "), func(string) ([]model.Program, error) {
+		return r.w.Capture.NotGated(names), nil
+	})
+	return slices.DeleteFunc(append([]model.Program{}, found...), func(p model.Program) bool { return !r.running(p.PID) })
 }
 
 // capture is the keeper's word together with the holds, which need no keeper.
 // What is added here can only close the gate.
-func (r *reading) capture() model.Capture {
+func (r *reader) capture() model.Capture {
 	c := r.w.Capture.Keeper.Status()
 	cfg, cfgErr := r.config()
 	blocks, now := slices.Clone(c.BlockedBy), r.moment()
@@ -90,16 +100,12 @@ func (r *reading) capture() model.Capture {
 			blocks = append(blocks, kind)
 			c.Holds = append(c.Holds, model.Hold{Kind: kind, Since: hold.Since, Until: hold.Ends(now)})
 			if left := hold.Left(now); left != gate.Forever {
-				r.dueAt(now.Wall.Add(left))
+				r.cache.DueAt(now.Wall.Add(left))
 			}
 		}
 	}
 	if c.Keeper.State == model.KeeperNone || c.Keeper.State == model.KeeperMute {
-		if r.notGated == nil {
-			r.notGated = r.w.Capture.NotGated(cfg.Processes.Recorders)
-		}
-		r.notGated = slices.DeleteFunc(r.notGated, func(p model.Program) bool { return !r.running(p.PID) })
-		c.NotGated = slices.Clone(r.notGated)
+		c.NotGated = r.notGated(cfg.Processes.Recorders)
 		if cfgErr != nil {
 			blocks = append(blocks, gate.BadConfig)
 		}
@@ -112,7 +118,7 @@ func (r *reading) capture() model.Capture {
 	return c
 }
 
-func (r *reading) addCapture(s *model.Snapshot) {
+func (r *reader) addCapture(s *model.Snapshot) {
 	s.Capture = r.capture()
 	c := &s.Capture
 	add := func(kind model.ProblemKind, subject, format string, args ...any) {
@@ -162,11 +168,7 @@ func sourceProblems(c *model.Capture) (problems []model.Problem) {
 			problems = append(problems, model.GateSourceFailing.New(src.ID, fmt.Sprintf("%s is failing: %s", src.ID, src.Failure)))
 		}
 	}
-	asked := func(id string) bool {
-		return slices.ContainsFunc(c.Sources, func(s gate.Source) bool { return s.ID == id })
-	}
-	if c.Idle == gate.IdleUnknown && len(problems) == 0 && c.Lock == gate.IsUnlocked &&
-		asked(gate.SourceActivityWatch) && asked(gate.SourceXprintidle) && asked(gate.SourceMutter) {
+	if c.Idle == gate.IdleUnknown && !c.IdlePending && len(problems) == 0 && c.Lock == gate.IsUnlocked {
 		problems = append(problems, model.GateSourceFailing.New("idle", "idle detection is enabled, but no source can tell"))
 	}
 	return problems

@@ -21,16 +21,22 @@ type Core struct {
 }
 
 // New makes a Core. It reads nothing yet.
-func New(w World, opts Options) *Core { return &Core{w: w, opts: opts} }
+func New(w World, opts Options) *Core { return &Core{w: w.withDefaults(), opts: opts} }
 
 // Snapshot reads everything afresh.
-func (c *Core) Snapshot() model.Snapshot { return c.read().snapshot() }
+func (c *Core) Snapshot() model.Snapshot {
+	r := c.newReader()
+	return gather(r, func() model.Snapshot { return r.snapshot() })
+}
 
 // Sessions reads only the sessions.
-func (c *Core) Sessions() []model.Session { return c.read().sessionRows() }
+func (c *Core) Sessions() []model.Session {
+	r := c.newReader()
+	return gather(r, r.sessionRows)
+}
 
 // Capture reads only the gate.
-func (c *Core) Capture() model.Capture { return c.read().capture() }
+func (c *Core) Capture() model.Capture { return c.newReader().capture() }
 
 // Do checks an action against fresh evidence, applies it and audits it.
 func (c *Core) Do(a model.Action) model.Result {
@@ -56,8 +62,9 @@ func (c *Core) Do(a model.Action) model.Result {
 	case model.Reap:
 		c.reap(a, &res)
 	case model.FirstConnect:
-		if c.firstConnect(&res); res.Outcomes[0].Status == model.Unchanged {
-			return res // it was only a question
+		c.firstConnect(&res)
+		if res.Outcomes[0].Status == model.Unchanged {
+			return res // It was only a question.
 		}
 	case model.Acknowledge:
 		c.ack(a, &res)
@@ -70,8 +77,9 @@ func (c *Core) Do(a model.Action) model.Result {
 	case model.ReleaseLockdown:
 		c.release([]gate.Block{gate.Lockdown}, &res)
 	case model.Commit:
-		if c.commit(a, &res); res.OK() {
-			return res // one entry a frame would soon push everything else out of the log
+		c.commit(a, &res)
+		if res.OK() {
+			return res // One entry a frame would soon push everything else out of the log.
 		}
 	default:
 		if !c.doToken(a, &res) {

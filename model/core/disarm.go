@@ -7,55 +7,78 @@ import (
 	"interlock/model/consent"
 )
 
+// A disarm reads no project. It counts auto_arm as unknown, and so succeeds only
+// if it would hold with auto_arm on.
+
 func (c *Core) disarm(a model.Action, res *model.Result) {
-	var sessions []chosen
 	if a.All {
-		sessions = c.everyArmed(res)
-	} else {
-		sessions = c.resolve(a.Targets, res)
-	}
-	if len(sessions) == 0 {
+		c.disarmAll(res)
 		if len(res.Outcomes) == 0 {
 			res.Add(model.Unchanged.Because("none-armed", "no session is armed").On("all", ""))
 		}
 		return
 	}
-	// One lock for all of them, so that the wait is 2 s in all.
+	sessions := c.newReader().withoutProjects().resolve(a.Targets, res)
+	c.withArmsLocked(len(sessions) > 0, res, func() {
+		for _, s := range sessions {
+			c.rejudgeForDisarm(s.session)
+			if s.replaced() {
+				res.Warn("%s is not the session that was shown; it was disarmed all the same", s.name())
+			}
+			res.Add(c.disarmSession(s.session, a.PID))
+		}
+	})
+}
+
+// disarmAll leaves a disarm for every live session, since pad may arm one for a
+// reason that we cannot see. It fails for each place where it could not look.
+func (c *Core) disarmAll(res *model.Result) {
+	r := c.newReader().withoutProjects()
+	found := gather(r, r.discover)
+	c.disarmEach(found.sessions, res)
+	for _, p := range found.blindSpots() {
+		where := ""
+		if p.Code == model.BadConfig.Code {
+			where = ", in a profile or on a host that is new in the config"
+		}
+		res.Add(model.Failed.Because(p.Code, "sessions may still be armed%s: %s", where, p.Message).On("all", ""))
+	}
+}
+
+// disarmEach disarms each of the sessions that has no disarm in force, as judged
+// under the lock: an arm may be just ahead of us.
+func (c *Core) disarmEach(sessions []*session, res *model.Result) {
+	sessions = slices.DeleteFunc(slices.Clone(sessions), func(s *session) bool { return !s.decision.Lives && !s.mayBeArmed() })
+	c.withArmsLocked(len(sessions) > 0, res, func() {
+		tried := map[consent.Key]bool{} // Sessions without a socket may share a file.
+		for _, s := range sessions {
+			c.rejudgeForDisarm(s)
+			if s.mayBeArmed() && !tried[s.key] {
+				tried[s.key] = true
+				res.Add(c.disarmSession(s, 0))
+			}
+		}
+	})
+}
+
+// withArmsLocked takes one lock for all of a disarm's sessions, so that the wait
+// is 2 s in all. Without the lock it goes on all the same.
+func (c *Core) withArmsLocked(needed bool, res *model.Result, disarm func()) {
+	if !needed {
+		return
+	}
 	unlock, err := c.w.Arms.Lock()
 	defer unlock()
 	if err != nil {
 		res.Warn("wrote without the lock: %v", err)
 	}
-	for _, s := range sessions {
-		c.rejudge(s.session)
-		if s.replaced() {
-			res.Warn("%s is not the session that was shown; it was disarmed all the same", s.name())
-		}
-		res.Add(c.disarmSession(s.session, a.PID))
-	}
+	disarm()
 }
 
-// everyArmed finds each session that either tool calls armed, and says where it
-// could not look.
-func (c *Core) everyArmed(res *model.Result) (sessions []chosen) {
-	found := c.read().discover()
-	for _, p := range found.problems {
-		if p.Code == model.SourceFailing.Code {
-			res.Add(model.Failed.Because(p.Code, "sessions may still be armed: %s", p.Message).On("all", ""))
-		} else {
-			res.Warn("a session may have been missed: %s", p.Message)
-		}
-	}
-	for _, s := range found.sessions {
-		sharesFile := s.key.Headless() && slices.ContainsFunc(sessions, func(c chosen) bool { return c.key == s.key })
-		if s.eitherArmed() && !sharesFile {
-			sessions = append(sessions, chosen{session: s})
-		}
-	}
-	return sessions
-}
+func (c *Core) rejudgeForDisarm(s *session) { c.newReader().withoutProjects().judge(s) }
 
-func (s *session) eitherArmed() bool { return s.decision.Armed() || s.decision.PadArmed }
+// mayBeArmed reports whether interlock or pad calls the session armed, or might.
+func (s *session) mayBeArmed() bool { return s.decision.Armed() || s.decision.PadArmed }
 
 // disarmSession tries a proper disarm and then an empty file. It succeeds only
 // if both tools then read the session as not armed.
@@ -63,27 +86,37 @@ func (c *Core) disarmSession(s *session, pid int) model.Outcome {
 	ended := s.caller == nil && !s.decision.Lives && s.evidence.Agent != consent.Running
 	b, err := c.bind(s, pid)
 	if err != nil && ended && pid == 0 && s.evidence.File.State == consent.FileValid && !s.key.Headless() {
-		// Keep the dead owner: the file stays reapable, and can never arm again.
+		// The dead owner is kept, so that the file stays reapable and can never arm again.
 		b, err = binding{Record: s.evidence.File.Record}, nil
 	}
 	if err == nil {
 		b.Armed, b.Disarmed = false, true
-		if err = c.w.Arms.Force(s.key, b.Record); err == nil {
-			if c.rejudge(s); !s.eitherArmed() {
-				return s.outcome(model.Done, "disarmed", "disarmed %s%s", s.name(), b.note)
-			}
-			err = errNoEffect
+		err = c.w.Arms.Force(s.key, b.Record)
+	}
+	if err == nil {
+		c.rejudgeForDisarm(s)
+		if !s.mayBeArmed() {
+			return s.outcome(model.Done, "disarmed", "disarmed %s%s", s.name(), b.note)
 		}
+		err = errNoEffect
 	}
 	if blankErr := c.w.Arms.Blank(s.key); blankErr != nil {
-		state := "is not armed, but no disarm could be recorded"
-		if c.rejudge(s); s.eitherArmed() {
-			state = "is STILL ARMED, and nothing was changed"
-		}
-		return s.outcome(model.Failed, "write-failed", "%s %s: %v", s.name(), state, blankErr)
+		return s.outcome(model.Failed, "write-failed", "%s %s: %v", s.name(), c.stateAfterFailedDisarm(s), blankErr)
 	}
-	if c.rejudge(s); s.eitherArmed() {
+	c.rejudgeForDisarm(s)
+	if s.mayBeArmed() {
 		return s.outcome(model.Failed, "no-effect", "%s is STILL ARMED: something armed it again at once", s.name())
 	}
 	return s.outcome(model.Done, "blanked", "disarmed %s with an empty file, because %v", s.name(), err)
+}
+
+func (c *Core) stateAfterFailedDisarm(s *session) string {
+	c.rejudge(s)
+	switch {
+	case s.decision.State == consent.Undecided:
+		return "MAY STILL BE ARMED, and nothing was changed"
+	case s.mayBeArmed():
+		return "is STILL ARMED, and nothing was changed"
+	}
+	return "is not armed, but no disarm could be recorded"
 }

@@ -8,6 +8,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/evidence"
 )
 
 const (
@@ -18,19 +19,29 @@ const (
 	// probeEvery is for sockets whose process is unknown: their listener dies
 	// without any event.
 	probeEvery = time.Second
-	// settle lets a burst of events count as one.
-	settle = 2 * time.Millisecond
+	// burstTime lets a burst of events count as one.
+	burstTime = 2 * time.Millisecond
 )
 
 // Watch calls emit with a Snapshot now and after each change, until ctx ends.
 func (c *Core) Watch(ctx context.Context, w Watcher, emit func(model.Snapshot)) {
 	var last model.Snapshot
-	c.follow(ctx, w, func(r *reading, blind error) bool {
+	c.follow(ctx, w, func(r *reader, watchErr error) bool {
 		var extra []model.Problem
-		if blind != nil {
-			extra = append(extra, model.WatchFailing.New("", fmt.Sprintf("changes cannot be watched: %v", blind)))
+		if watchErr != nil {
+			extra = append(extra, model.WatchFailing.New("", fmt.Sprintf("changes cannot be watched: %v", watchErr)))
 		}
-		if s := r.snapshot(extra...); !reflect.DeepEqual(s, last) {
+		s, complete := pass(r, func() model.Snapshot { return r.snapshot(extra...) })
+		if !complete {
+			if last.Schema == 0 {
+				return true
+			}
+			// The gate waits for nothing. The rest follows within the deadline.
+			capture := s.Capture
+			s = last
+			s.Capture = capture
+		}
+		if !reflect.DeepEqual(s, last) {
 			last = s
 			emit(s)
 		}
@@ -41,96 +52,113 @@ func (c *Core) Watch(ctx context.Context, w Watcher, emit func(model.Snapshot)) 
 // WatchSessions is Watch for the sessions alone. It also calls emit at each
 // rescan, so that a caller which failed to act gets another turn.
 func (c *Core) WatchSessions(ctx context.Context, w Watcher, emit func([]model.Session)) {
-	c.follow(ctx, w, func(r *reading, _ error) bool {
-		emit(r.sessionRows())
+	c.follow(ctx, w, func(r *reader, _ error) bool {
+		if rows, complete := pass(r, r.sessionRows); complete {
+			emit(rows)
+		}
 		return true
 	})
 }
 
-// WatchCaller calls emit with whether the calling session is
-// armed, now and whenever that may have changed. It returns when ctx ends, or
-// with the reason when the session does.
+// WatchCaller calls emit with whether the calling session is armed, now and
+// whenever that may have changed. It returns when ctx ends, or with the reason
+// when the session does.
 func (c *Core) WatchCaller(ctx context.Context, w Watcher, emit func(armed bool)) (ended consent.Reason) {
-	var first *session
-	var owner consent.Process
-	c.follow(ctx, w, func(r *reading, _ error) bool {
-		s, err := r.calling()
-		if err != nil {
-			ended = consent.NoEvidence
-			return false
-		}
-		if first == nil {
-			first = s
-			if s.key.Headless() {
-				pid, _ := c.ownerPID(s, 0)
-				if s.decision.OwnerReason == consent.Running && s.decision.InForce() {
-					pid = s.evidence.File.Record.PID
-				}
-				owner = r.process(pid)
-			}
-		}
-		life, was, now := s.evidence.Session(), first.evidence.Socket, s.evidence.Socket
-		switch {
-		case s.key.Headless():
-			life = consent.JudgeProcess(r.process(owner.PID), owner.Start)
-		case was.Exists() && now.Exists() && (was.Ino != now.Ino || was.Dev != now.Dev):
-			life = consent.OtherSocket
-		}
-		if life.Owner() == consent.Dead {
+	first, err := c.newReader().calling()
+	if err != nil {
+		return consent.NoEvidence
+	}
+	owner := c.headlessOwner(first)
+	c.follow(ctx, w, func(r *reader, _ error) bool {
+		var life consent.Reason
+		armed, complete := pass(r, func() bool {
+			s, _ := r.calling() // It depends only on the caller, so it cannot fail now.
+			life = r.lifeSince(first, s, owner)
+			return s.decision.Armed()
+		})
+		if complete && life.Owner() == consent.Dead {
 			ended = life
 			return false
 		}
-		emit(s.decision.Armed())
+		emit(armed && complete)
 		return true
 	})
 	return ended
 }
 
-// follow calls look with a reading that is kept current, until look returns
-// false or ctx ends. blind says why events cannot be relied on.
-func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reading, blind error) bool) {
-	rescan := func() (*reading, time.Time) {
-		r := c.read()
-		r.wake = w.Wake
-		return r, r.now
+// headlessOwner is the process with which a calling session without a socket ends.
+func (c *Core) headlessOwner(s *session) consent.Process {
+	if s.decision.OwnerReason == consent.Running && s.decision.InForce() {
+		return c.w.Processes.Process(s.evidence.File.Record.PID)
 	}
-	r, scanned := rescan()
-	var blind error
-	for look(r, blind) {
-		was := blind
-		if blind = w.Watch(r.watchlist()); (blind == nil) != (was == nil) {
+	pid, _ := c.ownerPID(s, 0)
+	return c.w.Processes.Process(pid)
+}
+
+// lifeSince judges whether the calling session is still the one that it was at first.
+func (r *reader) lifeSince(first, s *session, owner consent.Process) consent.Reason {
+	was, now := first.evidence.Socket, s.evidence.Socket
+	switch {
+	case s.key.Headless():
+		return consent.JudgeProcess(r.process(owner.PID), owner.Start)
+	case was.Exists() && now.Exists() && (was.Ino != now.Ino || was.Dev != now.Dev):
+		return consent.OtherSocket
+	}
+	return s.evidence.Session()
+}
+
+// pass calls look on a live view's cache. Unless it is complete, its result
+// rests on a read that is still under way, and another pass follows.
+func pass[V any](r *reader, look func() V) (result V, complete bool) {
+	clear(r.unownedSockets)
+	complete = r.cache.Pass(r.w.Now(), func() { result = look() })
+	return result, complete
+}
+
+// follow calls look with a reader that is kept current, until look returns
+// false or ctx ends. watchErr says why events cannot be relied on.
+func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reader, watchErr error) bool) {
+	r, scannedAt := c.readerOn(evidence.NewLive(c.w.Reads, w.Wake)), c.w.Now()
+	var watchErr error
+	for look(r, watchErr) {
+		wasFailing := watchErr != nil
+		watchErr = w.Watch(r.cache.Watchlist())
+		if (watchErr != nil) != wasFailing {
 			continue
 		}
 		every := rescanEvery
-		if blind != nil {
+		if watchErr != nil {
 			every = rescanBlind
 		}
-		// Never longer than one period, whatever the clock did.
-		changes, ok := r.await(ctx, w, min(every-c.w.Now().Sub(scanned), every))
-		switch {
-		case !ok:
+		// The wait is never longer than one period, whatever the clock did.
+		changes, ok := r.awaitChanges(ctx, w, min(every-c.w.Now().Sub(scannedAt), every))
+		if !ok {
 			return
-		case changes.Lost:
-			r, scanned = rescan()
-		default:
-			r.forget(changes)
 		}
+		if changes.Lost {
+			scannedAt = c.w.Now()
+			clear(r.socketOwners)
+		}
+		for _, pid := range changes.Exited {
+			changes.Paths = append(changes.Paths, r.socketOwners[pid])
+			delete(r.socketOwners, pid)
+		}
+		r.cache.Forget(changes)
 	}
 }
 
-// await blocks until something may have changed. When the rescan is due it
-// reports everything as lost.
-func (r *reading) await(ctx context.Context, w Watcher, untilRescan time.Duration) (model.Changes, bool) {
+// awaitChanges blocks until something may have changed. When the rescan is due
+// it reports everything as lost.
+func (r *reader) awaitChanges(ctx context.Context, w Watcher, untilRescan time.Duration) (model.Changes, bool) {
 	if untilRescan <= 0 {
 		return model.Changes{Lost: true}, ctx.Err() == nil
 	}
 	rescan := time.After(untilRescan)
 	var due, probe <-chan time.Time
-	if !r.due.IsZero() {
-		due = time.After(r.due.Sub(r.w.Now()))
+	if at := r.cache.Due(); !at.IsZero() {
+		due = time.After(at.Sub(r.w.Now()))
 	}
-	unowned := r.unownedSockets()
-	if len(unowned) > 0 {
+	if len(r.unownedSockets) > 0 {
 		probe = time.Tick(probeEvery)
 	}
 	for {
@@ -142,34 +170,25 @@ func (r *reading) await(ctx context.Context, w Watcher, untilRescan time.Duratio
 		case <-due:
 			return model.Changes{}, true
 		case <-w.Ready():
-			time.Sleep(settle)
+			time.Sleep(burstTime)
 			return w.Take(), true
 		case <-probe:
-			if changed := r.reprobe(unowned); len(changed) > 0 {
+			if changed := r.changedSockets(); len(changed) > 0 {
 				return model.Changes{Paths: changed}, true
 			}
 		}
 	}
 }
 
-func (r *reading) unownedSockets() (paths []string) {
-	owned := make(map[string]bool, len(r.owned))
-	for _, path := range r.owned {
-		owned[path] = true
-	}
-	for path, node := range r.sockets {
-		if node.Node == consent.NodeListening && !owned[path] {
-			paths = append(paths, path)
+// changedSockets probes the unowned sockets. One that is slow counts as changed.
+func (r *reader) changedSockets() (changed []string) {
+	fresh := r.newReader()
+	fresh.cache.Pass(fresh.now(), func() {
+		for path, node := range r.unownedSockets {
+			if fresh.socket(path) != node {
+				changed = append(changed, path)
+			}
 		}
-	}
-	return paths
-}
-
-func (r *reading) reprobe(paths []string) (changed []string) {
-	for _, path := range paths {
-		if r.w.Processes.Socket(path) != r.sockets[path] {
-			changed = append(changed, path)
-		}
-	}
+	})
 	return changed
 }

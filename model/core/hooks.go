@@ -10,34 +10,18 @@ import (
 	"time"
 
 	"interlock/model"
-	"interlock/model/config"
 	"interlock/model/text"
 	"interlock/model/verdict"
 )
 
-// HookWorld is where evidence on hooks comes from.
+// HookWorld is the evidence on hooks that is the same for every agent.
 type HookWorld struct {
+	Runs   HookRuns
+	Givers *Givers
+
+	// These two are read only where World.Agents is not set.
 	Settings    HookSettings
 	Transcripts Transcripts
-	Runs        HookRuns
-	Givers      *Givers
-}
-
-// HookSettings reads which hooks are declared. A file that is not there declares
-// none, and beside an error come those that could be understood.
-type HookSettings interface {
-	Settings(path string) (verdict.Settings, error)
-	Plugins(path string) (map[string][]verdict.Install, error)
-}
-
-// Transcripts follows what Claude Code records.
-type Transcripts interface {
-	List(dir, suffix string) (paths []string, err error)
-	Exists(path string) (bool, error)
-	// Follow takes a transcript and then its subagents'. Unless wake is nil it may
-	// answer while it is behind, and calls wake when it has caught up.
-	Follow(paths []string, wake func()) (ledger *verdict.Ledger, behind bool)
-	Retain(transcripts map[string]bool)
 }
 
 // HookRuns reads what the wrapper records.
@@ -76,19 +60,10 @@ func (g *Givers) add(d verdict.Declared) bool {
 	return !known
 }
 
-func (r *reading) addHooks(s *model.Snapshot, found discovery) {
-	sheets, problems := r.hookSheets(found)
-	count := 0
-	for _, sheet := range sheets {
-		count += len(sheet.rows)
-	}
-	s.Hooks = make([]model.Hook, 0, count)
-	for _, sheet := range sheets {
-		s.Hooks = append(s.Hooks, sheet.rows...)
-		problems = append(problems, sheet.problems...)
-		r.dueAt(sheet.due)
-	}
-	s.Problems = append(append(s.Problems, failingHooks(s.Hooks)...), distinct(problems)...)
+func (r *reader) addHooks(s *model.Snapshot, found discovery) {
+	scope := r.newScope()
+	s.Hooks = r.hookRows(scope, found)
+	s.Problems = append(append(s.Problems, failingHooks(s.Hooks)...), distinct(scope.problems)...)
 }
 
 // distinct drops the repeats of a problem that many sessions share.
@@ -126,80 +101,51 @@ func failingHooks(hooks []model.Hook) (problems []model.Problem) {
 	return problems
 }
 
-// assess turns the evidence into the sheet's rows.
-func (s *sheet) assess(e verdict.Evidence) {
-	cfg, _ := s.r.config()
-	hooks, givers := cfg.Hooks.Usable(), s.r.w.Hooks.Givers
-	e.Home, e.Now, e.Owe, e.Grace = s.r.w.Home, s.r.now, hooks.Owe, time.Duration(hooks.GraceSeconds*float64(time.Second))
-	e.Ledger, e.Gave = cmp.Or(e.Ledger, &verdict.Ledger{}), givers.has
-	standings, due := verdict.Assess(e)
-	s.dueAt(due)
-	for _, standing := range standings {
-		s.rows = append(s.rows, s.row(standing))
-		for _, d := range standing.Declared {
-			if standing.Gave && givers.add(d) {
-				s.r.hooks.learnt = true
-			}
-			if !standing.Owes {
-				s.rests = append(s.rests, func() bool { return d.DisabledBy != "" || !givers.has(d) })
-			}
-		}
-	}
-	if e.Reading {
-		row := s.row(verdict.Standing{Name: "(transcript)", Word: verdict.Pending, Reason: "it is still being read", Recent: []verdict.Word{}})
-		row.Reading = true
-		s.rows = append(s.rows, row)
-	}
-}
-
-func (s *sheet) row(in verdict.Standing) model.Hook {
-	h := model.Hook{
-		Session: text.Clean(s.id), SessionName: text.Cut(s.name, 128), Name: text.Cut(in.Name, verdict.NameLimit), Event: text.Cut(in.Event, 64),
-		Verdict: in.Word, Healthy: in.Word == verdict.Healthy, Reason: text.Cut(in.Reason, verdict.ReasonLimit),
-		Wrapped: in.Wrapped, Owes: in.Owes, Disabled: in.Disabled, Command: text.Clean(in.Command), At: in.At.UTC(), Recent: in.Recent,
-	}
-	if len(in.Declared) > 0 {
-		h.File, h.Matcher = text.Clean(in.Declared[0].File), text.Clean(in.Declared[0].Matcher.Text)
-	}
-	if run := in.Run; run != nil {
-		if h.DurationMS, h.Said = run.Duration.Milliseconds(), run.Line; run.Ending == verdict.Exited {
-			h.Exit = new(run.Exit)
-		}
-	}
-	return h
-}
-
 // HookList gives every hook of the live sessions and of the caller's directory
 // once, with its most pressing result, and the problems that may hide others.
-func (c *Core) HookList() ([]model.Hook, []model.Problem) {
-	r := c.read()
-	sheets, problems := r.hookSheets(r.discover())
-	cfg, _ := r.config()
-	for _, profile := range slices.Concat(c.w.ClaudeDirs[:min(len(c.w.ClaudeDirs), 1)], cfg.ClaudeDirs) {
-		here := &sheet{r: r}
-		here.assess(verdict.Evidence{Declared: here.declared(config.Expand(profile, c.w.Home), c.w.Caller.Cwd), Project: c.w.Caller.Cwd})
-		for i := range here.rows {
-			if h := &here.rows[i]; !h.Disabled {
-				h.Reason = "no session that has it is running"
-			}
+func (c *Core) HookList() (list []model.Hook, problems []model.Problem) {
+	r := c.newReader()
+	rows := gather(r, func() []model.Hook {
+		found, scope := r.discover(), r.newScope()
+		rows := append(r.hookRows(scope, found), r.callerHookRows(scope)...)
+		problems = scope.problems
+		for _, path := range r.cache.Overdue() {
+			problems = append(problems, overdueProblem(path))
 		}
-		sheets = append(sheets, here)
-	}
-	list, at := []model.Hook{}, map[[4]string]int{}
-	for _, sheet := range sheets {
-		problems = append(problems, sheet.problems...)
-		for _, h := range sheet.rows {
-			key := [4]string{h.File, h.Event, h.Name, h.Command}
-			switch i, known := at[key]; {
-			case !known:
-				at[key], list = len(list), append(list, h)
-			case h.Session != "" && cmp.Or(cmp.Compare(alarm(&h), alarm(&list[i])), h.At.Compare(list[i].At)) > 0:
-				list[i] = h
-			}
+		return rows
+	})
+	list, indexOf := []model.Hook{}, map[[4]string]int{}
+	for _, h := range rows {
+		key := [4]string{h.File, h.Event, h.Name, h.Command}
+		i, known := indexOf[key]
+		switch {
+		case !known:
+			indexOf[key], list = len(list), append(list, h)
+		case h.Session != "" && cmp.Or(cmp.Compare(alarm(&h), alarm(&list[i])), h.At.Compare(list[i].At)) > 0:
+			list[i] = h
 		}
 	}
 	slices.SortStableFunc(list, func(a, b model.Hook) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Event, b.Event)) })
 	return list, distinct(problems)
+}
+
+// callerHookRows are the hooks that a new session in the caller's directory would have.
+func (r *reader) callerHookRows(scope *Scope) (rows []model.Hook) {
+	for _, agent := range r.w.Agents {
+		finder, ok := agent.(HookFinder)
+		if !ok {
+			continue
+		}
+		for _, declared := range finder.ProjectHooks(scope, r.w.Caller.Cwd) {
+			rows = append(rows, r.assess(hookOwner{}, verdict.Evidence{Declared: declared, Project: r.w.Caller.Cwd})...)
+		}
+	}
+	for i := range rows {
+		if !rows[i].Disabled {
+			rows[i].Reason = "no session that has it is running"
+		}
+	}
+	return rows
 }
 
 // alarm ranks failures by how bad they are, and all else alike.

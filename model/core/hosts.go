@@ -15,7 +15,7 @@ type Hosts interface {
 	Do(host string, a model.Action) model.Result
 }
 
-func (r *reading) addHosts(s *model.Snapshot) {
+func (r *reader) addHosts(s *model.Snapshot) {
 	s.Hosts = []model.Host{}
 	if r.w.Hosts == nil {
 		return

@@ -65,7 +65,7 @@ func (c *Core) pause(a model.Action, res *model.Result) {
 
 // warnNotGated keeps "paused" from being a half-truth.
 func (c *Core) warnNotGated(res *model.Result) {
-	cfg, _ := c.read().config()
+	cfg, _ := c.newReader().config()
 	for _, p := range c.w.Capture.NotGated(cfg.Processes.Recorders) {
 		res.Warn("%s (pid %d) is NOT GATED, and may still be recording", p.Name, p.PID)
 	}
@@ -85,7 +85,7 @@ func (c *Core) resume(a model.Action, res *model.Result) {
 	c.release(kinds, res)
 }
 
-var released = map[gate.Block]string{
+var releasedWords = map[gate.Block]string{
 	gate.Lockdown: "the lockdown", gate.Privacy: "the privacy hold", gate.Manual: "the manual hold",
 	gate.IdlePause: "the idle pause", gate.Locked: "the lock latch",
 }
@@ -96,15 +96,15 @@ func (c *Core) release(kinds []gate.Block, res *model.Result) {
 		had, err := c.releaseOne(kind, res)
 		switch {
 		case err != nil:
-			res.Add(model.Failed.Because("write-failed", "%s still holds: %v", released[kind], err).On(string(kind), ""))
+			res.Add(model.Failed.Because("write-failed", "%s still holds: %v", releasedWords[kind], err).On(string(kind), ""))
 		case had:
-			res.Add(model.Done.Because("released", "ended %s", released[kind]).On(string(kind), ""))
+			res.Add(model.Done.Because("released", "ended %s", releasedWords[kind]).On(string(kind), ""))
 		}
 	}
 	if len(res.Outcomes) == 0 {
-		res.Add(model.Unchanged.Because("not-held", "%s is not set", released[kinds[0]]).On(string(kinds[0]), ""))
+		res.Add(model.Unchanged.Because("not-held", "%s is not set", releasedWords[kinds[0]]).On(string(kinds[0]), ""))
 	}
-	last, capture := &res.Outcomes[len(res.Outcomes)-1], c.read().capture()
+	last, capture := &res.Outcomes[len(res.Outcomes)-1], c.newReader().capture()
 	if capture.Open {
 		last.Message += "; capture is open"
 		return
@@ -118,7 +118,8 @@ func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err err
 	}
 	holds := c.w.Capture.Holds
 	unlock, err := holds.Lock()
-	if _, had = holds.Read(kind); had && err == nil {
+	_, had = holds.Read(kind)
+	if had && err == nil {
 		err = holds.Remove(kind)
 	}
 	unlock()
@@ -135,8 +136,8 @@ func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err err
 // startLockdown sets its file first, so that should-arm says no from then on.
 func (c *Core) startLockdown(res *model.Result) {
 	c.setHold(gate.Lockdown, 0, res)
-	c.disarm(model.Action{All: true}, res)
-	c.clearActiveTokens(res)
+	c.disarmAll(res)
+	c.clearActiveTokens(res, &model.Result{}) // The disarm has named the same blind spots.
 	c.warnNotGated(res)
 	if c.w.Capture.Keeper.Status().Keeper.State == model.KeeperNone {
 		res.Warn("no keeper runs to disarm new sessions for pad: start `interlock daemon`")

@@ -11,16 +11,18 @@ import (
 
 func (c *Core) reap(a model.Action, res *model.Result) {
 	if len(a.Targets) > 0 {
-		for _, s := range c.resolve(a.Targets, res) {
+		for _, s := range c.newReader().resolve(a.Targets, res) {
+			c.rejudge(s.session)
 			res.Add(c.reapSession(s, a))
 		}
 		return
 	}
 	a.Force = false // only ever for a session that is named
-	r := c.read()
-	found := r.discover()
-	for _, p := range found.problems {
-		if p.Code == model.SourceFailing.Code {
+	r := c.newReader()
+	found := gather(r, r.discover)
+	blindSpots := found.blindSpots()
+	for _, p := range blindSpots {
+		if p.Code == model.SourceFailing.Code || p.Code == model.EvidenceOverdue.Code {
 			// Sessions that we cannot see may be what keeps a disarm alive.
 			res.Add(model.Failed.Because(p.Code, "nothing was reaped: %s", p.Message).On("all", ""))
 			return
@@ -28,8 +30,13 @@ func (c *Core) reap(a model.Action, res *model.Result) {
 	}
 	done := map[consent.Key]bool{}
 	for _, s := range found.sessions {
-		if s.decision.Stale && !done[s.key] {
-			done[s.key] = true
+		if !s.decision.Stale || done[s.key] {
+			continue
+		}
+		done[s.key] = true
+		if len(blindSpots) > 0 && s.key.Headless() && s.evidence.File.Record.Disarmed {
+			res.Add(s.outcome(model.Failed, blindSpots[0].Code, "%s was kept, because its disarm may still be needed: %s", s.name(), blindSpots[0].Message))
+		} else {
 			res.Add(c.reapSession(chosen{session: s}, a))
 		}
 	}
@@ -75,7 +82,7 @@ func (c *Core) reapSession(s chosen, a model.Action) model.Outcome {
 
 // reapLeftovers removes pad's registry files whose socket is proven dead, and
 // the temporary files of writers that crashed.
-func (r *reading) reapLeftovers(found discovery, dryRun bool, res *model.Result) {
+func (r *reader) reapLeftovers(found discovery, dryRun bool, res *model.Result) {
 	discard := func(path, stamp, code, what string) {
 		name := filepath.Base(path)
 		if dryRun {
@@ -99,7 +106,7 @@ func (r *reading) reapLeftovers(found discovery, dryRun bool, res *model.Result)
 			discard(entry.Path, entry.Stamp, "dead-registration", "pad's record of an ended session")
 		}
 	}
-	litter, err := r.w.Arms.Litter(r.now)
+	litter, err := r.w.Arms.Litter(r.now())
 	if err != nil {
 		res.Warn("temporary files were not looked for: %v", err)
 	}

@@ -25,26 +25,31 @@ func (c chosen) refuseReplaced() model.Outcome {
 }
 
 // resolve finds the sessions that targets name, and reports the names that fit
-// none. One ambiguous name makes it return nothing at all.
-func (c *Core) resolve(targets []model.Target, res *model.Result) (found []chosen) {
-	if len(targets) == 0 && c.w.Caller == (Caller{}) {
+// none. One ambiguous name makes it return nothing at all. A caller must judge a
+// named session again before it relies on its auto_arm.
+func (r *reader) resolve(targets []model.Target, res *model.Result) (found []chosen) {
+	if len(targets) == 0 && r.w.Caller == (Caller{}) {
 		res.Add(model.Refused.Because(model.CodeUsage, "name a session: there is no calling one on another host"))
 		return nil
 	}
 	if len(targets) == 0 {
-		s, err := c.read().calling()
+		s, err := r.calling()
 		if err != nil {
 			res.Add(model.Failed.Because("no-session", "%v", err))
 			return nil
 		}
 		return []chosen{{session: s}}
 	}
-	sessions, ambiguous := c.read().discover().sessions, false
+	// No project is read, so that one which does not answer delays no other session.
+	all, ambiguous := gather(r.withoutProjects(), r.discover), false
 	for _, t := range targets {
-		fits := matchSessions(sessions, t.Name)
+		fits := matchSessions(all.sessions, t.Name)
 		switch {
 		case len(fits) == 0:
 			res.Add(model.Failed.Because("not-found", "no session matches %q: `interlock status` lists them", t.Name).On(t.Name, ""))
+			for _, p := range all.blindSpots() {
+				res.Warn("it may have been missed: %s", p.Message)
+			}
 		case slices.ContainsFunc(fits, func(s *session) bool { return s.key != fits[0].key }):
 			o := model.Refused.Because(model.CodeAmbiguous, "%q fits %d sessions, so nothing was changed: use an id", t.Name, len(fits))
 			for _, s := range fits {

@@ -19,6 +19,8 @@ type session struct {
 	entry *registration // nil if it is in no registry
 	// caller is set when the session is the one that started this command.
 	caller *Caller
+	// knownToPad is set when pad's own registry lists it.
+	knownToPad bool
 	// occupants has a living registered agent for each directory with one.
 	occupants map[string]*registration
 
@@ -29,14 +31,17 @@ type session struct {
 }
 
 // judge gathers the evidence on s and applies the rules.
-func (r *reading) judge(s *session) {
-	e := consent.Evidence{Headless: s.key.Headless(), File: r.armFile(s.key), Agent: r.agentLife(s.entry)}
+func (r *reader) judge(s *session) {
+	e := consent.Evidence{Headless: s.key.Headless(), File: r.armFile(s.key)}
+	if s.entry != nil {
+		e.Agent = r.agentLife(s.entry.Registration)
+	}
 	rec := e.File.Record
 	switch {
 	case s.caller != nil:
 		s.socket, s.cwd = s.caller.Socket, s.caller.Cwd
 	case s.entry != nil:
-		s.socket, s.cwd = s.entry.Socket, s.entry.Cwd
+		s.socket, s.cwd = s.entry.Socket, s.entry.dir
 	default: // what an earlier judgement learnt outlasts the file
 		s.socket, s.cwd = cmp.Or(rec.Socket, s.socket), cmp.Or(rec.Cwd, s.cwd)
 	}
@@ -58,22 +63,28 @@ func (r *reading) judge(s *session) {
 			e.Foreign = false // the caller sees the socket as pad would
 		}
 		if e.Agent == consent.Running {
-			r.owned[s.entry.PID] = s.socket
+			r.socketOwners[s.entry.PID] = s.socket
+		} else if e.Socket.Node == consent.NodeListening {
+			r.unownedSockets[s.socket] = e.Socket
 		}
 	default:
 		e.Headless = true // an unreadable file, and nothing else: there is no socket to look at
 	}
-	e.Auto, e.Lockdown = r.autoArm(s.cwd), r.lockedDown()
+	e.Auto, e.Lockdown = r.autoArm(s), r.lockedDown()
 	s.path, s.evidence, s.decision = r.w.Arms.Path(s.key), e, consent.Decide(e)
 }
 
 // rejudge decides again from nothing but fresh evidence.
-func (c *Core) rejudge(s *session) { c.read().judge(s) }
+func (c *Core) rejudge(s *session) { c.newReader().judge(s) }
 
 func (s *session) hasFile() bool { return s.evidence.File.State != consent.FileAbsent }
 
-// listed is false for a session that has ended and left nothing.
+// listed is false for a session that has ended and left nothing, and for a spare
+// that nothing has been done with.
 func (s *session) listed() bool {
+	if s.entry != nil && s.entry.Spare && !s.knownToPad {
+		return s.hasFile()
+	}
 	return s.hasFile() || s.evidence.Agent == consent.Running || (s.entry != nil && s.decision.Lives)
 }
 
@@ -109,6 +120,18 @@ func (s *session) identity() string {
 	return strconv.Itoa(s.pid()) + "." + text.Cut(s.evidence.File.Record.ProcStart, 24)
 }
 
+// startedAt is the zero time if the registry does not say.
+func (s *session) startedAt() time.Time {
+	if s.entry == nil || s.entry.StartedAt <= 0 {
+		return time.Time{}
+	}
+	at := time.UnixMilli(s.entry.StartedAt).UTC()
+	if at.Year() >= 9999 { // JSON could not carry it.
+		return time.Time{}
+	}
+	return at
+}
+
 func (s *session) outcome(status model.Status, code, format string, args ...any) model.Outcome {
 	return status.Because(code, format, args...).On(s.id, s.name())
 }
@@ -127,14 +150,15 @@ func (s *session) row() model.Session {
 		row.File = text.Clean(s.path)
 	}
 	if entry := s.entry; entry != nil {
+		if entry.agent != nil {
+			row.Agent = entry.agent.Name()
+		}
 		row.AgentSession, row.Version = text.Clean(entry.SessionID), text.Cut(entry.Version, 32)
 		if d.Lives { // a killed agent's entry says "idle" for ever
 			row.Status, row.WaitingFor = text.Cut(entry.Status, 32), text.Cut(entry.WaitingFor, 128)
 			row.Tmux = text.Clean(entry.Tmux)
 		}
-		if at := time.UnixMilli(entry.StartedAt).UTC(); entry.StartedAt > 0 && at.Year() < 9999 {
-			row.StartedAt = at
-		}
+		row.StartedAt = s.startedAt()
 	}
 	return row
 }
@@ -156,7 +180,12 @@ func (s *session) problems(row *model.Session) []model.Problem {
 	default:
 		kind, message = model.PadWouldArm, "pad may arm it through "+row.AutoArmFile
 	}
-	p := kind.New(row.ID, row.Name+": "+message, row.Identity, s.evidence.File.Version)
-	p.Session = row.ID
-	return []model.Problem{p}
+	return []model.Problem{s.problem(kind, message, s.evidence.File.Version)}
+}
+
+// problem is about this session. It counts as changed when evidence does.
+func (s *session) problem(kind model.ProblemKind, message, evidence string) model.Problem {
+	p := kind.New(s.id, text.Cut(s.name(), 128)+": "+message, s.identity(), evidence)
+	p.Session = text.Clean(s.id)
+	return p
 }

@@ -2,27 +2,28 @@ package core
 
 import (
 	"fmt"
-	"time"
+	"slices"
+	"strings"
 
 	"interlock/model"
+	"interlock/model/evidence"
 	"interlock/model/text"
 )
 
-// snapshot folds the evidence, reading whatever is not remembered. extra are
-// the caller's own problems.
-func (r *reading) snapshot(extra ...model.Problem) model.Snapshot {
-	r.now, r.due = r.w.Now(), time.Time{}
+// snapshot builds a Snapshot from the cache, which reads whatever it lacks.
+// extra are the caller's own problems.
+func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	found := r.discover()
 	s := model.Snapshot{
 		Schema: model.Schema, Host: text.Clean(r.w.Host), Home: text.Clean(r.w.Home), ReadOnly: r.opts.ReadOnly, Demo: r.opts.Demo,
 		Sessions: make([]model.Session, 0, len(found.sessions)),
 		Problems: append(append([]model.Problem{}, found.problems...), extra...),
 		Acked:    []model.Problem{},
-		PadInUse: len(found.padEntries) > 0 || r.userSwitch().Exists,
+		PadInUse: len(found.padEntries) > 0 || r.w.Pad.Configured(r.newScope()),
 	}
 	cfg, _ := r.config()
 	s.Bell, s.OnAttention = cfg.Bell, cfg.OnAttention
-	for _, dir := range append(r.registryDirs(), r.w.PadDir) {
+	for _, dir := range found.searched {
 		s.Searched = append(s.Searched, text.Clean(dir))
 	}
 	for _, session := range found.sessions {
@@ -31,31 +32,53 @@ func (r *reading) snapshot(extra ...model.Problem) model.Snapshot {
 		s.Problems = append(s.Problems, session.problems(&row)...)
 		s.PadInUse = s.PadInUse || row.AutoArmFile != ""
 	}
+	r.addDebts(&s, found)
 	r.addCapture(&s)
 	r.addHooks(&s, found)
-	r.addTokens(&s, found)
+	r.addTokens(&s, r.tokenDirs(found))
 	r.addHosts(&s)
 	r.addLog(&s)
-	r.silence(&s)
+	acks := r.readAcks(&s)
+	r.addOverdue(&s, found)
+	r.silence(&s, acks)
 	return s
 }
 
-func (r *reading) sessionRows() (rows []model.Session) {
+func (r *reader) sessionRows() (rows []model.Session) {
 	for _, s := range r.discover().sessions {
 		rows = append(rows, s.row())
 	}
 	return rows
 }
 
-func (r *reading) addLog(s *model.Snapshot) {
-	var err error
-	s.Log, err = try(r.logs, r.w.Log.Path(), func(string) ([]model.Entry, error) { return r.w.Log.Tail(r.opts.LogLines) })
-	if err != nil {
+func (r *reader) addLog(s *model.Snapshot) {
+	log, err := evidence.File(r.cache, r.w.Log.Path(), func(string) ([]model.Entry, error) { return r.w.Log.Tail(r.opts.LogLines) })
+	s.Log = log
+	if err != nil && !isOverdue(err) {
 		s.Problems = append(s.Problems, model.LogFailing.New("", fmt.Sprintf("the audit log cannot be read: %v", err)))
 	}
 }
 
-// failing is the problem of a folder or file that cannot be read.
-func failing(subject string, err error) model.Problem {
-	return model.SourceFailing.New(subject, err.Error())
+// addOverdue makes one problem for each session whose project does not answer,
+// and one for each other path that does not.
+func (r *reader) addOverdue(s *model.Snapshot, found discovery) {
+	paths := r.cache.Overdue()
+	if len(paths) == 0 {
+		return
+	}
+	for _, session := range found.sessions {
+		auto := session.evidence.Auto
+		if !auto.Overdue || !session.decision.Lives {
+			continue
+		}
+		s.Problems = append(s.Problems, session.problem(model.EvidenceOverdue, auto.File+" does not answer", auto.File))
+		paths = slices.DeleteFunc(paths, func(path string) bool { return path == auto.File || strings.HasPrefix(path, session.cwd+"/") })
+	}
+	for _, path := range paths {
+		s.Problems = append(s.Problems, overdueProblem(path))
+	}
+}
+
+func overdueProblem(path string) model.Problem {
+	return model.EvidenceOverdue.New(path, path+" does not answer")
 }

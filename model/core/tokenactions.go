@@ -1,14 +1,18 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"interlock/model"
+	"interlock/model/crash"
+	"interlock/model/evidence"
 	"interlock/model/text"
 	"interlock/model/token"
 )
@@ -19,7 +23,8 @@ func (c *Core) doToken(a model.Action, res *model.Result) bool {
 		return false
 	}
 	clearing := a.Verb == model.TokenClear
-	switch misuse := func(why string) { res.Add(model.Refused.Because(model.CodeUsage, "%s %s", a.Verb, why)) }; {
+	misuse := func(why string) { res.Add(model.Refused.Because(model.CodeUsage, "%s %s", a.Verb, why)) }
+	switch {
 	case slices.ContainsFunc(a.Targets, func(t model.Target) bool { return !filepath.IsAbs(t.Name) }):
 		misuse("takes absolute paths")
 	case a.All && (!clearing || len(a.Targets) > 0):
@@ -27,13 +32,14 @@ func (c *Core) doToken(a model.Action, res *model.Result) bool {
 	case clearing && a.Token.Expired:
 		c.clearExpiredTokens(a.Targets, res)
 	case a.All:
-		if c.clearActiveTokens(res); len(res.Outcomes) == 0 {
+		c.clearActiveTokens(res, res)
+		if len(res.Outcomes) == 0 {
 			res.Add(model.Unchanged.Because("none-active", "no token is active").On("all", ""))
 		}
 	case len(a.Targets) == 0:
 		misuse("needs a path")
 	default:
-		r := c.read()
+		r := c.newReader().withoutProjects()
 		for _, target := range a.Targets {
 			r.doTokenOn(target, a, res)
 		}
@@ -41,7 +47,7 @@ func (c *Core) doToken(a model.Action, res *model.Result) bool {
 	return true
 }
 
-func (r *reading) doTokenOn(target model.Target, a model.Action, res *model.Result) {
+func (r *reader) doTokenOn(target model.Target, a model.Action, res *model.Result) {
 	if a.Verb == model.TokenInit {
 		r.initTokens(token.Dir(target.Name), a.Token.Protect, res)
 		return
@@ -51,6 +57,9 @@ func (r *reading) doTokenOn(target model.Target, a model.Action, res *model.Resu
 		res.Add(r.unknownToken(t))
 	case a.Verb == model.TokenClear:
 		res.Add(r.clearToken(t, res))
+		if strings.HasPrefix(t.kind.File, "bypass-") {
+			warnOfDatabases([]tokenFile{t}, res)
+		}
 	case !t.kind.Own():
 		res.Add(t.outcome(model.Refused, "not-own-kind",
 			"is GENTYR's: interlock neither grants nor spends its approvals. `interlock token clear` withdraws one"))
@@ -67,7 +76,7 @@ func (r *reading) doTokenOn(target model.Target, a model.Action, res *model.Resu
 
 // namedToken finds the kind of a target. Its Identity is what must be found
 // there, if anything.
-func (r *reading) namedToken(target model.Target) (t tokenFile, known bool) {
+func (r *reader) namedToken(target model.Target) (t tokenFile, known bool) {
 	t.path, t.Identity = filepath.Clean(target.Name), target.Identity
 	table := r.tokenKinds()
 	at := slices.IndexFunc(table, func(k token.Kind) bool { return k.File == filepath.Base(t.path) })
@@ -75,11 +84,11 @@ func (r *reading) namedToken(target model.Target) (t tokenFile, known bool) {
 		return t, false
 	}
 	t.kind = &table[at]
-	if t.Identity != "" && r.w.Tokens.Read(t.path, *t.kind).Identity != t.Identity {
+	if t.Identity != "" && r.readToken(t.path, t.kind).Identity != t.Identity {
 		// The name came from a Snapshot, where cleaning may have altered it.
-		for dir := range r.tokenDirs(r.discover()) {
+		for dir := range r.tokenDirs(gather(r, r.discover)) {
 			path := dir + "/" + t.kind.File
-			if text.Clean(dir) == filepath.Dir(target.Name) && r.w.Tokens.Read(path, *t.kind).Identity == t.Identity {
+			if text.Clean(dir) == filepath.Dir(target.Name) && r.readToken(path, t.kind).Identity == t.Identity {
 				t.path = path
 			}
 		}
@@ -87,7 +96,7 @@ func (r *reading) namedToken(target model.Target) (t tokenFile, known bool) {
 	return t, true
 }
 
-func (r *reading) unknownToken(t tokenFile) model.Outcome {
+func (r *reader) unknownToken(t tokenFile) model.Outcome {
 	advice := "name one of GENTYR's, or add a [[tokens.kind]] to " + r.w.ConfigFile
 	if _, err := r.config(); err != nil {
 		advice = "the config has a fault: " + err.Error()
@@ -107,8 +116,40 @@ func (t tokenFile) outcome(status model.Status, code, format string, args ...any
 // tokenChange decides, while the locks are held, what to write and how that ends.
 type tokenChange func(old []byte) ([][]byte, model.Outcome)
 
-func (c *Core) editToken(t tokenFile, urgent bool, res *model.Result, change tokenChange) (o model.Outcome) {
-	unlocked, err := c.w.Tokens.Edit(t.path, *t.kind, token.Edit{Urgent: urgent, Values: func(old []byte, identity string) (values [][]byte, _ error) {
+// editTimeout is longer than the wait for both of a token's locks.
+const editTimeout = 6 * time.Second
+
+// editInTime gives up on a folder that does not answer. An edit that is given up
+// writes nothing, unless it had begun to.
+func (c *Core) editInTime(t tokenFile, edit token.Edit) (unlocked, err error) {
+	if err := c.newReader().checkProject(t.path); isOverdue(err) {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), editTimeout)
+	defer cancel()
+	type ending struct{ unlocked, err error }
+	ended, values := make(chan ending, 1), edit.Values
+	edit.Values = func(old []byte, identity string) ([][]byte, error) {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return values(old, identity)
+	}
+	crash.Go(func() {
+		unlocked, err := c.w.Tokens.Edit(t.path, *t.kind, edit)
+		ended <- ending{unlocked, err}
+	})
+	select {
+	case e := <-ended:
+		return e.unlocked, e.err
+	case <-ctx.Done():
+		return nil, evidence.ErrOverdue
+	}
+}
+
+func (c *Core) editToken(t tokenFile, urgent bool, res *model.Result, change tokenChange) model.Outcome {
+	var o model.Outcome
+	unlocked, err := c.editInTime(t, token.Edit{Urgent: urgent, Values: func(old []byte, identity string) (values [][]byte, _ error) {
 		if t.Identity != "" && t.Identity != identity {
 			return nil, token.Refuse(token.ErrChanged)
 		}
@@ -119,6 +160,8 @@ func (c *Core) editToken(t tokenFile, urgent bool, res *model.Result, change tok
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return t.outcome(model.Failed, "missing", "does not exist, and is never created here: `interlock token init` does that")
+	case isOverdue(err):
+		return t.outcome(model.Failed, model.EvidenceOverdue.Code, "may be unchanged, because %v", err)
 	case errors.Is(err, token.ErrChanged):
 		return t.outcome(model.Refused, "changed", "is left as it was: %v", err)
 	case refused:
@@ -147,8 +190,8 @@ func (c *Core) clearToken(t tokenFile, res *model.Result) model.Outcome {
 
 // everyToken lists the files in dirs, to be acted on whatever they hold by
 // then, and says where it could not look.
-func (r *reading) everyToken(dirs map[string]bool, res *model.Result) (files []tokenFile) {
-	for _, f := range r.tokenFolders(dirs) {
+func (r *reader) everyToken(dirs map[string]bool, res *model.Result) (files []tokenFile) {
+	for _, f := range gather(r, func() []*tokenFolder { return r.tokenFolders(dirs) }) {
 		if f.err != nil {
 			res.Add(model.Failed.Because(model.TokenFolderFailing.Code, "%s may hold tokens, and cannot be listed: %v", f.dir, f.err).On(f.dir, ""))
 		}
@@ -160,19 +203,26 @@ func (r *reading) everyToken(dirs map[string]bool, res *model.Result) (files []t
 	return files
 }
 
-func (r *reading) everyTokenDir(res *model.Result) map[string]bool {
-	found := r.discover()
-	for _, p := range found.problems {
-		res.Warn("tokens may have been missed: %s", p.Message)
+// everyTokenDir fails for each place where it could not look for sessions.
+func (r *reader) everyTokenDir(res *model.Result) map[string]bool {
+	found := gather(r, r.discover)
+	for _, p := range found.blindSpots() {
+		res.Add(model.Failed.Because(p.Code, "tokens may have been missed: %s", p.Message).On("all", ""))
+	}
+	if _, err := r.config(); err != nil && found.configComplete { // The fault may be in a kind.
+		res.Warn("tokens may have been missed: %v", err)
 	}
 	return r.tokenDirs(found)
 }
 
 // clearActiveTokens clears every token that stands, or that a laxer reader
-// than we are might honour. It adds no outcome if there is none.
-func (c *Core) clearActiveTokens(res *model.Result) {
-	r := c.read()
-	for _, t := range r.everyToken(r.everyTokenDir(res), res) {
+// than we are might honour. It adds no outcome if there is none. missed gets
+// the places where sessions could not be looked for.
+func (c *Core) clearActiveTokens(res, missed *model.Result) {
+	r := c.newReader().withoutProjects()
+	files := r.everyToken(r.everyTokenDir(missed), res)
+	warnOfDatabases(files, res)
+	for _, t := range files {
 		switch stands := t.verdict.Standing > 0 || t.Doubtful; {
 		case stands && t.kind.Clear.Allows(false):
 			res.Add(c.clearToken(t, res))
@@ -184,8 +234,15 @@ func (c *Core) clearActiveTokens(res *model.Result) {
 	}
 }
 
+// warnOfDatabases keeps "cleared" from being a half-truth in a project of GENTYR's.
+func warnOfDatabases(files []tokenFile, res *model.Result) {
+	if slices.ContainsFunc(files, func(t tokenFile) bool { return !t.kind.Own() }) {
+		res.Warn("%s", token.DatabaseLimit)
+	}
+}
+
 func (c *Core) clearExpiredTokens(targets []model.Target, res *model.Result) {
-	r, dirs := c.read(), map[string]bool{}
+	r, dirs := c.newReader().withoutProjects(), map[string]bool{}
 	if len(targets) == 0 {
 		dirs = r.everyTokenDir(res)
 	}
@@ -195,7 +252,7 @@ func (c *Core) clearExpiredTokens(targets []model.Target, res *model.Result) {
 			res.Add(c.clearToken(t, res)) // which refuses
 		case known:
 			res.Add(c.dropExpired(t, res))
-		case c.w.Tokens.Project(token.Dir(t.path)) == nil:
+		case r.checkProject(token.Dir(t.path)) == nil:
 			dirs[token.Dir(t.path)] = true
 		default:
 			res.Add(r.unknownToken(t))

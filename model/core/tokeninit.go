@@ -11,10 +11,14 @@ import (
 
 // initTokens pre-creates a folder's files. It protects the folder only once all
 // are there, because none can be added afterwards.
-func (r *reading) initTokens(dir string, protect bool, res *model.Result) {
+func (r *reader) initTokens(dir string, protect bool, res *model.Result) {
 	store, folder := r.w.Tokens, tokenFile{path: dir}
 	if _, err := r.config(); err != nil {
 		res.Add(folder.outcome(model.Refused, model.BadConfig.Code, "is left as it was, since kinds may be missing: %v", err))
+		return
+	}
+	if err := r.checkProject(dir); isOverdue(err) {
+		res.Add(folder.outcome(model.Failed, model.EvidenceOverdue.Code, "is left as it was: %v", err))
 		return
 	}
 	if err := store.Prepare(dir, protect); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/config"
+	"interlock/model/evidence"
 	"interlock/model/text"
 	"interlock/model/token"
 )
@@ -33,26 +34,15 @@ type TokenWorld interface {
 	Protect(dir string) error
 }
 
-type tokenReading struct {
-	folders memo[tried[token.Folder]]
-	files   memo[token.File]
-	// table is what files were read with.
-	table []token.Kind
-}
-
-func (r *reading) trackTokens() {
-	track(&r.folders, &r.tokens.folders)
-	track(&r.files, &r.tokens.files)
-}
-
 // tokenKinds leaves out a kind that is not usable, which is a config problem.
-func (r *reading) tokenKinds() []token.Kind {
+func (r *reader) tokenKinds() []token.Kind {
 	cfg, _ := r.config()
-	if table, _ := token.Table(cfg.Tokens.Kinds); !reflect.DeepEqual(table, r.tokens.table) {
-		r.tokens.table = table
-		clear(r.tokens.files)
+	table, _ := token.Table(cfg.Tokens.Kinds)
+	if !reflect.DeepEqual(table, r.tokenTable) {
+		r.tokenTable = table
+		evidence.ForgetType[token.File](r.cache)
 	}
-	return r.tokens.table
+	return r.tokenTable
 }
 
 // tokenFolder is a folder that is in use, or that cannot be listed.
@@ -74,7 +64,7 @@ type tokenFile struct {
 
 // tokenDirs are the folders to look in. Each says whether it should be within
 // reach, which the directory of a session in a container need not be.
-func (r *reading) tokenDirs(found discovery) map[string]bool {
+func (r *reader) tokenDirs(found discovery) map[string]bool {
 	dirs := make(map[string]bool, len(found.sessions))
 	add := func(project string, ours bool) {
 		if filepath.IsAbs(project) {
@@ -92,10 +82,11 @@ func (r *reading) tokenDirs(found discovery) map[string]bool {
 	return dirs
 }
 
-func (r *reading) tokenFolders(dirs map[string]bool) (folders []*tokenFolder) {
+func (r *reader) tokenFolders(dirs map[string]bool) (folders []*tokenFolder) {
 	table, list, used := r.tokenKinds(), r.w.Tokens.Folder, map[string]*tokenFolder{}
 	for dir, ours := range dirs {
-		if f, err := try(r.tokens.folders, dir, list); (err != nil && ours) || len(f.Kinds(table)) > 0 {
+		f, err := evidence.Folder(r.cache, dir, list)
+		if (err != nil && ours) || len(f.Kinds(table)) > 0 {
 			used[dir] = &tokenFolder{Folder: f, dir: dir, err: err}
 		}
 	}
@@ -116,26 +107,42 @@ func (r *reading) tokenFolders(dirs map[string]bool) (folders []*tokenFolder) {
 	return folders
 }
 
-func (r *reading) tokenFile(f *tokenFolder, kind *token.Kind) tokenFile {
+func (r *reader) tokenFile(f *tokenFolder, kind *token.Kind) tokenFile {
 	t := tokenFile{File: token.File{Missing: true}, path: f.dir + "/" + kind.File, kind: kind}
 	if f.Has(*kind) {
-		t.File = r.tokens.files.get(t.path, func(path string) token.File { return r.w.Tokens.Read(path, *kind) })
+		t.File = r.readToken(t.path, kind)
 	}
-	verdict, next := kind.Judge(t.Content, r.now)
-	if t.verdict = verdict; t.Missing {
+	verdict, next := kind.Judge(t.Content, r.now())
+	t.verdict = verdict
+	if t.Missing {
 		t.verdict.State = token.Missing
 	}
-	r.dueAt(next)
+	r.cache.DueAt(next)
 	return t
 }
 
-func (r *reading) addTokens(s *model.Snapshot, found discovery) { r.addTokensIn(s, r.tokenDirs(found)) }
+// readToken takes a file that does not answer for one that may grant something.
+func (r *reader) readToken(path string, kind *token.Kind) token.File {
+	file, err := evidence.File(r.cache, path, func(path string) (token.File, error) { return r.w.Tokens.Read(path, *kind), nil })
+	if err != nil {
+		return token.File{Content: token.Content{Fault: err.Error(), Doubtful: true}}
+	}
+	return file
+}
 
-func (r *reading) addTokensIn(s *model.Snapshot, dirs map[string]bool) {
+func (r *reader) checkProject(dir string) error {
+	_, err := evidence.Within(r.w.Reads, dir, func() (struct{}, error) { return struct{}{}, r.w.Tokens.Project(dir) })
+	return err
+}
+
+func (r *reader) addTokens(s *model.Snapshot, dirs map[string]bool) {
 	folders := r.tokenFolders(dirs)
-	s.Tokens = make([]model.Token, 0, len(folders)*len(r.tokens.table))
+	s.Tokens = make([]model.Token, 0, len(folders)*len(r.tokenTable))
 	s.TokenFolders = make([]model.TokenFolder, 0, len(folders))
 	for _, f := range folders {
+		if isOverdue(f.err) {
+			continue
+		}
 		if f.err != nil {
 			s.Problems = append(s.Problems, model.TokenFolderFailing.New(f.dir, fmt.Sprintf("%s cannot be listed: %v", f.dir, f.err)))
 			continue
@@ -202,17 +209,23 @@ func (c *Core) initCommand(dir string, ownKinds bool) string {
 // Tokens is a Snapshot of nothing but tokens and their problems: those of one
 // project, or with none given, all that can be discovered.
 func (c *Core) Tokens(project string) (s model.Snapshot, err error) {
-	r := c.read()
-	s.Home = text.Clean(c.w.Home)
-	dirs := map[string]bool{token.Dir(project): true}
-	if project == "" {
-		dirs = r.tokenDirs(r.discover())
-	} else if err := c.w.Tokens.Project(token.Dir(project)); err != nil {
-		return s, fmt.Errorf("%s is no project: %w", project, err)
+	r := c.newReader().withoutProjects()
+	if project != "" {
+		if err := r.checkProject(token.Dir(project)); err != nil {
+			return s, fmt.Errorf("%s is no project: %w", project, err)
+		}
 	}
-	if _, err := r.config(); err != nil {
-		s.Problems = append(s.Problems, model.BadConfig.New("", err.Error()))
-	}
-	r.addTokensIn(&s, dirs)
-	return s, nil
+	return gather(r, func() model.Snapshot {
+		s := model.Snapshot{Home: text.Clean(c.w.Home)}
+		dirs := map[string]bool{token.Dir(project): true}
+		if project == "" {
+			found := r.discover()
+			dirs, s.Problems = r.tokenDirs(found), found.problems
+		} else if _, err := r.config(); err != nil {
+			s.Problems = append(s.Problems, model.BadConfig.New("", err.Error()))
+		}
+		r.addTokens(&s, dirs)
+		r.addOverdue(&s, discovery{})
+		return s
+	}), nil
 }

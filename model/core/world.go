@@ -9,6 +9,7 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/consent"
+	"interlock/model/evidence"
 )
 
 // World is everything that the core may touch.
@@ -16,43 +17,74 @@ type World struct {
 	Host       string
 	Home       string
 	ConfigFile string
-	ClaudeDirs []string // the profiles that apply without config
-	PadDir     string   // pad's registry and the arm files
-	PadConfig  string   // the user's pad config
+	PadDir     string // the folder of the arm files
 	BootID     string
 	PIDDomain  string
 	PID        int
 	Caller     Caller
 
+	Agents []Agent
+	Pad    Pad
+
 	Now func() time.Time
 	// Config returns the best settings it can even beside an error.
 	Config    func(path string) (config.Config, error)
-	Registry  Registry
 	Processes Processes
 	Arms      ArmStore
 	Acks      AckStore
 	Log       AuditLog
 	Capture   CaptureWorld
 	Hooks     HookWorld
-	Hosts     Hosts // may be nil
 	Tokens    TokenWorld
+
+	// The rest may be left out.
+
+	Hosts Hosts
+	Debts DebtStore
+	// Reads gives every read its deadline.
+	Reads *evidence.Reads
+	// LastGoodConfig stands in while the config's file does not answer.
+	LastGoodConfig func() config.Config
+	WorkingDir     func(pid int) consent.WorkingDir
+	// RealPath resolves the links in a path.
+	RealPath func(path string) (string, error)
+
+	// These three describe Claude Code and pad where Agents and Pad are not set.
+	// New code sets those instead.
+
+	ClaudeDirs []string
+	PadConfig  string
+	Registry   Registry
+}
+
+// withDefaults fills in what a World may leave out.
+func (w World) withDefaults() World {
+	if w.Agents == nil && w.Registry != nil {
+		w.Agents = []Agent{releasedClaude{w}}
+	}
+	if w.Pad == nil {
+		w.Pad = releasedPad{w}
+	}
+	if w.Reads == nil {
+		w.Reads = &evidence.Reads{}
+	}
+	if w.LastGoodConfig == nil {
+		w.LastGoodConfig = config.Default
+	}
+	if w.WorkingDir == nil || w.RealPath == nil {
+		w.WorkingDir = func(int) consent.WorkingDir { return consent.WorkingDir{} }
+	}
+	return w
 }
 
 // Caller is where a command was started from.
 type Caller struct {
-	Socket string // CLAUDE_CODE_MESSAGING_SOCKET
+	// Socket and Agent are the messaging socket and the pid of the agent whose
+	// hook or tool started it, if any.
+	Socket string
 	Cwd    string
-	Agent  int // CLAUDE_PID
+	Agent  int
 	Parent int
-}
-
-// Registry reads what Claude Code and pad say about sessions. A file that is
-// not there gives fs.ErrNotExist; a folder that is not there is empty.
-type Registry interface {
-	List(dir string) (paths []string, err error)
-	Claude(path string) (consent.Registration, error)
-	Pad(path string) (consent.Registration, error)
-	Switch(path string) consent.Switch
 }
 
 // Processes looks at processes and their sockets.

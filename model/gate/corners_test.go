@@ -147,3 +147,13 @@ func TestOnlyWhatWasPrintedIsATicket(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportFromASourceOnNoListIsJudged(t *testing.T) {
+	b := newBench(t, Durable{}, idleWith(config.ResumeImmediate)).away(SourceXprintidle, 0).expect("active")
+	b.away("newcomer", time.Hour).expect("an unlisted source says idle", IdlePause)
+	if s := b.Status(); s.IdleSource != "newcomer" || s.SensorOf(s.Sources[len(s.Sources)-1]) != (Sensor{ID: "newcomer", Kind: IdleSensor}) {
+		t.Errorf("got %+v", s)
+	}
+	b.away("newcomer", 0).expect("it says active")
+	b.do(Opinion{Source: "newcomer", Says: 99}).expect("it says something unheard of", LockUnknown)
+}

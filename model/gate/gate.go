@@ -95,12 +95,13 @@ type Machine struct {
 	holds          []Block
 	lock           lockState
 	idle           idleState
-	health         map[string]Source
+	sensors        Sensors
+	health         map[sensorKey]Source
 }
 
 // New starts a keeper's gate from what the last one left.
 func New(left Durable, boot string) *Machine {
-	m := &Machine{boot: boot, generation: left.Generation + 1, health: map[string]Source{}}
+	m := &Machine{boot: boot, generation: left.Generation + 1, sensors: defaultSensors(), health: map[sensorKey]Source{}}
 	m.lock.opinions, m.idle.readings, m.idle.paused = map[string]opinion{}, map[string]idleReading{}, left.IdlePaused
 	if left.Boot == boot {
 		if left.Latch != nil {
@@ -127,7 +128,8 @@ func (m *Machine) Apply(now time.Duration, e Event) {
 
 func (m *Machine) settle() {
 	if m.configured {
-		m.idle.settle(m.now, m.config.Capture.Idle)
+		state, _ := m.judgeIdle()
+		m.idle.settle(state, m.now, m.config.Capture.Idle)
 	}
 	if open := len(m.blocks()) == 0; open != m.open || m.broken {
 		m.open, m.broken = open, false
@@ -157,7 +159,7 @@ func (m *Machine) blocks() []Block {
 }
 
 func (m *Machine) lockNow() (Lock, Cause) {
-	lock, cause := m.lock.judge(m.now)
+	lock, cause := m.lock.judge(m.now, m.sensors)
 	if lock == IsUnlocked && m.unsaved {
 		return IsUnknown, CauseUnsaved // a latch would not survive us
 	}
@@ -218,7 +220,8 @@ func (Gap) apply(m *Machine) {
 }
 
 func (c Configured) apply(m *Machine) {
-	if m.configOK = c.Valid; !c.Valid {
+	m.configOK = c.Valid
+	if !c.Valid {
 		return
 	}
 	m.broken = m.configured && c.Config.StricterThan(m.config)

@@ -20,7 +20,8 @@ const (
 // Forever is the idle time of a source that says only that the user is idle.
 const Forever = time.Duration(1<<63 - 1)
 
-// IdleSources lists them in order of preference.
+// IdleSources lists the idle sensors of the first release. It limits nothing, and
+// Status.SensorOf knows the kind of every source.
 func IdleSources() []string {
 	return []string{SourceActivityWatch, SourceXprintidle, SourceMutter, SourceIdleHint}
 }
@@ -66,23 +67,35 @@ type idleState struct {
 	resumedAt   time.Duration
 }
 
-// judge names the preferred source that decides. Disagreement means idle.
-func (s *idleState) judge(now time.Duration, cfg config.Idle) (state Idle, source string) {
-	if !cfg.Enabled {
+// judgeIdle weighs every source that has reported, and names the preferred one of
+// those that decide. Disagreement means idle.
+func (m *Machine) judgeIdle() (state Idle, source string) {
+	if !m.config.Capture.Idle.Enabled {
 		return IdleDisabled, ""
 	}
-	for _, want := range []Idle{UserIdle, UserActive} {
-		for _, id := range IdleSources() {
-			if s.readings[id].class(now) == want {
-				return want, id
-			}
+	state = IdleUnknown
+	for id, reading := range m.idle.readings {
+		says := reading.class(m.now)
+		outweighs := says != state && (says == UserIdle || (says == UserActive && state == IdleUnknown))
+		preferred := says == state && says != IdleUnknown && m.sensors.compare(sensorKey{IdleSensor, id}, sensorKey{IdleSensor, source}) < 0
+		if outweighs || preferred {
+			state, source = says, id
 		}
 	}
-	return IdleUnknown, ""
+	return state, source
 }
 
-func (s *idleState) settle(now time.Duration, cfg config.Idle) {
-	state, _ := s.judge(now, cfg)
+// says is what one source's reading amounts to now.
+func (s *idleState) says(id string, now time.Duration) (says string, stale bool) {
+	reading, known := s.readings[id]
+	if class := reading.class(now); class != IdleUnknown {
+		return string(class), false
+	}
+	return "", known
+}
+
+// settle starts or ends the idle pause.
+func (s *idleState) settle(state Idle, now time.Duration, cfg config.Idle) {
 	if state == UserActive && !s.active {
 		s.activeSince = now
 	}
@@ -121,7 +134,7 @@ func (r IdleReport) apply(m *Machine) {
 	case m.now-r.At > cfg.MaxAge.Duration():
 		r.Failure = Stale
 	}
-	m.report(r.Source, r.Failure)
+	m.report(IdleSensor, r.Source, r.Failure)
 	switch {
 	case r.Failure != "":
 		// What it last said stands until it is stale, unless that was "active":

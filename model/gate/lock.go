@@ -132,15 +132,17 @@ type lockState struct {
 
 func (l *lockState) doubt(cause Cause) { l.reading, l.without = nil, cause }
 
-func (l *lockState) judge(now time.Duration) (Lock, Cause) {
+func (l *lockState) judge(now time.Duration, sensors Sensors) (Lock, Cause) {
 	var objection, doubt, overdue bool
 	for _, o := range l.opinions {
 		objection = objection || o.objects
 		doubt = doubt || o.says == Doubts || now-o.at > Fresh
 		overdue = overdue || o.void
 	}
-	_, askedLockers := l.opinions[SourceLockers]
-	_, askedSavers := l.opinions[SourceScreensaver]
+	for _, sensor := range sensors {
+		_, answered := l.opinions[sensor.ID]
+		overdue = overdue || (sensor.Kind == LockSensor && sensor.ID != SourceLogind && !answered)
+	}
 
 	switch r := l.reading; {
 	case l.hint:
@@ -163,12 +165,30 @@ func (l *lockState) judge(now time.Duration) (Lock, Cause) {
 		return IsUnknown, CauseInactive
 	case now-r.At > Fresh || r.At > now:
 		return IsUnknown, CauseFailing
-	case overdue || !askedLockers || !askedSavers:
+	case overdue:
 		return IsUnknown, CauseAwaiting
 	case doubt:
 		return IsUnknown, CauseFailing
 	}
 	return IsUnlocked, ""
+}
+
+// says is one source's word on the lock, and whether that is too old to count.
+func (l *lockState) says(id string, now time.Duration) (says string, stale bool) {
+	o, isOpinion := l.opinions[id]
+	switch {
+	case isOpinion && o.objects:
+		return string(IsLocked), now-o.at > Fresh
+	case isOpinion && o.says == SaysUnlocked:
+		return string(IsUnlocked), now-o.at > Fresh
+	case isOpinion:
+		return "", now-o.at > Fresh
+	case l.hint:
+		return string(IsLocked), false
+	case l.reading != nil:
+		return string(IsUnlocked), now-l.reading.At > Fresh
+	}
+	return "", false
 }
 
 // sawHint latches on true, and on false ends a latch that this logind witnessed.
@@ -193,7 +213,7 @@ func (r Reading) apply(m *Machine) {
 	}
 	m.lock.reading = &r
 	m.lock.sawHint(r.Origin, r.Locked)
-	m.report(SourceLogind, "")
+	m.report(LockSensor, SourceLogind, "")
 }
 
 func (s Signal) apply(m *Machine) {
@@ -233,11 +253,14 @@ func (f LogindFailed) apply(m *Machine) {
 	}
 	m.lock.doubt(f.Cause)
 	m.lock.hint = false // if it was true, the latch remembers
-	m.report(SourceLogind, f.Failure)
+	m.report(LockSensor, SourceLogind, f.Failure)
 }
 
 func (o Opinion) apply(m *Machine) {
 	l := &m.lock
+	if o.Says < Doubts || o.Says > SaysUnlocked {
+		o.Says, o.Failure = Doubts, Malformed
+	}
 	objects := o.Says == SaysLocked || (o.Says != SaysUnlocked && l.opinions[o.Source].objects)
 	l.opinions[o.Source] = opinion{says: o.Says, at: m.now, objects: objects}
 	switch {
@@ -250,9 +273,10 @@ func (o Opinion) apply(m *Machine) {
 			l.latch = nil
 		}
 	}
-	m.report(o.Source, o.Failure)
-	if o.Says == Abstains && !objects && o.Source != SourceScreensaver {
-		delete(m.health, o.Source) // a desktop that is not in use is not worth a row
+	m.report(LockSensor, o.Source, o.Failure)
+	key := sensorKey{LockSensor, o.Source}
+	if o.Says == Abstains && !objects && m.sensors.index(key) < 0 {
+		delete(m.health, key) // A desktop that is not in use is not worth a row.
 	}
 }
 

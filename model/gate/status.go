@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 )
@@ -57,7 +56,8 @@ type Source struct {
 }
 
 func (s Source) failing(f Failure) Source {
-	switch s.Failure = f; f {
+	s.Failure = f
+	switch f {
 	case "":
 		s.Health = Healthy
 	case Unavailable, Disconnected, WrongSession:
@@ -68,13 +68,15 @@ func (s Source) failing(f Failure) Source {
 	return s
 }
 
-func (m *Machine) report(id string, f Failure) {
-	if s, known := m.health[id]; !known || s.Failure != f {
-		m.health[id] = Source{ID: id, Revision: s.Revision + 1}.failing(f)
+// report keeps a source's health. A source may report both on the lock and on idleness.
+func (m *Machine) report(kind SensorKind, id string, f Failure) {
+	key := sensorKey{kind, id}
+	if s, known := m.health[key]; !known || s.Failure != f {
+		m.health[key] = Source{ID: id, Revision: s.Revision + 1}.failing(f)
 	}
 }
 
-// Status is the gate as others see it. It holds only fixed codes and numbers.
+// Status is the gate as others see it. It holds only numbers and fixed texts.
 type Status struct {
 	Open       bool     `json:"open"`
 	Generation uint64   `json:"generation"`
@@ -82,56 +84,58 @@ type Status struct {
 	Lock       Lock     `json:"lock"`
 	Idle       Idle     `json:"idle"`
 	Sources    []Source `json:"sources"`
+	// Sensors describes the sources. An older keeper or host sends none.
+	Sensors Sensors `json:"sensors,omitempty"`
 
 	LockCause Cause `json:"lock_cause,omitempty"`
 	// Latched is set when only the memory of a lock blocks, which --ack-lock ends.
 	Latched    bool   `json:"latched"`
 	IdleSource string `json:"idle_source,omitempty"`
+	// IdlePending is set while idle detection is on and a sensor has yet to answer.
+	IdlePending bool `json:"idle_pending,omitempty"`
 }
 
 // Status is the state after the last event.
 func (m *Machine) Status() Status {
 	s := Status{Open: m.open, Generation: m.generation, BlockedBy: Strongest(m.blocks()), Latched: m.lock.stuck(), Sources: []Source{}}
 	s.Lock, s.LockCause = m.lockNow()
-	s.Idle, s.IdleSource = m.idle.judge(m.now, m.config.Capture.Idle)
-	order := append([]string{SourceLogind, SourceLockers, SourceScreensaver, ""}, IdleSources()...)
-	rank := func(id string) int {
-		if at := slices.Index(order, id); at >= 0 {
-			return at
-		}
-		return slices.Index(order, "")
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(m.health), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }) {
-		if s.Idle != IdleDisabled || !slices.Contains(IdleSources(), id) {
-			s.Sources = append(s.Sources, m.describe(m.health[id], s.Idle))
+	s.Idle, s.IdleSource = m.judgeIdle()
+	for _, key := range slices.SortedFunc(maps.Keys(m.health), m.sensors.compare) {
+		if key.kind == LockSensor || s.Idle != IdleDisabled {
+			s.Sources = append(s.Sources, m.describe(key, s.Idle))
+			s.Sensors = append(s.Sensors, m.sensors.find(key))
 		}
 	}
+	s.IdlePending = s.Idle != IdleDisabled && slices.ContainsFunc(m.sensors, func(sensor Sensor) bool {
+		_, answered := m.health[sensor.key()]
+		return sensor.Kind == IdleSensor && !answered
+	})
 	return s
 }
 
-func (m *Machine) describe(s Source, idle Idle) Source {
-	stale := false
-	if o, ok := m.lock.opinions[s.ID]; ok {
-		stale = m.now-o.at > Fresh
-		if o.objects {
-			s.Says = string(IsLocked)
-		} else if o.says == SaysUnlocked {
-			s.Says = string(IsUnlocked)
+// SensorOf describes one of the sources.
+func (s Status) SensorOf(source Source) Sensor {
+	for _, sensor := range slices.Concat(s.Sensors, defaultSensors()) {
+		if sensor.ID == source.ID {
+			return sensor
 		}
-	} else if r, ok := m.idle.readings[s.ID]; ok {
-		class := r.class(m.now)
-		if stale = class == IdleUnknown; !stale {
-			s.Says = string(class)
-		}
-		if class == UserActive && idle == UserIdle {
-			return s.failing(SourceConflict)
-		}
-	} else if r := m.lock.reading; s.ID == SourceLogind && m.lock.hint {
-		s.Says = string(IsLocked)
-	} else if s.ID == SourceLogind && r != nil {
-		s.Says, stale = string(IsUnlocked), m.now-r.At > Fresh
 	}
-	if stale && s.Failure == "" {
+	return Sensor{ID: source.ID, Kind: LockSensor}
+}
+
+// describe adds to a source's health what it says just now.
+func (m *Machine) describe(key sensorKey, idle Idle) Source {
+	s := m.health[key]
+	var stale bool
+	if key.kind == IdleSensor {
+		s.Says, stale = m.idle.says(key.id, m.now)
+	} else {
+		s.Says, stale = m.lock.says(key.id, m.now)
+	}
+	switch {
+	case s.Says == string(UserActive) && idle == UserIdle:
+		return s.failing(SourceConflict)
+	case stale && s.Failure == "":
 		return s.failing(Stale)
 	}
 	return s
@@ -140,7 +144,8 @@ func (m *Machine) describe(s Source, idle Idle) Source {
 // Unkept is the status when nobody keeps the gate, from what the last keeper left.
 func Unkept(left Durable, boot string) Status {
 	s := Status{Generation: left.Generation, BlockedBy: []Block{NoKeeper}, Lock: IsUnknown, Idle: IdleUnknown, Sources: []Source{}}
-	if s.Latched = left.latched(boot); s.Latched && left.Latch != nil && left.Latch.Lost {
+	s.Latched = left.latched(boot)
+	if s.Latched && left.Latch != nil && left.Latch.Lost {
 		s.LockCause = CauseLost
 	}
 	return s

@@ -9,7 +9,8 @@ import (
 
 // Dir is the folder of state files, given either it or its project.
 func Dir(path string) string {
-	if path = filepath.Clean(path); filepath.Base(path) == ".claude" {
+	path = filepath.Clean(path)
+	if filepath.Base(path) == ".claude" {
 		return path
 	}
 	return strings.TrimSuffix(path, "/") + "/.claude"

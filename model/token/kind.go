@@ -142,3 +142,6 @@ func secret(field string) bool {
 	field = strings.ToLower(field)
 	return field == "code" || field == "user_message" || field == "args" || strings.Contains(field, "hmac")
 }
+
+// DatabaseLimit says what clearing GENTYR's files leaves standing.
+const DatabaseLimit = "newer versions of GENTYR keep bypasses in their databases, which interlock neither shows nor clears"

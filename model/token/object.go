@@ -49,7 +49,8 @@ func parseObject(data []byte) (object, error) {
 		name, _ := dec.Token() // the whole is valid, so neither step can fail
 		_ = dec.Decode(&m.value)
 		m.name, _ = name.(string)
-		if m.end = offset(); seen[m.name] {
+		m.end = offset()
+		if seen[m.name] {
 			return nil, errTwice
 		}
 		o, seen[m.name] = append(o, m), true

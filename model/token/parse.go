@@ -116,7 +116,8 @@ func (k Kind) parseApprovals(file object) (c Content) {
 	objects := make([]object, len(all))
 	for i, m := range all {
 		var e entry
-		if objects[i], err = parseObject(m.value); err == nil {
+		objects[i], err = parseObject(m.value)
+		if err == nil {
 			e, err = k.parseApproval(objects[i])
 		}
 		if err != nil && c.Fault == "" {
@@ -134,7 +135,8 @@ func (k Kind) parseApprovals(file object) (c Content) {
 func (k Kind) parseApproval(o object) (entry, error) {
 	e, err := k.parseEntry(o)
 	status := o.find("status").text()
-	switch e.pending = status == "pending"; {
+	e.pending = status == "pending"
+	switch {
 	case err != nil:
 		return e, err
 	case !e.pending && status != "approved":

@@ -50,7 +50,8 @@ func Describe(words []string) (c Command) {
 func cutOptions(words []string) (name string, command []string) {
 	for len(words) > 0 && strings.HasPrefix(words[0], "-") {
 		option, value, joined := strings.Cut(words[0], "=")
-		if words = words[1:]; option == "--" {
+		words = words[1:]
+		if option == "--" {
 			break
 		}
 		if !joined && len(words) > 0 {
@@ -66,7 +67,8 @@ func cutOptions(words []string) (name string, command []string) {
 // ShortName is the file name of the program or script that words run. It holds
 // no argument, since the shell may have filled one from the environment.
 func ShortName(words []string) string {
-	if words = program(words); len(words) == 0 {
+	words = program(words)
+	if len(words) == 0 {
 		return "(unnamed)"
 	}
 	return keep(path.Base(words[0]), NameLimit)

@@ -29,7 +29,8 @@ func (e *Evidence) gather() (hooks []*hook) {
 	}
 	for _, d := range e.Declared {
 		h := find(Key{d.Event, d.Label}, d.Words, d.PluginRoot)
-		if h.declared = append(h.declared, d); len(d.Words) == 0 {
+		h.declared = append(h.declared, d)
+		if len(d.Words) == 0 {
 			h.Name = keep(d.Label, NameLimit)
 		}
 		// A refusal may name the command where other records have the status message.

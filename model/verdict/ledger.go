@@ -59,6 +59,8 @@ type Ledger struct {
 	// Unreadable altogether.
 	Fault      string
 	Unreadable bool
+	// Overdue is set when it is Unreadable because its disk does not answer.
+	Overdue bool
 }
 
 // Clone returns a copy that later additions to l leave alone.

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +55,8 @@ func (l Layers) Plugins() map[string]time.Time {
 	enabled := map[string]time.Time{}
 	for _, s := range append(slices.Clip(l.Own), l.Managed) {
 		for name, on := range s.Plugins {
-			if enabled[name] = s.Modified; !on {
+			enabled[name] = s.Modified
+			if !on {
 				delete(enabled, name)
 			}
 		}
@@ -61,12 +64,47 @@ func (l Layers) Plugins() map[string]time.Time {
 	return enabled
 }
 
+// PluginHooks lists the hooks of the plugins that are enabled in project.
+// installed is called only if there are any. hooksOf reads one plugin's folder.
+func (l Layers) PluginHooks(project string, installed func() map[string][]Install, hooksOf func(root string) Settings) (hooks []Declared) {
+	enabledSince := l.Plugins()
+	if len(enabledSince) == 0 {
+		return nil
+	}
+	installs := installed()
+	for _, name := range slices.Sorted(maps.Keys(enabledSince)) {
+		root := pluginRoot(installs[name], project)
+		if !filepath.IsAbs(root) {
+			continue
+		}
+		for _, hook := range hooksOf(root).Hooks {
+			hook.PluginRoot = root
+			if enabledSince[name].After(hook.Since) {
+				hook.Since = enabledSince[name]
+			}
+			hooks = append(hooks, hook)
+		}
+	}
+	return hooks
+}
+
+// pluginRoot prefers the project's own install of a plugin to the general one.
+func pluginRoot(installs []Install, project string) (root string) {
+	for _, install := range installs {
+		if install.Project == project || (install.Project == "" && root == "") {
+			root = install.Root
+		}
+	}
+	return root
+}
+
 // Merge lists every hook, the plugins' too, and marks those that are turned off.
 func (l Layers) Merge(plugins []Declared) (all []Declared) {
 	var off, managedOff string
 	for _, s := range append(slices.Clip(l.Own), l.Managed) {
 		if s.DisableAll != nil {
-			if off = ""; *s.DisableAll {
+			off = ""
+			if *s.DisableAll {
 				off = s.File
 			}
 		}

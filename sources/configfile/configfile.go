@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -28,11 +29,19 @@ func Path(home string, getenv func(string) string) string {
 // Load reads the settings. An error names the file, the line and the key. Beside
 // it come the settings that could be read, so that one mistake hides no session.
 func Load(path string) (config.Config, error) {
-	cfg := config.Default()
+	data, err := Read(path)
+	if err != nil {
+		return config.Default(), err
+	}
+	return Parse(path, data)
+}
+
+// Read is the first half of Load. A file that does not exist is empty.
+func Read(path string) ([]byte, error) {
 	data, _, err := file.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, linkErr := os.Lstat(path); linkErr != nil {
-			return cfg, nil
+			return nil, nil
 		}
 		err = errors.New("it is a link to a file that does not exist")
 	}
@@ -40,20 +49,65 @@ func Load(path string) (config.Config, error) {
 		err = errors.New("it is saved as UTF-16, and must be UTF-8")
 	}
 	if err != nil {
-		return cfg, fmt.Errorf("%s cannot be read: %w", path, err)
+		return nil, fmt.Errorf("%s cannot be read: %w", path, err)
 	}
-	meta, err := toml.Decode(string(data), &cfg)
+	return data, nil
+}
+
+// Parse is the second half of Load. path is only for its error.
+func Parse(path string, data []byte) (config.Config, error) {
+	cfg, meta, err := decode(data)
 	if err != nil {
-		return cfg, fmt.Errorf("%s: %s", path, strings.Replace(strings.TrimPrefix(err.Error(), "toml: "), "(last key ", "(key ", 1))
+		message := strings.Replace(strings.TrimPrefix(err.Error(), "toml: "), "(last key ", "(key ", 1)
+		return salvage(data, err), fmt.Errorf("%s: %s", path, message)
 	}
 	faults := cfg.Check()
-	if unknown := meta.Undecoded(); len(unknown) > 0 {
+	unknown := meta.Undecoded()
+	if len(unknown) > 0 {
 		faults = []config.Fault{{Key: unknown[0].String(), Message: "there is no such setting; `interlock config` lists them"}}
 	}
-	if len(faults) > 0 {
-		return cfg, fmt.Errorf("%s: line %d (key %q): %s", path, lineOf(data, faults[0].Key), faults[0].Key, faults[0].Message)
+	if len(faults) == 0 {
+		return cfg, nil
 	}
-	return cfg, nil
+	err = fmt.Errorf("%s: line %d (key %q): %s", path, lineOf(data, faults[0].Key), faults[0].Key, faults[0].Message)
+	if len(unknown) > 0 || slices.ContainsFunc(faults, config.Fault.HidesSessions) {
+		return cfg, err
+	}
+	return cfg, config.ValueError{Err: err}
+}
+
+func decode(data []byte) (cfg config.Config, meta toml.MetaData, err error) {
+	cfg = config.Default()
+	if err := file.CheckTOML(data); err != nil {
+		return cfg, meta, err
+	}
+	meta, err = toml.Decode(string(data), &cfg)
+	return cfg, meta, err
+}
+
+// salvage decodes data without the lines that the decoder rejects, if those are few.
+func salvage(data []byte, err error) config.Config {
+	const mostLines = 5
+	lines := bytes.Split(data, []byte("\n"))
+	for range mostLines {
+		var number int
+		_, _ = fmt.Sscanf(strings.TrimPrefix(err.Error(), "toml: "), "line %d", &number)
+		// A mistake at the end of a line may be blamed on the line before or after it.
+		number = max(number, 1)
+		for number > 0 && (number > len(lines) || len(lines[number-1]) == 0) {
+			number--
+		}
+		if number <= 0 {
+			break
+		}
+		lines[number-1] = nil
+		var cfg config.Config
+		cfg, _, err = decode(bytes.Join(lines, []byte("\n")))
+		if err == nil {
+			return cfg
+		}
+	}
+	return config.Default()
 }
 
 // refusal makes the decoder fail on a value, which is the only way to have it

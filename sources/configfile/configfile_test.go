@@ -36,3 +36,14 @@ func TestAMistakeIsNamedWithItsLineAndKey(t *testing.T) {
 		}
 	}
 }
+
+func TestTheOtherLinesOfABrokenFileAreRead(t *testing.T) {
+	const hosts = "hosts = [\n  'build1',\n]\n"
+	for _, mistake := range []string{"bell = tru", "bell = 1", "bell =", "bell", `bell = "open`, "bell = tru\nclaude_dirs = 1"} {
+		for _, content := range []string{mistake + "\n" + hosts, hosts + mistake, strings.ReplaceAll(mistake+"\n"+hosts, "\n", "\r\n")} {
+			if cfg, err := Parse("config.toml", []byte(content)); err == nil || len(cfg.Hosts) != 1 {
+				t.Errorf("%q gave %v and %v", content, cfg.Hosts, err)
+			}
+		}
+	}
+}

@@ -31,7 +31,8 @@ type ActivityWatch struct {
 // Probe is a Probe.
 func (a *ActivityWatch) Probe(ctx context.Context) (idleFor time.Duration, err error) {
 	if a.bucket == "" {
-		if a.bucket, err = a.findBucket(ctx); err != nil {
+		a.bucket, err = a.findBucket(ctx)
+		if err != nil {
 			return 0, err
 		}
 	}

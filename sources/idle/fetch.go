@@ -34,7 +34,8 @@ func (a *ActivityWatch) fetch(ctx context.Context, path string) ([]byte, error) 
 	request := fmt.Sprintf("GET %s/api/0/%s HTTP/1.0\r\nHost: %s\r\n", strings.TrimSuffix(base.EscapedPath(), "/"), path, base.Host)
 	if a.KeyFile != "" {
 		key, _, err := file.Read(a.KeyFile)
-		if key = bytes.TrimSpace(key); err != nil || bytes.ContainsAny(key, "\r\n") {
+		key = bytes.TrimSpace(key)
+		if err != nil || bytes.ContainsAny(key, "\r\n") {
 			return nil, gate.PermissionDenied
 		}
 		request += "Authorization: Bearer " + string(key) + "\r\n"

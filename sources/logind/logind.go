@@ -189,7 +189,8 @@ func (s *Source) connect(ctx context.Context) error {
 		s.retryAt, s.lastFailure = clock.Uptime()+s.retryIn, err
 		return err
 	}
-	if s.retryIn = 0; fresh {
+	s.retryIn = 0
+	if fresh {
 		s.mu.Lock()
 		s.owner, s.target, s.searchAt = "", session{}, 0
 		s.mu.Unlock()

@@ -32,7 +32,8 @@ func (s *Source) onSignal(signal *dbus.Signal) {
 		if signal.Name == sessionFace+".Lock" && s.early != nil {
 			s.early[signal.Path] = true
 		}
-		if s.searchAt = 0; !s.target.active || s.target.closing {
+		s.searchAt = 0
+		if !s.target.active || s.target.closing {
 			s.again() // perhaps a login
 		}
 	}

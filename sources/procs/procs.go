@@ -1,12 +1,14 @@
-// Package procs looks at processes and at their sockets. It reads a process's
-// name, state and start time, and never its environment.
+// Package procs looks at processes and at their sockets. Of a process's
+// environment it returns only the variable that is asked for.
 package procs
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +37,32 @@ func (System) Process(pid int) consent.Process {
 // Named returns the user's running processes that have one of the names.
 func (System) Named(names []string) ([]consent.Process, error) {
 	return scan(names, func(int) bool { return true })
+}
+
+// Args is a process's command line, or nil if that cannot be read.
+func (System) Args(pid int) []string { return splitAtNUL(arguments(pid)) }
+
+// Getenv is a variable of the environment that a process was started with. It is
+// "" if that is not set or cannot be read.
+func (System) Getenv(pid int, name string) string {
+	for pair := range bytes.SplitSeq(environment(pid), []byte{0}) {
+		if value, ok := bytes.CutPrefix(pair, []byte(name+"=")); ok {
+			return string(value)
+		}
+	}
+	return ""
+}
+
+// WorkingDir is where a process works. It touches neither directory.
+func (sys System) WorkingDir(pid int) consent.WorkingDir {
+	return consent.WorkingDir{Real: realDir(pid), Entered: sys.Getenv(pid, "PWD")}
+}
+
+func splitAtNUL(list []byte) []string {
+	if len(list) == 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimRight(string(list), "\x00"), "\x00")
 }
 
 // HasName reports whether name, which the kernel may have cut short, is in names.
@@ -81,8 +109,10 @@ func probe(path string) consent.Node {
 // Machine identifies this machine, its boot and our view of its pids.
 type Machine struct {
 	// ID outlasts a reboot. It is the host name where there is no machine id.
-	ID     string
-	BootID string
+	ID string
+	// Anonymous is set when there is no machine id, or we cannot see it.
+	Anonymous bool
+	BootID    string
 	// PIDDomain is spelt as in Claude Code's registry.
 	PIDDomain string
 }
@@ -92,6 +122,7 @@ func Identify() Machine {
 	m := identify()
 	if m.ID == "" {
 		m.ID, _ = os.Hostname()
+		m.Anonymous = true
 	}
 	return m
 }

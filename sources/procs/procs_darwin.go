@@ -24,6 +24,7 @@ func fromKinfo(info *unix.KinfoProc) consent.Process {
 	p := consent.Process{
 		PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid), Group: int(info.Eproc.Pgid),
 		Life: consent.LifeRunning, Name: unix.ByteSliceToString(info.Proc.P_comm[:]),
+		StartedAt: info.Proc.P_starttime.Sec,
 	}
 	if info.Proc.P_stat == zombie {
 		p.Life = consent.LifeZombie
@@ -31,7 +32,20 @@ func fromKinfo(info *unix.KinfoProc) consent.Process {
 	return p
 }
 
-func arguments(int) []byte { return nil }
+func arguments(pid int) []byte {
+	raw, _ := unix.SysctlRaw("kern.procargs2", pid)
+	args, _ := splitProcArgs(raw)
+	return args
+}
+
+func environment(pid int) []byte {
+	raw, _ := unix.SysctlRaw("kern.procargs2", pid)
+	_, variables := splitProcArgs(raw)
+	return variables
+}
+
+// realDir is not known: macOS tells it only through a C library.
+func realDir(int) string { return "" }
 
 func scan(wanted []string, worth func(pid int) bool) (found []consent.Process, err error) {
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
@@ -45,5 +59,5 @@ func scan(wanted []string, worth func(pid int) bool) (found []consent.Process, e
 
 func identify() Machine {
 	boot, _ := unix.Sysctl("kern.bootsessionuuid")
-	return Machine{BootID: boot}
+	return Machine{BootID: boot, PIDDomain: "darwin"}
 }

@@ -99,6 +99,16 @@ func arguments(pid int) []byte {
 	return args
 }
 
+func environment(pid int) []byte {
+	variables, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return variables
+}
+
+func realDir(pid int) string {
+	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
+	return dir
+}
+
 // ours goes by the real uid: the folder's owner is root for a set-uid program
 // and for one that forbids dumps, as screen lockers do.
 func ours(pid string) bool {

@@ -11,10 +11,13 @@ import (
 	"strings"
 	"sync"
 
+	"interlock/model/crash"
+
 	"github.com/godbus/dbus/v5"
 
 	"interlock/model/gate"
 	"interlock/sources/internal/bus"
+	"interlock/sources/sensor"
 )
 
 func names() []string {
@@ -59,6 +62,17 @@ func New(getenv func(string) string, emit func(gate.Event), again func()) *Sourc
 // Close leaves the bus.
 func (s *Source) Close() { s.conn.Close() }
 
+// Describe makes a Source a sensor.Sensor. Each screen saver that is found
+// reports under its own name too.
+func (*Source) Describe() []gate.Sensor {
+	return []gate.Sensor{{
+		ID: gate.SourceScreensaver, Kind: gate.LockSensor, About: "The session bus, on which screen savers are asked for a second opinion.",
+	}}
+}
+
+// Read is Refresh.
+func (s *Source) Read(ctx context.Context, _ sensor.Request) { s.Refresh(ctx) }
+
 // Refresh emits an opinion for each name, and then one for the bus itself.
 func (s *Source) Refresh(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, bus.Patience)
@@ -90,7 +104,7 @@ func (s *Source) Refresh(ctx context.Context) {
 		s.emit(missing)
 		return
 	}
-	var asking sync.WaitGroup
+	var asking crash.Group
 	for _, name := range names() {
 		s.mu.Lock()
 		if owner, known := s.owners[name]; known && owner == "" {

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
+
+	"interlock/model/crash"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,7 +14,8 @@ import (
 // exitWatch is a descriptor that becomes readable when a process exits.
 type exitWatch struct{ *os.File }
 
-func (w *Watcher) watchExits(pids []int) (failure error) {
+func (w *Watcher) watchExits(pids []int) error {
+	failure := w.exitFailure
 	wanted := make(map[int]bool, len(pids))
 	for _, pid := range pids {
 		wanted[pid] = true
@@ -39,31 +43,52 @@ func (w *Watcher) watchExits(pids []int) (failure error) {
 			failure = fmt.Errorf("watching for a process's exit: %w", err)
 		default:
 			w.exits[pid] = exitWatch{os.NewFile(uintptr(fd), "exit")}
-			go w.awaitExit(pid, w.exits[pid])
+			watch := w.exits[pid]
+			crash.Go(func() { w.awaitExit(pid, watch) })
 		}
 	}
 	return failure
 }
 
-// awaitExit parks in the runtime's poller, so a waiting process costs no thread.
 func (w *Watcher) awaitExit(pid int, watch exitWatch) {
-	conn, err := watch.SyscallConn()
-	if err == nil {
-		err = conn.Read(func(fd uintptr) bool {
-			for {
-				n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-				if !errors.Is(err, unix.EINTR) {
-					return n > 0
-				}
-			}
-		})
-	}
+	err := watch.wait()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err == nil && w.exits[pid] == watch {
-		watch.Close()
-		delete(w.exits, pid)
-		w.exited = append(w.exited, pid)
-		w.announce()
+	if w.exits[pid] != watch {
+		return // It is no longer wanted, and was closed.
 	}
+	if err != nil {
+		// It stays on the list, so that it is not tried again at once.
+		w.exitFailure = fmt.Errorf("watching for a process's exit: %w", err)
+		w.Wake()
+		return
+	}
+	watch.Close()
+	delete(w.exits, pid)
+	w.exited = append(w.exited, pid)
+	w.announce()
+}
+
+// wait returns when the process has exited, or with an error when the descriptor
+// is closed. It parks in the runtime's poller, where waiting costs no thread. That
+// poller may refuse a descriptor, as it does a kqueue on macOS, and then wait blocks.
+func (watch exitWatch) wait() error {
+	// checkClosed is how soon a blocking wait notices that it is no longer wanted.
+	const checkClosed = 2 * time.Second
+	conn, err := watch.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var exited bool
+	var waitErr error
+	_ = conn.Read(func(fd uintptr) bool {
+		exited, waitErr = hasExited(int(fd), 0)
+		return exited || waitErr != nil
+	})
+	for !exited && waitErr == nil {
+		if err := conn.Control(func(fd uintptr) { exited, waitErr = hasExited(int(fd), checkClosed) }); err != nil {
+			return err
+		}
+	}
+	return waitErr
 }

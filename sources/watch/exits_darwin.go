@@ -1,6 +1,11 @@
 package watch
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 func openExit(pid int) (int, error) {
 	fd, err := unix.Kqueue()
@@ -12,6 +17,16 @@ func openExit(pid int) (int, error) {
 		unix.Close(fd)
 		return -1, err
 	}
-	_ = unix.SetNonblock(fd, true) // a kqueue takes the flag, yet reports an error
 	return fd, nil
+}
+
+// hasExited waits for at most that long on a descriptor from openExit.
+func hasExited(fd int, within time.Duration) (bool, error) {
+	timeout := unix.NsecToTimespec(within.Nanoseconds())
+	for {
+		ready, err := unix.Kevent(fd, nil, make([]unix.Kevent_t, 1), &timeout)
+		if !errors.Is(err, unix.EINTR) {
+			return ready > 0, err
+		}
+	}
 }

@@ -1,40 +1,65 @@
 package watch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/fsnotify/fsnotify"
 
 	"interlock/model"
+	"interlock/model/crash"
 	"interlock/sources/internal/file"
 )
 
-// tree watches the folder of every wanted path and all the folders above it.
-// So a path may appear, vanish or be swapped at any depth.
+// tree has a node for every wanted path and for each folder above one. It watches
+// every folder that the kernel passes through on the way to such a path, those
+// behind links too. So a path may appear, vanish or be swapped at any depth.
 type tree struct {
 	notify *fsnotify.Watcher
-
-	files, folders map[string]bool
-	// needed has every folder to watch, with the wanted files directly in it.
-	needed map[string][]string
-	// watched maps a folder to its real path, or to "" if it is not there.
-	// names is the reverse: links give one real folder several names.
-	watched map[string]string
-	names   map[string][]string
-	// targets has where a wanted file leads if it is a link, else "".
-	// links is the reverse.
-	targets map[string]string
-	links   map[string][]string
+	nodes  map[string]*node
+	// unresolved are the nodes whose route must be found, or found again.
+	unresolved map[*node]bool
+	// byStep has the nodes whose route passes through a real path, and byEnd those
+	// whose route ends there.
+	byStep, byEnd map[string][]*node
+	// watches counts the nodes that need each real folder watched.
+	watches map[string]int
+	// round counts the calls of Watch.
+	round int
 }
 
-func (w *Watcher) watchFiles(list model.Watchlist) error {
+// node is one path, as the caller spells it.
+type node struct {
+	path     string
+	parent   *node
+	children map[*node]bool
+	// The last rounds in which it was wanted as a file, and as a folder.
+	fileIn, folderIn int
+
+	route route
+	// watching are the real folders on which it holds a watch.
+	watching []string
+	// search is a search for its route that has not ended in time.
+	search *search
+}
+
+func newTree() tree {
+	return tree{
+		nodes: map[string]*node{}, unresolved: map[*node]bool{},
+		byStep: map[string][]*node{}, byEnd: map[string][]*node{}, watches: map[string]int{},
+		round: 1, // so that round 0 is never the previous one
+	}
+}
+
+func (t *tree) wantsFile(n *node) bool   { return n.fileIn == t.round }
+func (t *tree) wantsFolder(n *node) bool { return n.folderIn == t.round }
+
+func (w *Watcher) watchFiles(list model.Watchlist) (failure error) {
 	t := &w.tree
 	if t.notify == nil {
 		notify, err := fsnotify.NewBufferedWatcher(256)
@@ -42,199 +67,172 @@ func (w *Watcher) watchFiles(list model.Watchlist) error {
 			return fmt.Errorf("inotify: %w", err)
 		}
 		t.notify = notify
-		go w.listen(notify)
+		crash.Go(func() { w.listen(notify) })
 	}
-	known := t.files
-	knownFolders := t.folders
-	t.plan(list)
-	for dir := range t.watched {
-		if _, ok := t.needed[dir]; !ok {
-			t.drop(dir)
-		}
+	t.round++
+	for _, dir := range list.Folders {
+		w.want(dir, true)
 	}
-	var failure error
-	for dir := range t.needed {
-		if err := w.add(dir); err != nil {
+	for _, path := range list.Files {
+		w.want(path, false)
+	}
+	for _, n := range t.nodes {
+		t.prune(n)
+	}
+	late := 0
+	for n := range t.unresolved {
+		if err := w.resolve(n, &late); err != nil {
 			failure = err
-		}
-	}
-	for path := range t.files {
-		// In a folder that is watched as a whole, no event was ever ignored.
-		if !known[path] && !knownFolders[filepath.Dir(path)] {
-			w.paths[path] = true
-		}
-	}
-	for dir := range t.folders {
-		if !knownFolders[dir] {
-			w.folders[dir] = true
 		}
 	}
 	return failure
 }
 
-func (t *tree) plan(list model.Watchlist) {
-	targets := t.targets
-	t.files, t.folders = make(map[string]bool, len(list.Files)), map[string]bool{}
-	t.needed, t.targets, t.links = map[string][]string{}, make(map[string]string, len(list.Files)), map[string][]string{}
-	for _, dir := range list.Folders {
-		t.folders[dir] = true
-		t.need(dir)
-	}
-	for _, path := range list.Files {
-		if !filepath.IsAbs(path) {
-			continue
-		}
-		t.files[path] = true
-		t.needFile(path, path)
-		target, ok := targets[path]
-		if !ok {
-			target = linkTarget(path)
-		}
-		if t.targets[path] = target; target != "" {
-			t.links[target] = append(t.links[target], path)
-			t.needFile(target, path)
-		}
-	}
-}
-
-func linkTarget(path string) string {
-	if _, err := os.Readlink(path); err != nil {
-		return ""
-	}
-	target, _ := filepath.EvalSymlinks(path)
-	return target
-}
-
-func (t *tree) needFile(location, wanted string) {
-	dir := filepath.Dir(location)
-	t.need(dir)
-	t.needed[dir] = append(t.needed[dir], wanted)
-}
-
-func (t *tree) need(dir string) {
-	for {
-		if _, ok := t.needed[dir]; ok {
-			return
-		}
-		t.needed[dir] = nil
-		dir = filepath.Dir(dir)
-	}
-}
-
-// add watches dir, after the folders above it: one that is missing now will
-// then be seen to appear.
-func (w *Watcher) add(dir string) error {
-	t := &w.tree
-	if _, ok := t.watched[dir]; ok {
-		return nil
-	}
-	var above error
-	if parent := filepath.Dir(dir); parent != dir {
-		above = w.add(parent)
-	}
-	resolved, err := filepath.EvalSymlinks(dir)
-	if err == nil && len(t.names[resolved]) == 0 {
-		err = t.notify.Add(resolved)
-	}
-	switch {
-	case err == nil:
-		t.watched[dir], t.names[resolved] = resolved, append(t.names[resolved], dir)
-	case file.Missing(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ELOOP) ||
-		errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL):
-		t.watched[dir] = "" // nothing that can be watched
-	case errors.Is(err, syscall.ENOSPC):
-		return errors.New("the limit of inotify watches is reached")
-	default:
-		return fmt.Errorf("inotify: %w", file.Cause(err))
-	}
-	w.reportAllIn(dir)
-	return above
-}
-
-func (t *tree) drop(dir string) {
-	resolved := t.watched[dir]
-	delete(t.watched, dir)
-	if resolved == "" {
+func (w *Watcher) want(path string, asFolder bool) {
+	if !filepath.IsAbs(path) {
 		return
 	}
-	t.names[resolved] = slices.DeleteFunc(t.names[resolved], func(name string) bool { return name == dir })
-	if len(t.names[resolved]) == 0 {
-		delete(t.names, resolved)
-		_ = t.notify.Remove(resolved) // fails if it went with its folder
-	}
-}
-
-func (w *Watcher) reportAllIn(dir string) {
-	for _, path := range w.tree.needed[dir] {
+	t := &w.tree
+	n := t.node(path)
+	switch {
+	case asFolder && n.folderIn < t.round-1:
+		t.unresolved[n] = true // It needs a watch of its own now.
+	case !asFolder && n.fileIn < t.round-1 && !t.unresolved[n]:
 		w.paths[path] = true
 	}
-	if w.tree.folders[dir] {
-		w.folders[dir] = true
+	if asFolder {
+		n.folderIn = t.round
+	} else {
+		n.fileIn = t.round
 	}
 }
 
-func (w *Watcher) listen(notify *fsnotify.Watcher) {
-	for {
-		var event fsnotify.Event
-		var open, failed bool
-		select {
-		case event, open = <-notify.Events:
-		case _, open = <-notify.Errors: // above all, the queue overflowed
-			failed = true
+func (t *tree) node(path string) *node {
+	n := t.nodes[path]
+	if n != nil {
+		return n
+	}
+	n = &node{path: path}
+	t.nodes[path], t.unresolved[n] = n, true
+	if dir := filepath.Dir(filepath.Clean(path)); dir != filepath.Clean(path) {
+		n.parent = t.node(dir)
+		if n.parent.children == nil {
+			n.parent.children = map[*node]bool{}
 		}
-		if !open {
-			return
+		n.parent.children[n] = true
+	}
+	return n
+}
+
+// prune drops n, and then the folders above it, if nothing wants them.
+func (t *tree) prune(n *node) {
+	for n != nil && len(n.children) == 0 && !t.wantsFile(n) && !t.wantsFolder(n) {
+		t.setRoute(n, route{})
+		t.release(n.watching)
+		delete(t.nodes, n.path)
+		delete(t.unresolved, n)
+		if n.parent != nil {
+			delete(n.parent.children, n)
 		}
-		w.mu.Lock()
-		if failed {
-			w.lost = true
-			w.forgetBelow("/")
-		} else {
-			w.note(event)
-		}
-		w.announce()
-		w.mu.Unlock()
+		n = n.parent
 	}
 }
 
-func (w *Watcher) note(event fsnotify.Event) {
-	t, name := &w.tree, filepath.Clean(event.Name)
-	reshapes := event.Op != fsnotify.Write
-	var paths []string
-	for _, dir := range t.names[filepath.Dir(name)] {
-		paths = append(paths, filepath.Join(dir, filepath.Base(name)))
+// resolve finds the route to n, after those of the folders above it, and watches
+// it. late counts the searches that it has had to leave running.
+func (w *Watcher) resolve(n *node, late *int) (failure error) {
+	t := &w.tree
+	if n.parent != nil && t.unresolved[n.parent] {
+		if err := w.resolve(n.parent, late); err != nil || t.unresolved[n.parent] {
+			return err
+		}
 	}
-	paths = append(paths, t.names[name]...)
-	for _, path := range paths {
-		dir := filepath.Dir(path)
-		if t.files[path] || t.folders[dir] {
-			w.paths[path] = true
+	// A folder may have changed just before its watch began, so the route holds
+	// only once it needs no new watch.
+	for added := true; added; {
+		found, ok := w.findRoute(n, late)
+		if !ok {
+			return nil
 		}
-		for _, link := range t.links[path] {
-			w.paths[link] = true
+		t.setRoute(n, found)
+		added, failure = t.watch(n)
+		if failure != nil {
+			return failure
 		}
-		if !reshapes {
-			continue
+	}
+	delete(t.unresolved, n)
+	// In a folder that is watched as a whole, no event was ever ignored.
+	isCovered := n.parent != nil && t.wantsFolder(n.parent) && len(n.route.steps) == 1 && !t.wantsFolder(n)
+	if !isCovered {
+		w.report(n)
+	}
+	return nil
+}
+
+func (t *tree) setRoute(n *node, r route) {
+	remove := func(index map[string][]*node, path string) {
+		index[path] = slices.DeleteFunc(index[path], func(other *node) bool { return other == n })
+		if len(index[path]) == 0 {
+			delete(index, path)
 		}
-		delete(t.targets, path)
-		if t.folders[dir] && event.Op != fsnotify.Chmod {
-			w.paths[dir] = true
-		}
-		if _, ok := t.watched[path]; ok {
-			w.forgetBelow(path)
-		}
+	}
+	for _, step := range n.route.steps {
+		remove(t.byStep, step)
+	}
+	remove(t.byEnd, n.route.end)
+	n.route = r
+	for _, step := range r.steps {
+		t.byStep[step] = append(t.byStep[step], n)
+	}
+	if r.end != "" {
+		t.byEnd[r.end] = append(t.byEnd[r.end], n)
 	}
 }
 
-// forgetBelow drops the watches at and under a folder that may be another one
-// now. The next Watch sets them up again.
-func (w *Watcher) forgetBelow(top string) {
-	prefix := strings.TrimSuffix(top, "/") + "/"
-	for dir := range w.tree.watched {
-		if dir == top || strings.HasPrefix(dir, prefix) {
-			w.tree.drop(dir)
-			w.reportAllIn(dir)
-			w.paths[dir] = true
+// watch makes n hold a watch on each folder that its route needs, and on no other.
+func (t *tree) watch(n *node) (added bool, failure error) {
+	var dirs []string
+	for _, step := range n.route.steps {
+		dirs = append(dirs, filepath.Dir(step))
+	}
+	if t.wantsFolder(n) && n.route.end != "" {
+		dirs = append(dirs, n.route.end)
+	}
+	before := n.watching
+	n.watching = nil
+	for _, dir := range dirs {
+		if t.watches[dir] == 0 {
+			if err := t.notify.Add(dir); err != nil {
+				failure = cmp.Or(failure, watchFailure(err))
+				continue
+			}
+			added = true
+		}
+		t.watches[dir]++
+		n.watching = append(n.watching, dir)
+	}
+	t.release(before)
+	return added, failure
+}
+
+// watchFailure is nil where there is simply nothing that can be watched.
+func watchFailure(err error) error {
+	switch {
+	case file.Missing(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ELOOP) ||
+		errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOTCONN):
+		return nil
+	case errors.Is(err, syscall.ENOSPC):
+		return errors.New("the limit of inotify watches is reached")
+	}
+	return fmt.Errorf("inotify: %w", file.Cause(err))
+}
+
+func (t *tree) release(dirs []string) {
+	for _, dir := range dirs {
+		t.watches[dir]--
+		if t.watches[dir] == 0 {
+			delete(t.watches, dir)
+			_ = t.notify.Remove(dir) // This fails if the watch went with its folder.
 		}
 	}
 }

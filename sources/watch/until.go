@@ -18,7 +18,8 @@ func Until(ctx context.Context, path string, ok func() bool) {
 		if w.Watch(model.Watchlist{Files: []string{path}}) != nil {
 			period = blind
 		}
-		if w.Take(); ok() {
+		w.Take()
+		if ok() {
 			return
 		}
 		select {

@@ -21,14 +21,16 @@ type Watcher struct {
 	paths   map[string]bool
 	folders map[string]bool
 	exited  []int
-	lost    bool
-	closed  bool
+	// exitFailure is why an exit could not be waited for. It stands from then on.
+	exitFailure error
+	lost        bool
+	closed      bool
 }
 
 // New makes a Watcher of nothing.
 func New() *Watcher {
 	return &Watcher{
-		ready: make(chan struct{}, 1), tree: tree{watched: map[string]string{}, names: map[string][]string{}},
+		ready: make(chan struct{}, 1), tree: newTree(),
 		exits: map[int]exitWatch{}, paths: map[string]bool{}, folders: map[string]bool{},
 	}
 }

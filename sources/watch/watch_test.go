@@ -138,3 +138,20 @@ func TestAnOverflowIsReportedAndWatchingGoesOn(t *testing.T) {
 	write(t, top+"/file", "after")
 	f.sees("after")
 }
+
+func TestALinkIsFollowedWhileItsTargetComesAndGoes(t *testing.T) {
+	for _, link := range []string{"pad", "pad/sessions/file"} {
+		top := t.TempDir()
+		path, target := top+"/home/pad/sessions/file", top+"/disk/pad/sessions/file"
+		must(t, os.MkdirAll(filepath.Dir(top+"/home/"+link), 0o700))
+		must(t, os.Symlink("disk", top+"/hop"))
+		must(t, os.Symlink(top+"/hop/"+link, top+"/home/"+link))
+		f := follow(t, path, model.Watchlist{Files: []string{path}})
+		for _, gone := range []string{"/disk/pad", "/disk", "/disk/pad/sessions/file"} {
+			write(t, target, gone)
+			f.sees(gone)
+			must(t, os.RemoveAll(top+gone))
+			f.sees("")
+		}
+	}
+}

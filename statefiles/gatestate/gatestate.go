@@ -47,7 +47,8 @@ func (s Store) Write(state gate.Durable) error {
 	if err != nil {
 		return err
 	}
-	if err = disk.Replace(s.Path(), ".gate-*.tmp", data, nil); err == nil {
+	err = disk.Replace(s.Path(), ".gate-*.tmp", data, nil)
+	if err == nil {
 		return nil
 	}
 	f, info, openErr := disk.Open(s.Path(), os.O_RDWR)

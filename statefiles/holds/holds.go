@@ -13,6 +13,7 @@ import (
 
 	"interlock/model/gate"
 	"interlock/statefiles/internal/disk"
+	"interlock/statefiles/machine"
 )
 
 const version = 1
@@ -23,7 +24,24 @@ type content struct {
 }
 
 // Store is the holds in a state folder.
-type Store struct{ StateDir string }
+// The holds in a folder that was made without a machine id count too, since that
+// folder may be this machine's.
+type Store struct {
+	StateDir string
+	// FormerDir, if set, is a folder that this process would once have used.
+	FormerDir string
+}
+
+// all is this store, and then those whose holds count with it.
+func (s Store) all() []Store {
+	stores := []Store{s}
+	for _, dir := range append(machine.Anonymous(s.StateDir), s.FormerDir) {
+		if dir != "" && dir != s.StateDir {
+			stores = append(stores, Store{StateDir: dir})
+		}
+	}
+	return stores
+}
 
 // Dir holds the files.
 func (s Store) Dir() string { return filepath.Join(s.StateDir, "holds") }
@@ -31,8 +49,20 @@ func (s Store) Dir() string { return filepath.Join(s.StateDir, "holds") }
 // Path is the file of one kind of hold.
 func (s Store) Path(kind gate.Block) string { return filepath.Join(s.Dir(), string(kind)+".json") }
 
-// Read reports a hold unless there is proof that its file does not exist.
+// Read reports a hold unless there is proof that it has no file. Of several, it
+// gives the one that ends last.
 func (s Store) Read(kind gate.Block) (hold gate.Hold, exists bool) {
+	for _, store := range s.all() {
+		found, ok := store.readOwn(kind)
+		endsLater := hold.For > 0 && (found.For <= 0 || found.Until.After(hold.Until))
+		if ok && (!exists || endsLater) {
+			hold, exists = found, true
+		}
+	}
+	return hold, exists
+}
+
+func (s Store) readOwn(kind gate.Block) (hold gate.Hold, exists bool) {
 	data, _, err := disk.Read(s.Path(kind))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return gate.Hold{}, false
@@ -62,10 +92,18 @@ func (s Store) Write(kind gate.Block, hold gate.Hold) error {
 
 // Remove releases a hold.
 func (s Store) Remove(kind gate.Block) error {
-	if err := os.RemoveAll(s.Path(kind)); err != nil {
-		return fmt.Errorf("%s cannot be removed: %w", s.Path(kind), disk.Cause(err))
+	for _, store := range s.all() {
+		if _, exists := store.readOwn(kind); !exists {
+			continue
+		}
+		if err := os.RemoveAll(store.Path(kind)); err != nil {
+			return fmt.Errorf("%s cannot be removed: %w", store.Path(kind), disk.Cause(err))
+		}
+		if err := disk.SyncDir(store.Dir()); err != nil {
+			return err
+		}
 	}
-	return disk.SyncDir(s.Dir())
+	return nil
 }
 
 // Expire removes a hold whose time is up, unless somebody is extending it.

@@ -88,7 +88,8 @@ func (s Store) Append(r verdict.Record) error {
 		return lockErr
 	}
 	last := []byte{'\n'}
-	if _, _ = f.ReadAt(last, info.Size()-1); last[0] != '\n' { // a full disk tore the last line
+	_, _ = f.ReadAt(last, info.Size()-1)
+	if last[0] != '\n' { // a full disk tore the last line
 		line = append([]byte{'\n'}, line...)
 	}
 	if _, err := f.Write(append(line, '\n')); err != nil {

@@ -40,7 +40,8 @@ func (Files) Prepare(m gate.Move) (gate.Move, error) {
 		return m, fmt.Errorf("%s: %w", dir, disk.Cause(err))
 	}
 	_, err = io.Copy(copied, src)
-	if err = errors.Join(err, copied.Sync(), copied.Close()); err != nil {
+	err = errors.Join(err, copied.Sync(), copied.Close())
+	if err != nil {
 		os.Remove(copied.Name())
 		return m, fmt.Errorf("%s: %w", dir, disk.Cause(err))
 	}
@@ -72,7 +73,8 @@ func SweepCopies(dir string) {
 func (Files) Publish(m gate.Move) error {
 	err := os.Link(m.From, m.To)
 	if errors.Is(err, syscall.EPERM) || errors.Is(err, errors.ErrUnsupported) { // no hard links here
-		if _, err = os.Lstat(m.To); err == nil {
+		_, err = os.Lstat(m.To)
+		if err == nil {
 			err = syscall.EEXIST
 		} else if errors.Is(err, fs.ErrNotExist) {
 			err = os.Rename(m.From, m.To)

@@ -27,7 +27,8 @@ func Open(stateDir string) (*Area, error) {
 		return nil, err
 	}
 	a := &Area{}
-	if a.Dir, err = os.MkdirTemp(root(stateDir), "run-"); err != nil {
+	a.Dir, err = os.MkdirTemp(root(stateDir), "run-")
+	if err != nil {
 		return nil, err
 	}
 	a.unlock, err = disk.LockDir(a.Dir, 0)

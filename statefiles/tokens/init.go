@@ -78,7 +78,8 @@ func (s Store) create(path, content, project string, mode fs.FileMode) error {
 		return disk.Cause(err)
 	}
 	_, err = f.WriteString(content)
-	if err = cmp.Or(err, s.handOver(f, project), f.Sync(), f.Close()); err != nil {
+	err = cmp.Or(err, s.handOver(f, project), f.Sync(), f.Close())
+	if err != nil {
 		os.Remove(path) // a zero-byte file is corrupt, and the next run would keep it
 		return disk.Cause(err)
 	}
@@ -95,14 +96,16 @@ func (s Store) Ignore(path string, lines []string) (added int, err error) {
 		return 0, err
 	}
 	old, _, _, err := f.Content()
-	if f.Close(); err != nil {
+	f.Close()
+	if err != nil {
 		return 0, err
 	}
 	more, added := lacking(string(old), lines)
 	if added == 0 {
 		return 0, nil
 	}
-	if f, err = disk.OpenSole(path, os.O_WRONLY|os.O_APPEND); err != nil {
+	f, err = disk.OpenSole(path, os.O_WRONLY|os.O_APPEND)
+	if err != nil {
 		return 0, err
 	}
 	_, err = f.WriteString(more)

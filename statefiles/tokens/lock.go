@@ -29,7 +29,8 @@ func lockBeside(path string) (unlock func(), err error) {
 			if held, statErr := os.Lstat(path); statErr != nil || time.Since(held.ModTime()).Abs() <= staleLock {
 				continue
 			}
-			if err = os.Remove(path); err == nil || errors.Is(err, fs.ErrNotExist) {
+			err = os.Remove(path)
+			if err == nil || errors.Is(err, fs.ErrNotExist) {
 				continue
 			}
 		}

@@ -31,7 +31,8 @@ func (Store) Folder(dir string) (token.Folder, error) {
 		return token.Folder{}, nil
 	}
 	var own, project unix.Stat_t
-	if err = cmp.Or(err, unix.Stat(dir, &own), unix.Stat(filepath.Dir(dir), &project)); err != nil {
+	err = cmp.Or(err, unix.Stat(dir, &own), unix.Stat(filepath.Dir(dir), &project))
+	if err != nil {
 		return token.Folder{}, disk.Cause(err)
 	}
 	return token.Folder{

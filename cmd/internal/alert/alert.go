@@ -6,14 +6,14 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"interlock/model/crash"
 
 	"interlock/cmd/internal/child"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
-	"interlock/sources/configfile"
 	"interlock/sources/watch"
 	"interlock/statefiles/alerted"
 )
@@ -34,7 +34,7 @@ func Start(ctx context.Context, place wire.Place) (see func(model.Snapshot), don
 	ctx, cancel := context.WithCancel(ctx)
 	a := &alerter{place, alerted.Store{StateDir: place.StateDir}, map[string]map[string]bool{}}
 	latest := make(chan model.Snapshot, 1)
-	var running sync.WaitGroup
+	var running crash.Group
 	running.Go(func() {
 		for {
 			select {
@@ -66,7 +66,7 @@ func Start(ctx context.Context, place wire.Place) (see func(model.Snapshot), don
 // the config until that has a command.
 func Unattended(ctx context.Context, place wire.Place) {
 	watch.Until(ctx, place.ConfigFile(), func() bool {
-		cfg, _ := configfile.Load(place.ConfigFile())
+		cfg, _ := place.LoadConfig()
 		return len(cfg.OnAttention) > 0
 	})
 	if ctx.Err() == nil {
@@ -80,7 +80,8 @@ func (a *alerter) review(ctx context.Context, argv []string, host string, s mode
 	scope, now := model.Digest(host)+"-", map[string]bool{}
 	for _, p := range s.Problems {
 		key := scope + model.Digest(p.ID, p.Fingerprint)
-		if now[key] = true; !a.standing[host][key] && ctx.Err() == nil && a.store.First(key) {
+		now[key] = true
+		if !a.standing[host][key] && ctx.Err() == nil && a.store.First(key) {
 			a.run(ctx, argv, cmp.Or(host, s.Host), p)
 		}
 	}

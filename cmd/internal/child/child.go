@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"interlock/model/crash"
+
 	"interlock/sources/procs"
 )
 
@@ -67,10 +69,10 @@ func Run(ctx context.Context, c Command) error {
 	}
 
 	ended := make(chan []byte, 1)
-	go func() {
+	crash.Go(func() {
 		words, _ := io.ReadAll(verdict)
 		ended <- words
-	}()
+	})
 	words := beat(ctx, beats, ended)
 	// The guardian is not yet reaped, so the group's id cannot have been reused.
 	_ = syscall.Kill(-guardian.Process.Pid, syscall.SIGKILL)

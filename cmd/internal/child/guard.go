@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"interlock/model/crash"
 )
 
 // GuardArg is the first argument that makes this program a guardian.
@@ -46,15 +48,15 @@ func guard(argv []string, beats *os.File) (words string) {
 	}
 
 	exited, empty, alone := make(chan string, 1), make(chan struct{}), make(chan struct{})
-	go reap(cmd.Process.Pid, exited, empty)
-	go func() {
+	crash.Go(func() { reap(cmd.Process.Pid, exited, empty) })
+	crash.Go(func() {
 		defer close(alone)
 		for buf := make([]byte, 64); beats.SetReadDeadline(time.Now().Add(silence)) == nil; {
 			if _, err := beats.Read(buf); err != nil {
 				return
 			}
 		}
-	}()
+	})
 	select {
 	case words = <-exited:
 	case <-alone:

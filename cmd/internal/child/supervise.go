@@ -6,6 +6,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"interlock/model/crash"
 )
 
 // Permit says whether a job may run. Each unbroken stretch of permission is one
@@ -128,7 +130,7 @@ func Supervise(ctx context.Context, permit *Permit, job Job) {
 			command, err := job.Command(ctx)
 			if err == nil {
 				job.Report(Event{Kind: Started})
-				steady := time.AfterFunc(steadyAfter, func() { job.Report(Event{Kind: Steady}) })
+				steady := time.AfterFunc(steadyAfter, crash.Guarded(func() { job.Report(Event{Kind: Steady}) }))
 				err = Run(ctx, command)
 				steady.Stop()
 			}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"interlock/model/crash"
+
 	"github.com/spf13/cobra"
 
 	"interlock/cmd/internal/remote"
@@ -26,8 +28,10 @@ func (a *app) act(action model.Action) error {
 	defer done()
 	results := make([]chan model.Result, len(hosts))
 	for i, host := range hosts {
-		results[i], action.Host = make(chan model.Result, 1), host
-		go func(action model.Action) { results[i] <- local.Do(action) }(action)
+		results[i] = make(chan model.Result, 1)
+		forHost := action
+		forHost.Host = host
+		crash.Go(func() { results[i] <- local.Do(forHost) })
 	}
 	status := exitYes
 	for i, host := range hosts {
@@ -35,6 +39,13 @@ func (a *app) act(action model.Action) error {
 			host = cmp.Or(host, config.Local) + ": "
 		}
 		status = max(status, a.report(host, <-results[i]))
+	}
+	if action.Verb == model.ReleaseLockdown && len(a.hosts) == 0 {
+		// A lockdown names this in its own result, with the sessions that it may have missed.
+		if _, err := local.LoadConfig(); !config.IsComplete(err) {
+			a.warn("hosts may have been missed: %v", err)
+			status = max(status, exitNo)
+		}
 	}
 	return exit(status)
 }
@@ -65,7 +76,8 @@ func (a *app) report(prefix string, res model.Result) (status int) {
 		for _, candidate := range o.Candidates {
 			fmt.Fprintln(a.errOut, "  "+candidate)
 		}
-		if status = max(status, exitNo); o.Code == model.CodeUsage {
+		status = max(status, exitNo)
+		if o.Code == model.CodeUsage {
 			status = exitUsage
 		}
 	}
@@ -91,7 +103,7 @@ func positive(cmd *cobra.Command, flag string, d time.Duration) error {
 // complete offers names from the current snapshot to the shell.
 func (a *app) complete(names func(wire.Local) []string) cobra.CompletionFunc {
 	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		local, err := a.local()
+		local, err := a.localForHook()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
@@ -117,7 +129,8 @@ unique prefix such as its code. An ack turns nothing healthy.`,
 			if err := positive(cmd, "for", action.For); err != nil {
 				return err
 			}
-			if action.Targets = targets(args); len(a.hosts) == 0 && strings.HasPrefix(args[0], "host-") {
+			action.Targets = targets(args)
+			if len(a.hosts) == 0 && strings.HasPrefix(args[0], "host-") {
 				return a.ackHost(action)
 			}
 			return a.act(action)

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"interlock/model/text"
-	"interlock/sources/configfile"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -18,7 +17,7 @@ func (a *app) configCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cfg, err := configfile.Load(local.ConfigFile())
+			cfg, err := local.LoadConfig()
 			if err != nil {
 				return err
 			}

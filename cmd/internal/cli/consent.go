@@ -59,7 +59,7 @@ func (a *app) disarmCommand() *cobra.Command {
 	cmd := a.sessionCommand(action, "disarm [SESSION... | --all]", "Make sessions refuse pushed instructions",
 		`Make sessions refuse pushed instructions for the rest of their lives, even where
 auto_arm is on. The agents keep running.`)
-	cmd.Flags().BoolVar(&action.All, "all", false, "every session that interlock or pad calls armed")
+	cmd.Flags().BoolVar(&action.All, "all", false, "every live session, armed or not")
 	cmd.Flags().IntVar(&action.PID, "pid", 0, pidHelp)
 	return cmd
 }
@@ -83,7 +83,7 @@ func (a *app) shouldArmCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "should-arm", Short: "Exit 0 if the calling session is armed, silently", Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
-			if local, err := a.local(); err == nil && local.ShouldArm() {
+			if local, err := a.localForHook(); err == nil && local.ShouldArm() {
 				return nil
 			}
 			return exit(exitNo)

@@ -45,7 +45,11 @@ killed shows as MISSING. If CMD prints no verdict, one CANNOT-JUDGE line is adde
 				}
 				return place.HookRuns().Append(r)
 			}
-			return exit(hookrun.Hook{Argv: argv, Name: name, Verdicts: verdicts, Machine: place.Machine, Record: record}.Run())
+			agent := wire.CallingAgent(os.Getenv)
+			return exit(hookrun.Hook{
+				Argv: argv, Name: name, Verdicts: verdicts, Machine: place.Machine, Record: record,
+				AgentSession: agent.SessionID, AgentPID: agent.PID,
+			}.Run())
 		}),
 	})
 	cmd.Flags().StringVar(&name, "name", "", "what to call the hook (default: its program's file name)")

@@ -13,7 +13,6 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/core"
-	"interlock/sources/configfile"
 )
 
 // The two meanings of --host.
@@ -37,17 +36,18 @@ type reach struct {
 // open makes the core, with connections to the remote hosts under way. It lists
 // the hosts to act on, "" being this one. done ends the connections.
 func (a *app) open(opts core.Options, r reach) (local wire.Local, hosts []string, done func(), err error) {
-	place, err := wire.Find(os.Getenv)
+	place, err := a.place()
 	if err != nil {
 		return local, nil, nil, err
 	}
 	opts.Via, opts.ReadOnly = via(opts.Via), a.readOnly
-	world, names, cfg := place.World(), a.hosts, config.Default()
-	if len(names) > 0 || r.configured {
-		cfg, _ = configfile.Load(place.ConfigFile()) // a mistake shows as a problem
-	}
+	world, names := place.World(), a.hosts
+	cfg, _ := place.LoadConfig() // A mistake shows as a problem, or in the action's result.
 	if len(names) == 0 {
-		names = append([]string{config.Local}, cfg.Hosts...)
+		names = []string{config.Local}
+		if r.configured {
+			names = append(names, cfg.Hosts...)
+		}
 	}
 	var far []string
 	for _, name := range names {
@@ -77,7 +77,7 @@ func (a *app) serveCommand() *cobra.Command {
 		ValidArgs: []string{string(remote.ActOnly), string(remote.Once), string(remote.Live)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: a.run(func(_ *cobra.Command, args []string) error {
-			place, err := wire.Find(os.Getenv)
+			place, err := a.place()
 			if err != nil {
 				return err
 			}

@@ -77,7 +77,8 @@ func printPrometheus(w io.Writer, local model.Snapshot) {
 		here.Name = "local"
 	}
 	for _, h := range append([]model.Host{here}, local.Hosts...) {
-		if up.add(one(h.State == model.Connected), "host", h.Name); h.State != model.Connected {
+		up.add(one(h.State == model.Connected), "host", h.Name)
+		if h.State != model.Connected {
 			continue
 		}
 		s, totals := h.Last, h.Last.Totals()

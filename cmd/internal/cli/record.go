@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+
+	"interlock/model/crash"
 
 	"github.com/spf13/cobra"
 
@@ -49,10 +50,12 @@ if the gate stayed open throughout.`,
 			if r.Ext == "" {
 				r.Ext = map[bool]string{false: "mkv", true: "png"}[r.Every > 0]
 			}
-			if r.Out, err = filepath.Abs(r.Out); err != nil {
+			r.Out, err = filepath.Abs(r.Out)
+			if err != nil {
 				return err
 			}
-			if r.Local, err = a.keeping(); err != nil {
+			r.Local, err = a.keeping()
+			if err != nil {
 				return err
 			}
 			ctx, stop := untilSignal()
@@ -120,7 +123,7 @@ func (a *app) daemon() error {
 			a.warn("%s", news)
 		}
 	}}
-	var alerts sync.WaitGroup
+	var alerts crash.Group
 	alerts.Go(func() { alert.Unattended(ctx, local.Place) })
 	keeper.Suspendable(ctx, func(ctx context.Context) { local.Keeper.Follow(ctx, following) })
 	alerts.Wait()

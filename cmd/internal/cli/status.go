@@ -54,7 +54,8 @@ func (a *app) status(flags statusFlags) error {
 	default:
 		printStatus(out, s)
 	}
-	if err = cmp.Or(err, out.Flush()); err == nil && flags.check && len(all.Problems) > 0 {
+	err = cmp.Or(err, out.Flush())
+	if err == nil && flags.check && len(all.Problems) > 0 {
 		return exit(exitNo)
 	}
 	return err
@@ -98,7 +99,8 @@ func printStatus(w io.Writer, s model.Snapshot) {
 	}
 	printHost(w, s)
 	for _, h := range s.Hosts {
-		if fmt.Fprintln(w); h.State != model.Connected {
+		fmt.Fprintln(w)
+		if h.State != model.Connected {
 			fmt.Fprintf(w, "%s: unreachable since %s\n", h.Name, h.Since.Local().Format(time.DateTime))
 			continue
 		}
@@ -162,7 +164,8 @@ func (a *app) watchCommand() *cobra.Command {
 			local.Watch(ctx, func(s model.Snapshot) {
 				// A remote host's snapshot also changes with its log, which is not printed.
 				var line bytes.Buffer
-				if err = cmp.Or(err, writeJSON(&line, s.Merged(), "")); err == nil && !bytes.Equal(line.Bytes(), last.Bytes()) {
+				err = cmp.Or(err, writeJSON(&line, s.Merged(), ""))
+				if err == nil && !bytes.Equal(line.Bytes(), last.Bytes()) {
 					last = line
 					_, err = a.out.Write(line.Bytes())
 				}

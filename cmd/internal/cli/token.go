@@ -164,7 +164,8 @@ func (a *app) tokenSetCommand() *cobra.Command {
 			case term.IsTerminal(os.Stdin.Fd()):
 				return usage("pipe the payload in, as a JSON object: {} will do")
 			}
-			if action.Token.Payload, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), token.PayloadLimit+1)); err != nil {
+			action.Token.Payload, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), token.PayloadLimit+1))
+			if err != nil {
 				return fmt.Errorf("the payload cannot be read: %w", err)
 			}
 			return a.actOnPaths(action, args)

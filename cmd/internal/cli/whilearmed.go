@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 
+	"interlock/model/crash"
+
 	"github.com/spf13/cobra"
 
 	"interlock/cmd/internal/child"
@@ -70,12 +72,12 @@ func (a *app) whileArmed(argv []string) error {
 	defer stop()
 	permit := child.NewPermit()
 	ended := make(chan consent.Reason, 1)
-	go func() {
+	crash.Go(func() {
 		defer stop()
 		w := watch.New()
 		defer w.Close()
 		ended <- local.WatchCaller(ctx, w, permit.Set)
-	}()
+	})
 	child.Supervise(ctx, permit, child.Job{
 		Command: func(context.Context) (child.Command, error) {
 			return child.Command{Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}, nil

@@ -8,9 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"interlock/model/crash"
 
 	"interlock/cmd/internal/child"
 	"interlock/cmd/internal/recorder"
@@ -18,8 +19,7 @@ import (
 	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
-	"interlock/model/gate"
-	"interlock/sources/clock"
+	"interlock/sources/sensor"
 )
 
 // settings keep the demo from seeing any of the user's programs or files.
@@ -49,13 +49,13 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 	}
 	place, err := wire.Find(func(name string) string { return map[string]string{"HOME": home}[name] })
 	s := &stage{home: home, agents: map[string]*standin.Agent{}, err: err}
-	place.Simulate = s.sense
+	place.Sensors = func(k sensor.Keeper) []sensor.Sensor { return []sensor.Sensor{desktop{s, k.Emit}} }
 	world := place.World()
 	world.Host, world.Caller.Cwd = "demo", home
 	s.script = place.OpenWorld(world, core.Options{Via: model.ViaCLI})
 
 	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
+	var running crash.Group
 	end = func() {
 		cancel()
 		running.Wait()
@@ -65,7 +65,8 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 		os.RemoveAll(home)
 	}
 	s.write(".config/interlock/config.toml", settings)
-	if s.setUp(); s.err != nil {
+	s.setUp()
+	if s.err != nil {
 		end()
 		return local, nil, fmt.Errorf("the demo cannot be set up: %w", s.err)
 	}
@@ -80,16 +81,6 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 	}
 	opts.Demo = true
 	return place.OpenWorld(world, opts), end, nil
-}
-
-func (s *stage) sense(emit func(gate.Event)) {
-	now, idleFor := clock.Uptime(), time.Second
-	if s.away.Load() {
-		idleFor = time.Hour
-	}
-	emit(gate.Reading{Origin: gate.Origin{Logind: "demo", Session: "demo"}, At: now, Active: true, Locked: s.locked.Load()})
-	emit(gate.Opinion{Source: gate.SourceScreensaver, Says: gate.Abstains})
-	emit(gate.IdleReport{Source: gate.SourceXprintidle, At: now, For: idleFor, Known: true})
 }
 
 func (s *stage) check(err error) { s.err = errors.Join(s.err, err) }
@@ -112,10 +103,12 @@ func (s *stage) agent(name, project, status string, tune func(*standin.Entry)) {
 	s.calls++
 	socket := filepath.Join(s.home, "run", fmt.Sprint(s.calls, ".sock"))
 	a, err := standin.Start(filepath.Join(s.home, ".claude"), name, filepath.Join(s.home, "src", project), socket)
-	if s.check(err); err != nil {
+	s.check(err)
+	if err != nil {
 		return
 	}
-	if s.agents[name] = a; tune != nil {
+	s.agents[name] = a
+	if tune != nil {
 		tune(&a.Entry)
 	}
 	s.status(name, status)

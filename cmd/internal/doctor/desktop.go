@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"os/exec"
-	"slices"
 	"strings"
 
 	"interlock/model/gate"
@@ -30,7 +29,7 @@ func (e *exam) desktop() {
 	}
 	e.add(OK, "logind", "", "your desktop session is found, and reads %s", logind.Says)
 	e.lockers(status.Sources)
-	e.idle(status.Sources)
+	e.idle(status)
 }
 
 func (e *exam) lockers(sources []gate.Source) {
@@ -64,11 +63,11 @@ func (e *exam) lockers(sources []gate.Source) {
 	e.add(OK, "lockers", "", "a lock would be noticed from %s", strings.Join(noticed, ", "))
 }
 
-func (e *exam) idle(sources []gate.Source) {
+func (e *exam) idle(status gate.Status) {
 	var working, others []string
-	for _, s := range sources {
+	for _, s := range status.Sources {
 		switch {
-		case !slices.Contains(gate.IdleSources(), s.ID) || s.ID == gate.SourceIdleHint:
+		case status.SensorOf(s).Kind != gate.IdleSensor || s.ID == gate.SourceIdleHint:
 		case s.Failure == "" || s.Failure == gate.SourceConflict:
 			working = append(working, s.ID)
 		default:

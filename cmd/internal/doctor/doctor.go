@@ -1,5 +1,5 @@
 // Package doctor checks an installation, and gives the mend for each fault. It
-// changes nothing.
+// mends nothing itself.
 package doctor
 
 import (
@@ -18,7 +18,6 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/text"
-	"interlock/sources/configfile"
 	"interlock/sources/watch"
 )
 
@@ -67,7 +66,7 @@ func Examine(local wire.Local) []Finding {
 func (e *exam) config() {
 	var err error
 	path := e.ConfigFile()
-	e.cfg, err = configfile.Load(path)
+	e.cfg, err = e.LoadConfig()
 	switch _, statErr := os.Stat(path); {
 	case err != nil:
 		e.add(Fail, "config", "Correct it. Until then capture is blocked.", "%v", err)

@@ -27,7 +27,8 @@ func pages() map[string]string {
 
 func main() {
 	man := flag.Bool("man", false, "print the man page")
-	if flag.Parse(); *man {
+	flag.Parse()
+	if *man {
 		fmt.Printf("%s", md2man.Render([]byte(manPage())))
 		return
 	}

@@ -13,10 +13,11 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"interlock/model/crash"
 
 	"golang.org/x/sys/unix"
 
@@ -37,7 +38,10 @@ type Hook struct {
 	// Verdicts is where a verdict is added: os.Stdout or os.Stderr.
 	Verdicts *os.File
 	Machine  procs.Machine
-	Record   func(verdict.Record) error
+	// AgentSession and AgentPID are what the environment says of the agent, if anything.
+	AgentSession string
+	AgentPID     int
+	Record       func(verdict.Record) error
 }
 
 // Run runs the hook and returns its exit status. If a signal ends the hook, the
@@ -45,7 +49,7 @@ type Hook struct {
 func (h Hook) Run() int {
 	// Catching signals is slow enough to be worth doing meanwhile.
 	caught := make(chan (<-chan os.Signal), 1)
-	go func() { caught <- catchSignals() }()
+	crash.Go(func() { caught <- catchSignals() })
 	in := peek(os.Stdin)
 	rec, began := h.start(in), time.Now()
 	if err := h.Record(rec); err != nil {
@@ -58,7 +62,8 @@ func (h Hook) Run() int {
 	switch {
 	case err != nil:
 		fmt.Fprintln(os.Stderr, "interlock:", text.Clean(h.Argv[0]+" cannot be run: "+explain(h.Argv[0], err)))
-		if rec.Exit, ending = 126, "could not be started, and so ended"; errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+		rec.Exit, ending = 126, "could not be started, and so ended"
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
 			rec.Exit = 127
 		}
 	case status.Signaled():
@@ -95,19 +100,18 @@ func explain(name string, err error) string {
 
 func (h Hook) start(in *input) verdict.Record {
 	cut := func(s string) string { return text.Cut(s, 128) }
-	claude := os.Getenv("CLAUDE_CODE_SESSION_ID")
 	rec := verdict.Record{
 		Run: verdict.Run{
 			Topic:  verdict.Topic{Event: cut(cmp.Or(in.event, "(no event)")), Subject: cut(in.subject)},
 			Firing: cut(in.firing), At: time.Now().UTC(), Ending: verdict.Running,
 		},
-		Session: cut(cmp.Or(in.session, claude, "(no session)")), Command: verdict.Fingerprint(h.Argv),
+		Session: cut(cmp.Or(in.session, h.AgentSession, "(no session)")), Command: verdict.Fingerprint(h.Argv),
 		Name: text.Cut(cmp.Or(h.Name, verdict.ShortName(h.Argv)), verdict.NameLimit),
 		PID:  os.Getpid(), ProcStart: procs.System{}.Process(os.Getpid()).Start, BootID: h.Machine.BootID, PIDDomain: h.Machine.PIDDomain,
 	}
-	// Another agent that Claude Code has started inherits these, but has its own id.
-	if rec.Session == claude {
-		rec.Agent, _ = strconv.Atoi(os.Getenv("CLAUDE_PID"))
+	// Another agent that this one has started inherits its environment, but has its own id.
+	if rec.Session == h.AgentSession {
+		rec.Agent = h.AgentPID
 	}
 	return rec
 }
@@ -132,7 +136,8 @@ func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status
 	if err != nil {
 		return nil, 0, 0, err
 	}
-	if out, err = tapOutput(); err != nil {
+	out, err = tapOutput()
+	if err != nil {
 		return nil, 0, 0, err
 	}
 	pid, err := spawn(h.Argv, []uintptr{stdin.Fd(), out[0].inlet.Fd(), out[len(out)-1].inlet.Fd()})
@@ -144,7 +149,7 @@ func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status
 	}
 	var ending atomic.Int32
 	var ended atomic.Bool
-	go func() {
+	crash.Go(func() {
 		for caught := range signals {
 			if sig, _ := caught.(syscall.Signal); !ended.Load() {
 				if slices.Contains(endingSignals(), caught) {
@@ -153,7 +158,7 @@ func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status
 				_ = syscall.Kill(pid, sig)
 			}
 		}
-	}()
+	})
 	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
 		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
@@ -168,7 +173,7 @@ func spawn(argv []string, files []uintptr) (pid int, err error) {
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return 0, errors.Unwrap(err)
 	}
-	attr := &syscall.ProcAttr{Env: os.Environ(), Files: files, Sys: dieWithUs()}
+	attr := &syscall.ProcAttr{Env: os.Environ(), Files: files, Sys: procs.DieWithUs()}
 	pid, err = syscall.ForkExec(path, argv, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line
 		return syscall.ForkExec("/bin/sh", append([]string{"sh", path}, argv[1:]...), attr)

@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"interlock/model/crash"
+
 	"github.com/charmbracelet/x/term"
 	"golang.org/x/sys/unix"
 )
@@ -68,7 +70,8 @@ func (in *input) Read(p []byte) (int, error) {
 		}
 		first := in.read.Len() == 0
 		n, err := in.file.Read(p)
-		if in.read.Write(p[:n]); first {
+		in.read.Write(p[:n])
+		if first {
 			n = copy(p, bytes.TrimPrefix(p[:n], []byte("\xef\xbb\xbf")))
 		}
 		return n, err
@@ -84,9 +87,9 @@ func (in *input) replay() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	go func() {
+	crash.Go(func() {
 		defer w.Close()
 		_, _ = io.Copy(w, io.MultiReader(&in.read, in.file))
-	}()
+	})
 	return r, nil
 }

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"time"
 
+	"interlock/model/crash"
+
 	"interlock/model/verdict"
 )
 
@@ -34,7 +36,8 @@ func tapOutput() (out output, err error) {
 	}
 	for _, to := range streams {
 		t := &tap{to: to, done: make(chan struct{})}
-		if t.pipe, t.inlet, err = os.Pipe(); err != nil {
+		t.pipe, t.inlet, err = os.Pipe()
+		if err != nil {
 			return nil, err
 		}
 		out = append(out, t)
@@ -45,7 +48,7 @@ func tapOutput() (out output, err error) {
 func (out output) run() {
 	for _, t := range out {
 		t.inlet.Close()
-		go t.copy()
+		crash.Go(t.copy)
 	}
 }
 

@@ -33,7 +33,8 @@ func (c *Client) ask(req request) (reply, error) {
 	}
 	defer l.Close()
 	var r reply
-	if err = send(l, req); err == nil {
+	err = send(l, req)
+	if err == nil {
 		r, err = receive[reply](l, max(req.Deadline-clock.Uptime(), 1))
 	}
 	if err != nil || r.Capture == nil {
@@ -109,7 +110,8 @@ func (c *Client) Commit(ticket gate.Ticket, moves []gate.Move) (dead string, err
 
 // Paused returns once no ticket from before can commit.
 func (c *Client) Paused(kind gate.Block, unwritten bool) (reached bool, err error) {
-	if _, err = c.ask(request{Op: opPaused, Block: kind, Unwritten: unwritten}); errors.Is(err, errNoKeeper) {
+	_, err = c.ask(request{Op: opPaused, Block: kind, Unwritten: unwritten})
+	if errors.Is(err, errNoKeeper) {
 		return false, nil
 	}
 	return err == nil, err
@@ -123,7 +125,7 @@ func (c *Client) Released(what gate.Block) (had bool, err error) {
 		return r.Had, err
 	}
 	release := func(left *gate.Durable) bool { return left.Release(what, c.BootID) }
-	if !release(new(c.inherit())) {
+	if !release(new(c.world().inherit())) {
 		return false, nil
 	}
 	unclaim, err := instance.Claim(c.StateDir, role)
@@ -131,21 +133,22 @@ func (c *Client) Released(what gate.Block) (had bool, err error) {
 		return false, fmt.Errorf("a keeper is just starting, so try again: %w", err)
 	}
 	defer unclaim()
-	left := c.inherit()
+	left := c.world().inherit()
 	return release(&left), c.state().Write(left)
 }
 
 // Probe asks each lock and idle source once, as a keeper would, and touches
 // neither the real keeper nor its state.
 func (c *Client) Probe(cfg config.Config) gate.Status {
-	k := &keeper{Setting: c.Setting, machine: gate.New(gate.Durable{}, c.BootID), config: cfg, probing: true}
-	k.senses = newSenses(k)
-	defer k.senses.close()
+	k := &keeper{world: c.world(), machine: gate.New(gate.Durable{}, c.BootID), config: cfg, probing: true}
+	k.connectSensors()
+	defer k.sensors.close()
 	k.emit(gate.Configured{Config: cfg, Valid: true})
 	ctx, done := context.WithCancel(context.Background())
 	defer done()
-	if k.senses.readLock(ctx, true); cfg.Capture.Idle.Enabled {
-		k.senses.askIdle(ctx, cfg.Capture.Idle, done)
+	k.sensors.readLock(ctx, true)
+	if cfg.Capture.Idle.Enabled {
+		k.sensors.askIdle(ctx, cfg, done)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"interlock/model/crash"
+
 	"interlock/cmd/internal/child"
 	"interlock/model"
 	"interlock/sources/watch"
@@ -47,7 +49,8 @@ func (a *Attachment) Set(state model.RecorderState) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.recorder.State != state {
-		if a.recorder.State = state; a.link != nil {
+		a.recorder.State = state
+		if a.link != nil {
 			_ = send(*a.link, request{Recorder: &a.recorder}) // a new connection starts with it anyway
 		}
 	}
@@ -69,7 +72,7 @@ func (c *Client) Expect() { c.followed.Store(c.unkept(model.Keeper{State: model.
 
 // Follow tracks the gate, and keeps it if it may and must, until ctx ends.
 func (c *Client) Follow(ctx context.Context, f Following) {
-	var keeping sync.WaitGroup
+	var keeping crash.Group
 	defer keeping.Wait()
 	show := func(status *model.Capture) {
 		c.followed.Store(status)
@@ -144,7 +147,8 @@ func (c *Client) listenTo(ctx context.Context, f Following, show func(*model.Cap
 			answered = true
 			_, _ = c.ask(request{Op: opYield})
 		default:
-			if answered = true; f.Recorder == nil {
+			answered = true
+			if f.Recorder == nil {
 				within = calmPace + patience
 			}
 			show(r.Capture)
@@ -153,7 +157,7 @@ func (c *Client) listenTo(ctx context.Context, f Following, show func(*model.Cap
 }
 
 // becomeKeeper reports whether this process now answers on the socket.
-func (c *Client) becomeKeeper(ctx context.Context, f Following, keeping *sync.WaitGroup) bool {
+func (c *Client) becomeKeeper(ctx context.Context, f Following, keeping *crash.Group) bool {
 	release, err := instance.Claim(c.StateDir, role)
 	if _, taken := errors.AsType[instance.Taken](err); taken {
 		return false

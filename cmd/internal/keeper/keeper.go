@@ -5,78 +5,48 @@ package keeper
 import (
 	"context"
 	"math/rand/v2"
+	"os"
+	"os/signal"
 	"reflect"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"interlock/model"
 	"interlock/model/config"
+	"interlock/model/crash"
 	"interlock/model/gate"
-	"interlock/sources/clock"
-	"interlock/statefiles/gatestate"
-	"interlock/statefiles/holds"
 	"interlock/statefiles/staging"
 )
 
 const transitionsKept = 32
 
-// Setting is where a keeper lives.
-type Setting struct {
-	Home, StateDir, ConfigFile, BootID string
-	Getenv                             func(string) string
-	// Simulate, if set, is asked in place of the lock and idle sources. No
-	// setting or variable leads here: only the demo sets it, for its own home.
-	Simulate func(emit func(gate.Event))
-}
-
-func (s Setting) moment() gate.Moment {
-	return gate.Moment{Wall: time.Now(), Boot: s.BootID, Uptime: clock.Uptime()}
-}
-
-func (s Setting) state() gatestate.Store { return gatestate.Store{Dir: s.StateDir} }
-func (s Setting) holds() holds.Store     { return holds.Store{StateDir: s.StateDir} }
-
-// inherit reads what the last keeper left. If that is lost, counting goes on from
-// the time in milliseconds, which no count of transitions has reached.
-func (s Setting) inherit() gate.Durable {
-	left, ok := s.state().Read()
-	if !ok {
-		return gate.Unreadable(s.BootID, uint64(max(time.Now().UnixMilli(), 1<<40)))
-	}
-	return left
-}
-
-// Duties are what a keeper does beside keeping the gate.
-type Duties interface {
-	// DisarmAll is for disarm_on_lock.
-	DisarmAll()
-	// EnforceLockdown disarms each new session until ctx ends.
-	EnforceLockdown(ctx context.Context)
-	Log(model.Transition)
-}
-
 // keeper wraps the gate in a lock. Transitions, ticket checks and publishing all
 // happen under it.
 type keeper struct {
-	Setting
-	self   model.Keeper
-	nonce  uint64
-	duties Duties
-	senses *senses
-	// probing is set for one that only asks the sources, and publishes nothing.
+	world   world
+	self    model.Keeper
+	nonce   uint64
+	duties  Duties
+	sensors *sensors
+	// probing is set for one that only asks the sensors, and publishes nothing.
 	probing bool
-	// ready is closed when every source has been asked once.
-	ready chan struct{}
-	// chores runs duties, which may be slow, outside the lock.
-	chores sync.WaitGroup
+	// ready is closed when every sensor has been asked once.
+	ready       chan struct{}
+	paceChanged chan struct{}
+	// tasks runs the duties outside the lock.
+	tasks crash.Group
+	// configMu keeps two readings of the config in their order.
+	configMu sync.Mutex
 
-	mu        sync.Mutex
-	over      bool
-	machine   *gate.Machine
-	saved     gate.Durable
-	config    config.Config
-	unwritten []gate.Block // holds that could not be stored
+	mu             sync.Mutex
+	stopped        bool
+	machine        *gate.Machine
+	saved          gate.Durable
+	config         config.Config
+	hadValidConfig bool
+	unwritten      []gate.Block // holds that could not be stored
 	// watchedUntil is when the keeper must have run again, or there was a gap.
 	watchedUntil time.Duration
 	// busyUntil is until when somebody may be capturing on a ticket.
@@ -87,19 +57,44 @@ type keeper struct {
 	transitions []model.Transition
 	followers   []*follower
 
-	disarmed    bool // for this lock
-	endLockdown context.CancelFunc
+	disarmedForLock, enforcing bool
+	lockTask, lockdownTask     *task
 }
 
-// keep runs a keeper until ctx ends. The caller has claimed the role.
-func keep(ctx context.Context, s Setting, self model.Keeper, duties Duties, listening func()) error {
+// newKeeper reads the files, and leaves the gate closed until run has asked the sensors.
+func newKeeper(w world, self model.Keeper, duties Duties) *keeper {
 	k := &keeper{
-		Setting: s, self: self, nonce: rand.Uint64(), duties: duties, ready: make(chan struct{}),
-		machine: gate.New(s.inherit(), s.BootID), config: config.Default(), notGated: []model.Program{},
+		world: w, self: self, nonce: rand.Uint64(), duties: duties, ready: make(chan struct{}), paceChanged: make(chan struct{}, 1),
+		machine: gate.New(w.inherit(), w.BootID), config: config.Default(), notGated: []model.Program{},
 	}
 	k.self.State = model.KeeperStarting
-	k.senses = newSenses(k)
-	k.senses.readFiles()
+	k.lockTask = k.replace(nil, duties.ResumeDisarms)
+	k.connectSensors()
+	k.readFiles()
+	return k
+}
+
+// run keeps the gate until ctx ends, and returns when the duties have ended too.
+func (k *keeper) run(ctx context.Context) {
+	var all crash.Group
+	all.Go(func() { k.beat(ctx) })
+	all.Go(func() { k.world.WatchFiles(ctx, k.readFiles) })
+	all.Go(func() { k.sensors.run(ctx) })
+	<-ctx.Done()
+	k.stop()
+	all.Wait()
+	k.tasks.Wait()
+}
+
+// keep runs a keeper on the real machine until ctx ends. The caller has claimed the role.
+func keep(ctx context.Context, s Setting, self model.Keeper, duties Duties, listening func()) error {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	s.ClaimStateDir()
+	w := s.world()
+	w.Continued = continued
+	k := newKeeper(w, self, duties)
 	listener, err := listen(s.StateDir)
 	if err != nil {
 		k.stop()
@@ -108,18 +103,23 @@ func keep(ctx context.Context, s Setting, self model.Keeper, duties Duties, list
 	listening()
 	ctx, yield := context.WithCancel(ctx)
 	defer yield()
-	var all sync.WaitGroup
+	var all crash.Group
 	all.Go(func() { k.serve(ctx, listener, yield) })
-	all.Go(func() { k.senses.run(ctx) })
 	all.Go(func() {
 		s.state().Sweep()
 		staging.Sweep(s.StateDir)
 	})
-	<-ctx.Done()
-	k.stop()
+	k.run(ctx)
 	all.Wait()
-	k.chores.Wait()
 	return nil
+}
+
+func (k *keeper) becomeReady() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.self.State = model.KeeperRunning
+	k.apply(gate.Ready{})
+	close(k.ready)
 }
 
 // stop closes the gate for good. Later events, such as the errors of questions
@@ -127,16 +127,15 @@ func keep(ctx context.Context, s Setting, self model.Keeper, duties Duties, list
 func (k *keeper) stop() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.over = true
+	k.stopped = true
 	if k.status.Open {
 		k.record(gate.Status{Generation: k.status.Generation, BlockedBy: []gate.Block{gate.NoKeeper}}, "")
 	}
-	if k.endLockdown != nil {
-		k.endLockdown()
-	}
+	k.lockTask.stop()
+	k.lockdownTask.stop()
 }
 
-// emit is how the sources report.
+// emit is how the sensors report.
 func (k *keeper) emit(e gate.Event) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -145,15 +144,15 @@ func (k *keeper) emit(e gate.Event) {
 
 // apply takes an event, after any gap before it. The caller holds mu.
 func (k *keeper) apply(e gate.Event) {
-	if k.over {
+	if k.stopped {
 		return
 	}
-	now := clock.Uptime()
+	now := k.world.Uptime()
 	if k.watchedUntil != 0 && now > k.watchedUntil {
 		k.watchedUntil = now + calmPace + slack
 		k.machine.Apply(now, gate.Gap{})
 		k.publish("gap")
-		k.senses.again()
+		k.sensors.readAgain()
 	}
 	k.machine.Apply(now, e)
 	why := ""
@@ -192,16 +191,16 @@ func (k *keeper) publish(why string) {
 		k.record(status, why)
 	}
 	k.status = status
-	k.changed()
+	k.notifyFollowers()
 	k.doDuties()
 }
 
 func (k *keeper) save(state gate.Durable) {
-	err := k.state().Write(state)
+	err := k.world.State.Write(state)
 	if err == nil {
 		k.saved = state
 	}
-	k.machine.Apply(clock.Uptime(), gate.Saved(err == nil))
+	k.machine.Apply(k.world.Uptime(), gate.Saved(err == nil))
 	// Being able to store again can itself open the gate.
 	if again := k.machine.Durable(); err == nil && !reflect.DeepEqual(again, state) {
 		k.save(again)
@@ -217,17 +216,18 @@ func (k *keeper) record(status gate.Status, why string) {
 		t.Cause = "clear"
 	case why == "gap":
 	case status.Open != k.status.Open || why == "":
-		if t.Cause = "stale"; len(status.BlockedBy) > 0 {
+		t.Cause = "stale"
+		if len(status.BlockedBy) > 0 {
 			t.Cause = string(status.BlockedBy[0])
 		}
 	}
 	k.transitions = append(k.transitions[max(len(k.transitions)+1-transitionsKept, 0):], t)
 	if status.Open || k.status.Open {
-		k.chores.Go(func() { k.duties.Log(t) })
+		k.tasks.Go(func() { k.duties.Log(t) })
 	}
 }
 
-func (k *keeper) changed() {
+func (k *keeper) notifyFollowers() {
 	for _, f := range k.followers {
 		nudge(f.changed)
 	}
@@ -240,34 +240,51 @@ func nudge(c chan struct{}) {
 	}
 }
 
-func (k *keeper) doDuties() {
-	switch {
-	case k.status.Lock == gate.IsUnlocked:
-		k.disarmed = false
-	case k.status.Lock == gate.IsLocked && k.config.Consent.DisarmOnLock && !k.disarmed:
-		k.disarmed = true // once a lock, so that the operator can still arm over ssh
-		k.chores.Go(k.duties.DisarmAll)
+func (k *keeper) currentConfig() config.Config {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.config
+}
+
+// readFiles reads the config and the holds.
+func (k *keeper) readFiles() {
+	k.configMu.Lock()
+	defer k.configMu.Unlock()
+	cfg, err := k.world.LoadConfig()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.readHolds()
+	if err != nil {
+		// The gate is closed meanwhile. But a lock must still be seen, and disarm if
+		// either version of the file asks for that.
+		fallback := cfg
+		cfg = k.config
+		cfg.Consent.DisarmOnLock = cfg.Consent.DisarmOnLock || fallback.Consent.DisarmOnLock
+		if !k.hadValidConfig {
+			cfg.Processes, cfg.Capture.Session = fallback.Processes, fallback.Capture.Session
+		}
 	}
-	switch lockdown := slices.Contains(k.status.BlockedBy, gate.Lockdown); {
-	case lockdown && k.endLockdown == nil:
-		ctx, cancel := context.WithCancel(context.Background())
-		k.endLockdown = cancel
-		k.chores.Go(func() { k.duties.EnforceLockdown(ctx) })
-	case !lockdown && k.endLockdown != nil:
-		k.endLockdown()
-		k.endLockdown = nil
+	k.hadValidConfig = k.hadValidConfig || err == nil
+	if !reflect.DeepEqual(cfg, k.config) {
+		if cfg.Capture.Idle != k.config.Capture.Idle {
+			nudge(k.sensors.idleChanged)
+		}
+		k.config = cfg
+		k.sensors.readAgain()
 	}
+	k.apply(gate.Configured{Config: cfg, Valid: err == nil})
+	k.doDuties()
 }
 
 // readHolds is called with mu held, so that a commit sees the files as they are
 // at that instant.
 func (k *keeper) readHolds() {
-	present, now := slices.Clone(k.unwritten), k.moment()
+	present, now := slices.Clone(k.unwritten), gate.Moment{Wall: time.Now(), Boot: k.world.BootID, Uptime: k.world.Uptime()}
 	for _, kind := range gate.HoldKinds() {
-		if hold, exists := k.holds().Read(kind); exists && hold.Left(now) > 0 {
+		if hold, exists := k.world.Holds.Read(kind); exists && hold.Left(now) > 0 {
 			present = append(present, kind)
 		} else if exists {
-			k.holds().Expire(kind, now)
+			k.world.Holds.Expire(kind, now)
 		}
 	}
 	k.apply(gate.Holds(present))
@@ -279,7 +296,7 @@ func (k *keeper) capture() *model.Capture {
 		Status: k.status, Keeper: k.self, Holds: []model.Hold{}, Recorders: []model.Recorder{},
 		NotGated: k.notGated, Transitions: slices.Clone(k.transitions),
 	}
-	if k.over {
+	if k.stopped {
 		c.Open, c.BlockedBy, c.Keeper = false, []gate.Block{gate.NoKeeper}, model.Keeper{State: model.KeeperNone}
 	}
 	for _, f := range k.followers {

@@ -118,7 +118,8 @@ func atSocket(stateDir string, use func(address string) error) error {
 func listen(stateDir string) (listener *net.UnixListener, err error) {
 	err = atSocket(stateDir, func(address string) error {
 		os.Remove(address) // the role is ours, so this is a dead keeper's
-		if listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address}); err != nil {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address})
+		if err != nil {
 			return fmt.Errorf("the keeper's socket cannot be made: %w", err)
 		}
 		listener.SetUnlinkOnClose(false)

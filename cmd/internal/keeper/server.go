@@ -4,13 +4,12 @@ import (
 	"context"
 	"net"
 	"slices"
-	"sync"
 	"time"
+
+	"interlock/model/crash"
 
 	"interlock/model"
 	"interlock/model/gate"
-	"interlock/sources/clock"
-	"interlock/statefiles/staging"
 )
 
 // busyFor is how long after a ticket was used somebody is taken to be capturing.
@@ -33,7 +32,7 @@ func (f *follower) end(generation uint64) {
 
 func (k *keeper) serve(ctx context.Context, listener *net.UnixListener, yield func()) {
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
-	var all sync.WaitGroup
+	var all crash.Group
 	defer all.Wait()
 	for ctx.Err() == nil {
 		conn, err := listener.AcceptUnix()
@@ -74,13 +73,13 @@ func (k *keeper) answer(ctx context.Context, req request) (r reply) {
 		case <-k.ready:
 		case <-time.After(busyPace + slack/5):
 		}
-		k.senses.readFiles()
-		k.senses.readLock(ctx, true)
+		k.readFiles()
+		k.sensors.readLock(ctx, true)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.readHolds()
-	inTime := !k.over && clock.Uptime() < req.Deadline
+	inTime := !k.stopped && k.world.Uptime() < req.Deadline
 
 	switch req.Op {
 	case opStatus:
@@ -90,7 +89,7 @@ func (k *keeper) answer(ctx context.Context, req request) (r reply) {
 			ticket, err = gate.ParseTicket(req.Ticket)
 		}
 		if err == nil && inTime && ticket.Keeper == k.nonce && k.machine.Admits(ticket.Generation) {
-			r.Ticket, r.Error = ticket.String(), publish(req.Moves)
+			r.Ticket, r.Error = ticket.String(), k.publishFiles(req.Moves)
 			k.beBusy(busyFor)
 		}
 	case opPaused:
@@ -111,22 +110,13 @@ func (k *keeper) answer(ctx context.Context, req request) (r reply) {
 	return r
 }
 
-func publish(moves []gate.Move) (failure string) {
+func (k *keeper) publishFiles(moves []gate.Move) (failure string) {
 	for _, m := range moves {
-		if err := (staging.Files{}).Publish(m); err != nil {
+		if err := k.world.Publish(m); err != nil {
 			return err.Error()
 		}
 	}
 	return ""
-}
-
-// beBusy quickens the pace. The caller holds mu.
-func (k *keeper) beBusy(d time.Duration) {
-	now := clock.Uptime()
-	if now >= k.busyUntil {
-		nudge(k.senses.retuned)
-	}
-	k.busyUntil = max(k.busyUntil, now+d)
 }
 
 func (k *keeper) release(what gate.Block) (had bool) {
@@ -151,16 +141,16 @@ func (k *keeper) stream(l link, recorder *model.Recorder) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		change()
-		k.changed()
+		k.notifyFollowers()
 	}
 	update(func() { k.followers = append(k.followers, f) })
 	defer update(func() { k.followers = slices.DeleteFunc(k.followers, func(o *follower) bool { return o == f }) })
 	if recorder != nil {
-		nudge(k.senses.retuned)
+		nudge(k.paceChanged)
 	}
 
 	gone := make(chan struct{})
-	go func() {
+	crash.Go(func() {
 		defer close(gone)
 		for {
 			req, err := receive[request](l, 0)
@@ -169,9 +159,9 @@ func (k *keeper) stream(l link, recorder *model.Recorder) {
 			}
 			update(func() { f.recorder = req.Recorder })
 		}
-	}()
+	})
 	// Apart from the loop below, which waits for mu while a transition is stored.
-	go func() {
+	crash.Go(func() {
 		for recorder != nil {
 			select {
 			case <-gone:
@@ -180,7 +170,7 @@ func (k *keeper) stream(l link, recorder *model.Recorder) {
 				_ = send(l, reply{Ended: generation})
 			}
 		}
-	}()
+	})
 	for err := error(nil); err == nil; {
 		var r reply
 		select {

@@ -6,6 +6,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"interlock/model/crash"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -18,10 +20,10 @@ func Suspendable(ctx context.Context, run func(context.Context)) {
 	for {
 		stretch, end := context.WithCancel(ctx)
 		done := make(chan struct{})
-		go func() {
+		crash.Go(func() {
 			defer close(done)
 			run(stretch)
-		}()
+		})
 		select {
 		case <-done:
 			end()

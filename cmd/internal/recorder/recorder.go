@@ -8,8 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
+
+	"interlock/model/crash"
 
 	"interlock/cmd/internal/child"
 	"interlock/cmd/internal/keeper"
@@ -54,7 +55,7 @@ func (r *Recorder) Run(ctx context.Context) error {
 	r.attachment = keeper.Attach(mode)
 	keeper.Suspendable(ctx, func(ctx context.Context) {
 		permit := child.NewPermit()
-		var gating sync.WaitGroup
+		var gating crash.Group
 		gating.Go(func() { r.Local.Keeper.Follow(ctx, r.following(permit)) })
 		record(ctx, permit)
 		gating.Wait()
@@ -69,7 +70,8 @@ func (r *Recorder) following(permit *child.Permit) keeper.Following {
 	return keeper.Following{
 		Role: model.RoleRecorder, Duties: r.Local.Duties(), Recorder: r.attachment,
 		Ended: func(generation uint64) {
-			if over = generation; granted == generation {
+			over = generation
+			if granted == generation {
 				permit.Set(false)
 			}
 		},
@@ -81,7 +83,7 @@ func (r *Recorder) following(permit *child.Permit) keeper.Following {
 			permit.Set(c.Open && c.Generation != over)
 			if news := News(c); news != said && !c.Settling() {
 				said = news
-				go r.Say("%s", news) // a blocked terminal must not hold up the next close
+				crash.Go(func() { r.Say("%s", news) }) // a blocked terminal must not hold up the next close
 			}
 		},
 		Failed: func(err error) {

@@ -3,8 +3,9 @@ package remote
 import (
 	"context"
 	"io"
-	"sync"
 	"sync/atomic"
+
+	"interlock/model/crash"
 
 	"interlock/model"
 	"interlock/model/config"
@@ -31,7 +32,7 @@ func (f *Fleet) Connect(names []string) (stop func()) {
 			name: name, fleet: f, retry: make(chan struct{}, 1), settled: make(chan struct{}), state: model.Host{Name: name, State: model.Connecting},
 		})
 	}
-	var all sync.WaitGroup
+	var all crash.Group
 	for _, h := range f.hosts {
 		all.Go(func() { h.run(ctx) })
 	}

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"interlock/model/crash"
+
 	"interlock/cmd/internal/child"
 	"interlock/model"
 )
@@ -101,7 +103,7 @@ func (h *host) connect(parent context.Context) (cause, mend string) {
 	conn := &connection{writer: &writer{out: stdin}, closed: ctx.Done(), waiting: map[int]chan model.Result{}}
 	watchdog := time.AfterFunc(connectPatience, func() { hangUp(errSilent) })
 	defer watchdog.Stop()
-	go beat(ctx, func() { _ = conn.send(message{}) })
+	crash.Go(func() { beat(ctx, func() { _ = conn.send(message{}) }) })
 
 	// Any bytes are a sign of life: a large snapshot takes time on a slow link.
 	greeted := false
@@ -110,7 +112,8 @@ func (h *host) connect(parent context.Context) (cause, mend string) {
 			watchdog.Reset(silence)
 		}
 	}})
-	if err = r.awaitHello(); err == nil {
+	err = r.awaitHello()
+	if err == nil {
 		greeted = true
 		err = h.listen(r, conn)
 	}
@@ -186,7 +189,7 @@ func (h *host) do(a model.Action) (res model.Result) {
 	id := conn.lastID
 	conn.waiting[id] = reply
 	h.mu.Unlock()
-	go func() { _ = conn.send(message{ID: id, Action: &a}) }() // a failure ends the connection
+	crash.Go(func() { _ = conn.send(message{ID: id, Action: &a}) }) // a failure ends the connection
 	select {
 	case res = <-reply:
 	case <-conn.closed:

@@ -113,7 +113,8 @@ func (r reader) next() (m message, err error) {
 // answer is next for the client, which trusts nothing that it reads.
 func (r reader) answer() (message, error) {
 	m, err := r.next()
-	if m.Action = nil; m.Snapshot != nil {
+	m.Action = nil
+	if m.Snapshot != nil {
 		if m.Snapshot.Schema != model.Schema {
 			return message{}, fmt.Errorf("%w (schema %d, not %d)", errVersion, m.Snapshot.Schema, model.Schema)
 		}

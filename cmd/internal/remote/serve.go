@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
 	"time"
+
+	"interlock/model/crash"
 
 	"interlock/model"
 )
@@ -39,13 +40,13 @@ func Serve(ctx context.Context, backend Backend, mode Mode, in io.Reader, out io
 	w := &writer{out: out}
 	// Only this goroutine waits for the client, so a stalled link cannot hold up a keeper.
 	outbox := make(chan message)
-	go func() {
+	crash.Go(func() {
 		for m := range outbox {
 			if w.send(m) != nil {
 				leave()
 			}
 		}
-	}()
+	})
 	post := func(m message) {
 		select {
 		case outbox <- m:
@@ -53,7 +54,7 @@ func Serve(ctx context.Context, backend Backend, mode Mode, in io.Reader, out io
 		}
 	}
 
-	var working sync.WaitGroup
+	var working crash.Group
 	defer working.Wait()
 	working.Go(func() {
 		switch mode {
@@ -68,18 +69,19 @@ func Serve(ctx context.Context, backend Backend, mode Mode, in io.Reader, out io
 
 	asked, gone := make(chan message), time.AfterFunc(abandoned, leave)
 	defer gone.Stop()
-	go func() {
+	crash.Go(func() {
 		defer close(asked)
 		for r := newReader(in); ; {
 			m, err := r.next()
 			if err != nil {
 				return
 			}
-			if gone.Reset(abandoned); m.Action != nil {
+			gone.Reset(abandoned)
+			if m.Action != nil {
 				asked <- m
 			}
 		}
-	}()
+	})
 	for {
 		select {
 		case <-ctx.Done():
@@ -89,7 +91,8 @@ func Serve(ctx context.Context, backend Backend, mode Mode, in io.Reader, out io
 				leave()
 				return
 			}
-			post(message{ID: m.ID, Result: new(backend.Do(*m.Action))})
+			// The client sends an action only once those that it must follow are answered.
+			working.Go(func() { post(message{ID: m.ID, Result: new(backend.Do(*m.Action))}) })
 		}
 	}
 }

@@ -24,6 +24,19 @@ const ServeCommand = "serve"
 // non-interactive login often lacks the user's own folders on its PATH.
 const launch = `PATH=$PATH:$HOME/.local/bin:$HOME/go/bin; cd; exec "$0" "$@"`
 
+// linkOptions undo whatever in the user's ssh config would break the link, or
+// would outlast it.
+var linkOptions = []string{
+	"-T", "-x", "-o", "BatchMode=yes",
+	// We may use a master connection, but never become one: the user's own
+	// sessions would share it, and end when we quit.
+	"-o", "ControlMaster=no",
+	// OpenSSH before 8.7 lacks the next three. This replaces the user's own list of
+	// options to ignore, so it must cover all of them.
+	"-o", "IgnoreUnknown=*",
+	"-o", "StdinNull=no", "-o", "SessionType=default", "-o", "ForkAfterAuthentication=no",
+}
+
 func sshCommand(ctx context.Context, cfg config.Remote, host string, mode Mode, readOnly bool) *exec.Cmd {
 	binary := cmp.Or(cfg.Binaries[host], cfg.Binary)
 	if inHome, ok := strings.CutPrefix(binary, "~/"); ok {
@@ -33,12 +46,13 @@ func sshCommand(ctx context.Context, cfg config.Remote, host string, mode Mode, 
 	if readOnly {
 		there += " --read-only"
 	}
-	// ssh takes the first value of an option, so ours come before the user's.
-	cmd := exec.CommandContext(ctx, cfg.SSH[0], slices.Concat([]string{"-T", "-x", "-o", "BatchMode=yes"}, cfg.SSH[1:],
+	// ssh takes the first value of an option, so the user's arguments can override
+	// the time-out, but nothing that the link depends on.
+	cmd := exec.CommandContext(ctx, cfg.SSH[0], slices.Concat(linkOptions, cfg.SSH[1:],
 		[]string{"-o", "ConnectTimeout=10", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none", "--", host, there})...)
 	// Without a terminal, not even a jump host's ssh can prompt.
 	cmd.SysProcAttr, cmd.Env = &syscall.SysProcAttr{Setsid: true}, append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
-	cmd.WaitDelay = 200 * time.Millisecond // a ControlPersist master keeps our pipes open
+	cmd.WaitDelay = 200 * time.Millisecond // A jump host's ssh may keep our pipes open.
 	return cmd
 }
 

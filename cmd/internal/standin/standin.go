@@ -71,7 +71,8 @@ func Start(profile, name, cwd, socket string) (*Agent, error) {
 	}
 	pipe, err := lifeline()
 	cmd.Stdin = pipe[0]
-	if err = errors.Join(err, os.MkdirAll(cwd, 0o700)); err != nil {
+	err = errors.Join(err, os.MkdirAll(cwd, 0o700))
+	if err != nil {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
@@ -109,7 +110,8 @@ func (a *Agent) EntryPath() string {
 // Register writes the entry in place, as Claude Code does.
 func (a *Agent) Register() error {
 	data, err := json.Marshal(a.Entry)
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(a.EntryPath()), 0o700)); err != nil {
+	err = errors.Join(err, os.MkdirAll(filepath.Dir(a.EntryPath()), 0o700))
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(a.EntryPath(), data, 0o600)

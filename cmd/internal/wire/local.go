@@ -2,9 +2,8 @@ package wire
 
 import (
 	"context"
-	"slices"
-	"sync"
-	"time"
+
+	"interlock/model/crash"
 
 	"interlock/cmd/internal/keeper"
 	"interlock/cmd/internal/remote"
@@ -20,15 +19,30 @@ import (
 )
 
 func (p Place) keeper() *keeper.Client {
+	sensors := p.Sensors
+	if sensors == nil {
+		sensors = p.sensors
+	}
 	return &keeper.Client{Setting: keeper.Setting{
-		Home: p.Home, StateDir: p.StateDir, ConfigFile: p.ConfigFile(), BootID: p.Machine.BootID, Getenv: p.Getenv,
-		Simulate: p.Simulate,
+		StateDir: p.StateDir, ConfigFile: p.ConfigFile(), BootID: p.Machine.BootID,
+		Holds: p.holds(), LoadConfig: p.LoadConfig, Sensors: sensors, ClaimStateDir: p.ClaimStateDir,
 	}}
+}
+
+// claimingHolds claims the state folder before it writes a hold.
+type claimingHolds struct {
+	holds.Store
+	claim func()
+}
+
+func (h claimingHolds) Write(kind gate.Block, hold gate.Hold) error {
+	h.claim()
+	return h.Store.Write(kind, hold)
 }
 
 func (p Place) capture() core.CaptureWorld {
 	return core.CaptureWorld{
-		Uptime: clock.Uptime, Keeper: p.keeper(), Holds: holds.Store{StateDir: p.StateDir}, Output: staging.Files{},
+		Uptime: clock.Uptime, Keeper: p.keeper(), Holds: claimingHolds{p.holds(), p.ClaimStateDir}, Output: staging.Files{},
 		NotGated: func(names []string) []model.Program {
 			found, _ := procs.System{}.Named(names) // the search for agents reports a failing scan
 			return procs.System{}.NotGated(found, names)
@@ -65,7 +79,7 @@ func (l Local) Watch(ctx context.Context, emit func(model.Snapshot)) {
 	if l.Fleet != nil {
 		l.Fleet.OnChange(w.Wake)
 	}
-	var gating sync.WaitGroup
+	var gating crash.Group
 	defer gating.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -86,19 +100,15 @@ type duties struct{ Place }
 // Duties are what a keeper at p does beside keeping the gate.
 func (p Place) Duties() keeper.Duties { return duties{p} }
 
-func (d duties) DisarmAll() {
-	d.Open(core.Options{Via: model.ViaKeeper}).Do(model.Action{Verb: model.Disarm, All: true})
-}
+func (d duties) core() *core.Core { return d.Open(core.Options{Via: model.ViaKeeper}).Core }
+
+func (d duties) DisarmForLock(ctx context.Context) { d.core().DisarmForLock(ctx) }
+func (d duties) ResumeDisarms(ctx context.Context) { d.core().ResumeDisarms(ctx) }
 
 func (d duties) EnforceLockdown(ctx context.Context) {
 	w := watch.New()
 	defer w.Close()
-	d.Open(core.Options{Via: model.ViaKeeper}).WatchSessions(ctx, w, func(sessions []model.Session) {
-		if slices.ContainsFunc(sessions, func(s model.Session) bool { return s.Armed || s.PadArmed }) && ctx.Err() == nil {
-			d.DisarmAll()
-			time.Sleep(100 * time.Millisecond) // a disarm that fails must not spin on its own traces
-		}
-	})
+	d.core().EnforceLockdown(ctx, w)
 }
 
 func (d duties) Log(t model.Transition) {

@@ -7,17 +7,24 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 
 	"interlock/model/core"
-	"interlock/model/gate"
-	"interlock/sources/configfile"
+	"interlock/model/evidence"
+	"interlock/sources/mounts"
+	"interlock/sources/pad"
 	"interlock/sources/procs"
-	"interlock/sources/registry"
+	"interlock/sources/sensor"
 	"interlock/statefiles"
 	"interlock/statefiles/acks"
 	"interlock/statefiles/arms"
 	"interlock/statefiles/audit"
+	"interlock/statefiles/debts"
+	"interlock/statefiles/holds"
+	"interlock/statefiles/hookruns"
+	"interlock/statefiles/machine"
+	"interlock/statefiles/tokens"
 )
 
 // Place is one user on one machine.
@@ -26,8 +33,14 @@ type Place struct {
 	StateDir string
 	Machine  procs.Machine
 	Getenv   func(string) string
-	// Simulate is for the demo: see keeper.Setting.
-	Simulate func(emit func(gate.Event))
+	// Sensors, if set, stand in for the real ones. No setting or variable leads
+	// here: only the demo sets it, for its own home.
+	Sensors func(sensor.Keeper) []sensor.Sensor
+
+	// KeepsConfig has each valid config stored as the last good one.
+	KeepsConfig bool
+
+	reads *evidence.Reads
 }
 
 // Find locates the user's files.
@@ -36,33 +49,63 @@ func Find(getenv func(string) string) (Place, error) {
 	if !filepath.IsAbs(home) {
 		return Place{}, errors.New("HOME is not set to an absolute path, so the session files cannot be found")
 	}
-	home = filepath.Clean(home)
-	machine := procs.Identify()
-	return Place{Home: home, StateDir: statefiles.Dir(home, machine.ID), Machine: machine, Getenv: getenv}, nil
+	p := Place{Home: filepath.Clean(home), Machine: procs.Identify(), Getenv: getenv}
+	p.reads = &evidence.Reads{Reach: (&mounts.Guard{Home: p.Home}).Reach}
+	p.StateDir = statefiles.Dir(p.Home, p.Machine.ID)
+	if p.Machine.Anonymous {
+		p.StateDir = machine.FindDir(p.StateDir, p.machineRecord())
+	}
+	return p, nil
 }
 
-// ConfigFile is where config.toml is looked for.
-func (p Place) ConfigFile() string { return configfile.Path(p.Home, p.Getenv) }
+func (p Place) machineRecord() machine.Record {
+	name, _ := os.Hostname()
+	return machine.Record{HasID: !p.Machine.Anonymous, BootID: p.Machine.BootID, HostName: name}
+}
+
+// ClaimStateDir marks the state folder as this machine's. That comes before a
+// hold is written or the gate is kept, so that every process here finds both.
+func (p Place) ClaimStateDir() {
+	_ = machine.Claim(p.StateDir, p.machineRecord()) // An unwritable folder shows as a problem of its own.
+}
+
+// HookRuns is where wrapped hooks record their runs.
+func (p Place) HookRuns() hookruns.Store { return hookruns.Store{Dir: p.StateDir} }
+
+func (p Place) holds() holds.Store {
+	return holds.Store{StateDir: p.StateDir, FormerDir: statefiles.Dir(p.Home, p.Machine.ID)}
+}
 
 // World is the real world as seen from p.
 func (p Place) World() core.World {
 	host, _ := os.Hostname()
-	cwd, _ := os.Getwd()
-	agent, _ := strconv.Atoi(p.Getenv("CLAUDE_PID"))
-	padDir := filepath.Join(p.Home, ".pad", "sessions")
-	profiles := []string{filepath.Join(p.Home, ".claude")}
-	if dir := p.Getenv("CLAUDE_CONFIG_DIR"); dir != "" {
-		dir, _ = filepath.Abs(dir)
-		profiles = append([]string{dir}, profiles...)
-	}
+	agent, padFiles := CallingAgent(p.Getenv), pad.Find(p.Home, p.Getenv)
+	sudoUID, _ := strconv.Atoi(p.Getenv("SUDO_UID"))
+	sudoGID, _ := strconv.Atoi(p.Getenv("SUDO_GID"))
 	return core.World{
-		Host: host, Home: p.Home, ConfigFile: p.ConfigFile(), ClaudeDirs: profiles,
-		PadDir: padDir, PadConfig: registry.PadConfig(p.Home, p.Getenv),
+		Host: host, Home: p.Home, ConfigFile: p.ConfigFile(), PadDir: padFiles.SessionsDir,
 		PID: os.Getpid(), BootID: p.Machine.BootID, PIDDomain: p.Machine.PIDDomain,
-		Caller: core.Caller{Socket: p.Getenv("CLAUDE_CODE_MESSAGING_SOCKET"), Cwd: cwd, Agent: max(agent, 0), Parent: os.Getppid()},
+		Caller: core.Caller{Socket: agent.Socket, Cwd: p.workingDir(), Agent: agent.PID, Parent: os.Getppid()},
+		Agents: p.agents(), Pad: padFiles,
 
-		Now: time.Now, Config: configfile.Load, Registry: registry.Files{}, Processes: procs.System{},
-		Arms: arms.Store{Dir: padDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
-		Capture: p.capture(), Hooks: p.hooks(), Tokens: p.tokens(),
+		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault,
+		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks,
+		Arms: arms.Store{Dir: padFiles.SessionsDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
+		Debts: debts.Store{Dir: p.StateDir}, Capture: p.capture(),
+		Hooks:  core.HookWorld{Runs: p.HookRuns(), Givers: &core.Givers{}},
+		Tokens: tokens.Store{SudoUID: sudoUID, SudoGID: sudoGID},
 	}
+}
+
+// workingDir is os.Getwd, which touches the directory only if it was entered
+// through a link, and then under a deadline.
+func (p Place) workingDir() string {
+	dir, err := syscall.Getwd()
+	if err == nil && dir == os.Getenv("PWD") {
+		return dir
+	}
+	if entered, err := evidence.Within(p.reads, dir, os.Getwd); err == nil {
+		return entered
+	}
+	return dir
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"interlock/model/crash"
 	"interlock/model/gate"
 )
 
@@ -42,6 +43,7 @@ type Conn struct {
 type handler struct{ deliver func(*dbus.Signal) }
 
 func (h handler) DeliverSignal(_, _ string, signal *dbus.Signal) {
+	defer crash.Guard()
 	if h.deliver != nil {
 		h.deliver(signal)
 	}
@@ -69,7 +71,8 @@ func (c *Conn) Connect(ctx context.Context) (fresh bool, err error) {
 	}
 	// Closing is the only way to interrupt a handshake with a frozen bus.
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
-	if err = conn.Auth(nil); err == nil {
+	err = conn.Auth(nil)
+	if err == nil {
 		err = conn.Hello()
 	}
 	for _, match := range c.Matches {
@@ -88,6 +91,7 @@ func (c *Conn) Connect(ctx context.Context) (fresh bool, err error) {
 	c.conn = conn
 	c.mu.Unlock()
 	context.AfterFunc(conn.Context(), func() {
+		defer crash.Guard()
 		if c.current() == conn && c.OnLoss != nil {
 			c.OnLoss()
 		}

@@ -23,7 +23,8 @@ func OpenSole(path string, flag int) (Sole, error) {
 		return Sole{}, err
 	}
 	var st unix.Stat_t
-	if err = unix.Fstat(int(f.Fd()), &st); err == nil && st.Nlink > 1 {
+	err = unix.Fstat(int(f.Fd()), &st)
+	if err == nil && st.Nlink > 1 {
 		err = errors.New("it is hard-linked to another name")
 	}
 	if err != nil {
@@ -49,7 +50,8 @@ func (s Sole) Lock() error {
 // Content is what the file holds, and a stamp that any later write changes.
 func (s Sole) Content() (data []byte, stamp string, info fs.FileInfo, err error) {
 	var st unix.Stat_t
-	if info, err = s.Stat(); err == nil {
+	info, err = s.Stat()
+	if err == nil {
 		err = unix.Fstat(int(s.Fd()), &st)
 	}
 	if err != nil {

@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"interlock/model/config"
+	"interlock/model/evidence"
+	"interlock/sources/configfile"
+	"interlock/statefiles/lastconfig"
+)
+
+// ConfigFile is where config.toml is looked for.
+func (p Place) ConfigFile() string { return configfile.Path(p.Home, p.Getenv) }
+
+// LoadConfig reads the settings, under a deadline. Beside an error come the last
+// good ones, with any further hosts and profiles that can be made out.
+func (p Place) LoadConfig() (config.Config, error) {
+	path := p.ConfigFile()
+	cfg, err := evidence.Within(p.reads, path, func() (config.Config, error) { return p.readConfig(path) })
+	if errors.Is(err, evidence.ErrOverdue) {
+		return p.lastGoodOrDefault(), fmt.Errorf("%s cannot be read: %w", path, err)
+	}
+	return cfg, err
+}
+
+func (p Place) readConfig(path string) (config.Config, error) {
+	cfg := config.Default()
+	data, err := configfile.Read(path)
+	if err == nil {
+		cfg, err = configfile.Parse(path, data)
+	}
+	if !config.IsComplete(err) {
+		if lastGood, ok := p.lastGoodConfig(); ok {
+			cfg = lastGood.Widened(cfg)
+		}
+	}
+	// A file that is empty or missing may be in the middle of being saved.
+	if err == nil && len(data) > 0 && p.KeepsConfig && p.worthKeeping(cfg) {
+		_ = p.lastConfig().Write(data) // An unwritable state folder shows as a problem of its own.
+	}
+	return cfg, err
+}
+
+// worthKeeping spares a home in which interlock has only looked from getting a
+// state folder, unless something could be forgotten without it.
+func (p Place) worthKeeping(cfg config.Config) bool {
+	_, err := os.Stat(p.StateDir)
+	return err == nil || len(cfg.Hosts)+len(cfg.ClaudeDirs)+len(cfg.Tokens.Folders) > 0 || cfg.Consent.DisarmOnLock
+}
+
+func (p Place) lastConfig() lastconfig.Store {
+	return lastconfig.Store{StateDir: p.StateDir, ConfigFile: p.ConfigFile()}
+}
+
+func (p Place) lastGoodConfig() (cfg config.Config, ok bool) {
+	data := p.lastConfig().Read()
+	cfg, err := configfile.Parse(p.ConfigFile(), data)
+	return cfg, data != nil && err == nil
+}
+
+func (p Place) lastGoodOrDefault() config.Config {
+	cfg, _ := p.lastGoodConfig()
+	return cfg
+}

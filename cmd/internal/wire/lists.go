@@ -1,0 +1,37 @@
+package wire
+
+import (
+	"interlock/model/core"
+	"interlock/sources/claude"
+	"interlock/sources/idle"
+	"interlock/sources/lockers"
+	"interlock/sources/logind"
+	"interlock/sources/screensaver"
+	"interlock/sources/sensor"
+)
+
+// agents is the one list of agents.
+func (p Place) agents() []core.Agent {
+	return []core.Agent{
+		claude.New(p.Home, p.Getenv),
+	}
+}
+
+// sensors is the one list of lock and idle sensors, the preferred ones first.
+func (p Place) sensors(k sensor.Keeper) []sensor.Sensor {
+	session := logind.New(p.Getenv, k.Emit, k.ReadAgain)
+	return []sensor.Sensor{
+		session,
+		lockers.Sensor(k),
+		screensaver.New(p.Getenv, k.Emit, k.ReadAgain),
+		idle.ActivityWatchSensor(k, p.Home),
+		idle.XprintidleSensor(k, p.Getenv, session.Desktop),
+		idle.MutterSensor(k, screensaver.SessionBus(p.Getenv)),
+	}
+}
+
+// CallingAgent is the session whose hook or tool started this process, if any.
+// Of the agents, only Claude Code says so in the environment.
+func CallingAgent(getenv func(string) string) claude.Environment {
+	return claude.ReadEnvironment(getenv)
+}

@@ -1,0 +1,210 @@
+package testrig
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// MockAPI stands in for the Messages API. It obeys the newest prompt of each
+// conversation, whose steps are separated by " ;; " and taken one for each reply:
+//
+//	RUN:command        one Bash call
+//	AGENT:prompt       one subagent
+//	SEND:session text  one message to another session
+//	TOOL:name json     one call of any tool
+//	WAIT:name step     that step, but not before Release(name)
+//	FAIL               HTTP 400
+//
+// Anything else is answered with "ok". Within a step, " %% " stands for " ;; ". A
+// pushed message is obeyed if it holds "DO steps END".
+type MockAPI struct {
+	mu       sync.Mutex
+	replies  int
+	seen     strings.Builder
+	gates    map[string]chan struct{}
+	awaiting map[string]bool
+}
+
+func serveMockAPI(t testing.TB, listener net.Listener) *MockAPI {
+	api := &MockAPI{gates: map[string]chan struct{}{}, awaiting: map[string]bool{}}
+	server := &http.Server{Handler: http.HandlerFunc(api.answer)}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { server.Close() })
+	return api
+}
+
+// Saw reports whether text was in a conversation that reached the model.
+func (api *MockAPI) Saw(text string) bool {
+	api.mu.Lock()
+	defer api.mu.Unlock()
+	return strings.Contains(api.seen.String(), text)
+}
+
+// Waits reports whether a request has come to the WAIT step of that name.
+func (api *MockAPI) Waits(name string) bool {
+	api.mu.Lock()
+	defer api.mu.Unlock()
+	return api.awaiting[name]
+}
+
+// Release lets the WAIT step of that name go on, now or whenever it is reached.
+func (api *MockAPI) Release(name string) { close(api.gate(name, false)) }
+
+func (api *MockAPI) gate(name string, awaited bool) chan struct{} {
+	api.mu.Lock()
+	defer api.mu.Unlock()
+	if api.gates[name] == nil {
+		api.gates[name] = make(chan struct{})
+	}
+	api.awaiting[name] = api.awaiting[name] || awaited
+	return api.gates[name]
+}
+
+type apiRequest struct {
+	Model    string
+	Stream   bool
+	Tools    []struct{ Name string }
+	Messages []apiMessage
+}
+
+type apiMessage struct {
+	Role    string
+	Content json.RawMessage
+}
+
+func (api *MockAPI) answer(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	var request apiRequest
+	w.Header().Set("Content-Type", "application/json")
+	switch {
+	case strings.Contains(r.URL.Path, "count_tokens"):
+		fmt.Fprint(w, `{"input_tokens": 10}`)
+		return
+	case r.URL.Path != "/v1/messages" || json.Unmarshal(body, &request) != nil:
+		http.Error(w, "{}", http.StatusNotFound)
+		return
+	}
+	api.mu.Lock()
+	api.replies++
+	id := api.replies
+	for _, message := range request.Messages {
+		api.seen.Write(message.Content)
+	}
+	api.mu.Unlock()
+
+	step := request.nextStep()
+	if rest, waits := strings.CutPrefix(step, "WAIT:"); waits {
+		var name string
+		name, step, _ = strings.Cut(rest, " ")
+		select {
+		case <-api.gate(name, true):
+		case <-r.Context().Done():
+			return
+		}
+	}
+	if strings.HasPrefix(step, "FAIL") {
+		http.Error(w, `{"type": "error", "error": {"type": "invalid_request_error", "message": "mock failure"}}`, http.StatusBadRequest)
+		return
+	}
+	reply(w, request, id, step)
+}
+
+var (
+	notAPrompt   = regexp.MustCompile(`^(<system-reminder|<local-command|<command-|\w+(:\w+)? hook )`)
+	typedSteps   = regexp.MustCompile(`^(RUN|AGENT|SEND|TOOL|WAIT):`)
+	pushedSteps  = regexp.MustCompile(`DO (.*) END`)
+	escapedSteps = strings.NewReplacer(" %% ", " ;; ")
+)
+
+// prompt is the last text of a message that somebody addressed to the model.
+func (m apiMessage) prompt() (prompt string, found bool) {
+	type block struct{ Type, Text string }
+	blocks := []block{{Type: "text"}}
+	if json.Unmarshal(m.Content, &blocks[0].Text) != nil {
+		_ = json.Unmarshal(m.Content, &blocks)
+	}
+	for _, b := range blocks {
+		if m.Role == "user" && b.Type == "text" && !notAPrompt.MatchString(b.Text) {
+			prompt, found = b.Text, true
+		}
+	}
+	return prompt, found
+}
+
+// nextStep goes by the newest prompt alone, since failed and interrupted ones stay
+// in the history. A request without tools is not the conversation's own.
+func (r apiRequest) nextStep() string {
+	taken := 0
+	for _, message := range slices.Backward(r.Messages) {
+		prompt, found := message.prompt()
+		if message.Role == "assistant" {
+			taken++
+		}
+		if !found {
+			continue
+		}
+		if pushed := pushedSteps.FindStringSubmatch(prompt); pushed != nil && !typedSteps.MatchString(prompt) {
+			prompt = pushed[1]
+		}
+		if steps := strings.Split(prompt, " ;; "); taken < len(steps) && len(r.Tools) > 0 {
+			return strings.TrimSpace(steps[taken])
+		}
+		break
+	}
+	return ""
+}
+
+func quote(s string) string {
+	quoted, _ := json.Marshal(s)
+	return string(quoted)
+}
+
+// toolCall is the tool that a step asks for, if any, and its input as JSON.
+func toolCall(step string) (tool, input string) {
+	verb, rest, _ := strings.Cut(step, ":")
+	first, others, _ := strings.Cut(rest, " ")
+	switch verb {
+	case "RUN":
+		return "Bash", `{"description": "mock", "command": ` + quote(rest) + `}`
+	case "AGENT":
+		return "Agent", `{"description": "mock", "subagent_type": "general-purpose", "prompt": ` + quote(escapedSteps.Replace(rest)) + `}`
+	case "SEND":
+		return "SendMessage", `{"summary": "mock", "to": ` + quote(first) + `, "message": ` + quote(escapedSteps.Replace(others)) + `}`
+	case "TOOL":
+		return first, escapedSteps.Replace(others)
+	}
+	return "", ""
+}
+
+func reply(w http.ResponseWriter, request apiRequest, id int, step string) {
+	message := fmt.Sprintf(`"id": "msg_%d", "type": "message", "role": "assistant", "model": %s, "usage": {"input_tokens": 10, "output_tokens": 1}`,
+		id, quote(request.Model))
+	if !request.Stream {
+		fmt.Fprintf(w, `{%s, "content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn"}`, message)
+		return
+	}
+	block, delta, stop := `{"type": "text", "text": ""}`, `{"type": "text_delta", "text": "ok"}`, "end_turn"
+	if tool, input := toolCall(step); tool != "" {
+		block = fmt.Sprintf(`{"type": "tool_use", "id": "toolu_%d", "name": %s, "input": {}}`, id, quote(tool))
+		delta, stop = `{"type": "input_json_delta", "partial_json": `+quote(input)+`}`, "tool_use"
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range [][2]string{
+		{"message_start", `, "message": {` + message + `, "content": [], "stop_reason": null}`},
+		{"content_block_start", `, "index": 0, "content_block": ` + block},
+		{"content_block_delta", `, "index": 0, "delta": ` + delta},
+		{"content_block_stop", `, "index": 0`},
+		{"message_delta", `, "delta": {"stop_reason": "` + stop + `"}, "usage": {"output_tokens": 1}`},
+		{"message_stop", ""},
+	} {
+		fmt.Fprintf(w, "event: %s\ndata: {\"type\": %[1]q%s}\n\n", event[0], event[1])
+	}
+}

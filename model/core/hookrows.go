@@ -1,0 +1,195 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/evidence"
+	"interlock/model/text"
+	"interlock/model/verdict"
+)
+
+// hookOwner is the session that a row of hooks belongs to.
+type hookOwner struct{ id, name string }
+
+// sessionHookRows are the hooks of one live session.
+type sessionHookRows struct {
+	rows []model.Hook
+	// runsFile is where the wrapper records this session's runs.
+	runsFile string
+}
+
+// hookRows gives the hooks of the live sessions, and then those of the sessions
+// that only the wrapper knows.
+func (r *reader) hookRows(scope *Scope, found discovery) []model.Hook {
+	runs := r.w.Hooks.Runs
+	files, err := evidence.Folder(r.cache, runs.Folder(), func(string) ([]string, error) { return runs.List() })
+	scope.Report(model.BadHookRecord, runs.Folder(), err)
+
+	rows, claimed := make([]model.Hook, 0, len(found.sessions)), make(map[string]bool, len(files))
+	for _, s := range found.sessions {
+		if s.entry == nil || s.entry.agent == nil || !s.decision.Lives {
+			continue
+		}
+		hooks := r.liveSessionHooks(scope, s)
+		rows = append(rows, hooks.rows...)
+		if len(files) > 0 {
+			claimed[hooks.runsFile] = true
+		}
+	}
+	for _, path := range files {
+		if !claimed[path] {
+			rows = append(rows, Derive(scope, path, func(scope *Scope) []model.Hook { return r.unlistedHooks(scope, path, found) })...)
+		}
+	}
+	return rows
+}
+
+// liveSessionHooks is worked out again only when some of its evidence has changed.
+func (r *reader) liveSessionHooks(scope *Scope, s *session) sessionHookRows {
+	type input struct {
+		id    string
+		entry consent.Registration
+	}
+	id, entry := s.id, s.entry.Registration
+	return Derive(scope, input{id, *entry}, func(scope *Scope) sessionHookRows {
+		var hooks SessionHooks
+		if finder, ok := s.entry.agent.(HookFinder); ok {
+			hooks = finder.SessionHooks(scope, entry)
+		}
+		ledger := cmp.Or(hooks.Ledger, &verdict.Ledger{})
+		if hooks.Behind {
+			r.cache.DependOn(func() bool { return false })
+		}
+		if ledger.Fault != "" {
+			// It is filed by the fault and not by the file, because a new format shows
+			// in every session at once.
+			message := "the transcript of " + s.name() + ": " + ledger.Fault
+			scope.problems = append(scope.problems, model.BadHookRecord.New(model.Digest(ledger.Fault), message, ledger.Fault))
+		}
+		if ledger.Overdue {
+			scope.problems = append(scope.problems, model.EvidenceOverdue.New("transcript:"+id, "the transcript of "+s.name()+" does not answer"))
+		}
+		owner, runsFile := hookOwner{id, s.name()}, r.w.Hooks.Runs.Path(entry.SessionID)
+		rows := r.assess(owner, verdict.Evidence{
+			Declared: hooks.Declared, Ledger: ledger, Reading: hooks.Behind && !ledger.Overdue, Records: r.wrapperRuns(scope, runsFile),
+			Elsewhere: r.foreign(entry.PIDDomain), Project: entry.Cwd, Status: entry.Status,
+			Started: s.startedAt(), Prompted: entry.PromptedAt > 0,
+		})
+		if scope.overdue || ledger.Overdue {
+			unknown := owner.placeholder("(unknown)", "some of its files do not answer")
+			unknown.Overdue = true
+			rows = append(rows, unknown)
+		}
+		return sessionHookRows{rows, runsFile}
+	})
+}
+
+// unlistedHooks shows for a while what the wrapper recorded for a session that is
+// in no registry: another agent's, or one that has ended.
+func (r *reader) unlistedHooks(scope *Scope, path string, found discovery) []model.Hook {
+	modified, _ := evidence.File(r.cache, path, r.w.Hooks.Runs.Modified)
+	until := modified.Add(time.Duration(scope.Config().Hooks.Usable().UnlistedMinutes * float64(time.Minute)))
+	if !until.After(r.now()) {
+		return nil
+	}
+	r.cache.DueAt(until)
+	records := r.wrapperRuns(scope, path)
+	if len(records) == 0 {
+		return nil
+	}
+	last := records[len(records)-1]
+	if last.Agent > 0 && !r.foreign(last.PIDDomain) {
+		// Once an agent has left a conversation, only its last hooks are news.
+		movedOn := slices.ContainsFunc(found.agentEntries, func(entry *registration) bool { return entry.PID == last.Agent })
+		if movedOn || !r.mayRun(last.Agent, "") {
+			records = slices.DeleteFunc(records, func(record verdict.Record) bool { return record.Event != verdict.SessionEnd })
+		}
+	}
+	return r.assess(hookOwner{last.Session, text.Cut(last.Session, 16)}, verdict.Evidence{Records: records})
+}
+
+func (r *reader) mayRun(pid int, start string) bool {
+	return consent.JudgeProcess(r.process(pid), start).Owner() != consent.Dead
+}
+
+// wrapperRuns reads what the wrapper has recorded, and marks the starts whose
+// wrapper has died.
+func (r *reader) wrapperRuns(scope *Scope, path string) []verdict.Record {
+	runs := r.w.Hooks.Runs
+	records, err := evidence.File(r.cache, path, runs.Read)
+	scope.Report(model.BadHookRecord, runs.Folder(), err)
+	deadStarts := map[int]string{}
+	for _, rec := range records {
+		if rec.Ending != verdict.Running {
+			continue
+		}
+		if rec.BootID != r.w.BootID || (!r.foreign(rec.PIDDomain) && !r.mayRun(rec.PID, rec.ProcStart)) {
+			deadStarts[rec.PID] = rec.ProcStart
+		}
+	}
+	if len(deadStarts) == 0 {
+		return slices.Clone(records)
+	}
+	// A wrapper may have written its result and exited since the file was read.
+	fresh, _ := evidence.Within(r.w.Reads, path, func() ([]verdict.Record, error) { return runs.Read(path) })
+	for i, rec := range fresh {
+		if start, dead := deadStarts[rec.PID]; dead && start == rec.ProcStart && rec.Ending == verdict.Running {
+			fresh[i].Ending = verdict.Lost
+		}
+	}
+	return fresh
+}
+
+// assess applies the rules on hooks to one session's evidence.
+func (r *reader) assess(owner hookOwner, e verdict.Evidence) (rows []model.Hook) {
+	cfg, _ := r.config()
+	settings, givers := cfg.Hooks.Usable(), r.w.Hooks.Givers
+	e.Home, e.Now, e.Owe, e.Grace = r.w.Home, r.now(), settings.Owe, time.Duration(settings.GraceSeconds*float64(time.Second))
+	e.Ledger, e.Gave = cmp.Or(e.Ledger, &verdict.Ledger{}), givers.has
+	standings, due := verdict.Assess(e)
+	r.cache.DueAt(due)
+	for _, standing := range standings {
+		rows = append(rows, owner.row(standing))
+		for _, d := range standing.Declared {
+			if standing.Gave && givers.add(d) {
+				r.cache.Repeat() // What one session has shown binds the others.
+			}
+			if !standing.Owes && d.DisabledBy == "" {
+				r.cache.DependOn(func() bool { return !givers.has(d) })
+			}
+		}
+	}
+	if e.Reading {
+		loading := owner.placeholder("(transcript)", "it is still being read")
+		loading.Reading = true
+		rows = append(rows, loading)
+	}
+	return rows
+}
+
+// placeholder is a row that stands for hooks that cannot be told yet.
+func (o hookOwner) placeholder(name, reason string) model.Hook {
+	return o.row(verdict.Standing{Name: name, Word: verdict.Pending, Reason: reason, Recent: []verdict.Word{}})
+}
+
+func (o hookOwner) row(in verdict.Standing) model.Hook {
+	h := model.Hook{
+		Session: text.Clean(o.id), SessionName: text.Cut(o.name, 128), Name: text.Cut(in.Name, verdict.NameLimit), Event: text.Cut(in.Event, 64),
+		Verdict: in.Word, Healthy: in.Word == verdict.Healthy, Reason: text.Cut(in.Reason, verdict.ReasonLimit),
+		Wrapped: in.Wrapped, Owes: in.Owes, Disabled: in.Disabled, Command: text.Clean(in.Command), At: in.At.UTC(), Recent: in.Recent,
+	}
+	if len(in.Declared) > 0 {
+		h.File, h.Matcher = text.Clean(in.Declared[0].File), text.Clean(in.Declared[0].Matcher.Text)
+	}
+	if run := in.Run; run != nil {
+		h.DurationMS, h.Said = run.Duration.Milliseconds(), run.Line
+		if run.Ending == verdict.Exited {
+			h.Exit = new(run.Exit)
+		}
+	}
+	return h
+}

@@ -1,0 +1,68 @@
+package evidence
+
+import (
+	"slices"
+	"time"
+)
+
+// derivedKey is a typedKey of any types, so that each use of Derive has keys of its own.
+type derivedKey interface{ isDerivedKey() }
+
+type typedKey[K comparable, V any] struct{ key K }
+
+func (typedKey[K, V]) isDerivedKey() {}
+
+// derivation is a value that was computed from evidence.
+type derivation struct {
+	// value points to the value, whose type only Derive's caller knows.
+	value any
+	// deps all report true for as long as the value is valid.
+	deps []func() bool
+	due  time.Time
+	// usedIn is the last pass that found it valid or computed it.
+	usedIn int
+}
+
+// Derive returns what compute returned last time for that key, unless some of
+// the evidence that it read from c has changed since, or a time that it gave to
+// DueAt has come. So an unchanged session costs a live view only a few look-ups.
+func Derive[K comparable, V any](c *Cache, key K, compute func() V) V {
+	var name derivedKey = typedKey[K, V]{key}
+	d, outer := c.derived[name], c.deriving
+	if d == nil || !c.valid(d) {
+		d = &derivation{usedIn: c.pass}
+		c.deriving = d
+		d.value = new(compute())
+		c.deriving = outer
+		if c.derived == nil {
+			c.derived = map[derivedKey]*derivation{}
+		}
+		c.derived[name] = d
+	}
+	c.DueAt(d.due)
+	c.DependOn(func() bool { return c.valid(d) && c.derived[name] == d })
+	return *d.value.(*V)
+}
+
+// valid checks a derivation at most once in each pass.
+func (c *Cache) valid(d *derivation) bool {
+	if d.usedIn == c.pass {
+		return true
+	}
+	if !d.due.IsZero() && !d.due.After(c.now) {
+		return false
+	}
+	if slices.ContainsFunc(d.deps, func(holds func() bool) bool { return !holds() }) {
+		return false
+	}
+	d.usedIn = c.pass
+	return true
+}
+
+// DependOn keeps the value that is being derived only while holds reports true.
+// It is for whatever that value relies on beside the cache.
+func (c *Cache) DependOn(holds func() bool) {
+	if c.deriving != nil {
+		c.deriving.deps = append(c.deriving.deps, holds)
+	}
+}

@@ -1,0 +1,202 @@
+package evidence
+
+import (
+	"strconv"
+	"time"
+
+	"interlock/model"
+	"interlock/model/consent"
+)
+
+// watchKind is how the changes of an entry are noticed.
+type watchKind int
+
+const (
+	notWatched watchKind = iota
+	asFile
+	asFolder
+	asProcess
+)
+
+// entry is what one path gave. A path has one entry for each type of value.
+type entry struct {
+	watch watchKind
+	slot  slot
+	// version counts the reads that have ended. hasValue is set while the result
+	// of the last one may stand in for a read that is late.
+	hasValue bool
+	version  int
+	outdated bool
+	usedIn   int // the last pass that asked for it
+	// running is the read under way, if any. It is borrowed if another cache
+	// started it, and then its end only says that ours may start.
+	running  *read
+	borrowed bool
+}
+
+// slot is an entry's typed part.
+type slot interface {
+	// accept takes the result of the read that has just ended.
+	accept()
+}
+
+type result[V any] struct {
+	value V
+	err   error
+}
+
+type slotOf[V any] struct {
+	current result[V]
+	// next belongs to the running read's goroutine.
+	next result[V]
+}
+
+func (s *slotOf[V]) accept() { s.current, s.next = s.next, result[V]{} }
+
+// File reads path once, and again whenever the file changes.
+func File[V any](c *Cache, path string, read func(path string) (V, error)) (V, error) {
+	return get(c, path, asFile, read)
+}
+
+// Folder reads a folder once, and again whenever its list of names changes.
+func Folder[V any](c *Cache, dir string, read func(dir string) (V, error)) (V, error) {
+	return get(c, dir, asFolder, read)
+}
+
+// Unwatched is for evidence that announces no change, such as a scan of the
+// processes. It is read again only when everything is. name tells it from others
+// of its type, and is what Overdue lists.
+func Unwatched[V any](c *Cache, name string, read func(name string) (V, error)) (V, error) {
+	return get(c, name, notWatched, read)
+}
+
+func processKey(pid int) string { return "pid " + strconv.Itoa(pid) }
+
+// Process looks at a pid once, and again when it has exited. The kernel always
+// answers that at once, so there is no deadline.
+func Process(c *Cache, pid int, look func(pid int) consent.Process) consent.Process {
+	e, s := find[consent.Process](c, processKey(pid), asProcess)
+	if e.outdated {
+		s.current.value = look(pid)
+		e.outdated, e.hasValue = false, true
+		e.version++
+	}
+	c.use(e)
+	return s.current.value
+}
+
+func find[V any](c *Cache, key string, watch watchKind) (*entry, *slotOf[V]) {
+	for _, e := range c.entries[key] {
+		if s, ok := e.slot.(*slotOf[V]); ok && e.watch == watch {
+			return e, s
+		}
+	}
+	s := &slotOf[V]{}
+	e := &entry{watch: watch, slot: s, outdated: true}
+	c.entries[key] = append(c.entries[key], e)
+	return e, s
+}
+
+func get[V any](c *Cache, path string, watch watchKind, read func(path string) (V, error)) (V, error) {
+	e, s := find[V](c, path, watch)
+	e.collect()
+	for e.outdated && e.running == nil {
+		var started bool
+		e.running, started = c.reads.start(path, func() { s.next.value, s.next.err = read(path) })
+		e.borrowed, e.outdated = !started, false
+		c.await(e.running)
+		e.collect()
+	}
+	c.use(e)
+	if e.running != nil && !c.allowsOldValue(e) {
+		var none V
+		return none, ErrOverdue
+	}
+	return s.current.value, s.current.err
+}
+
+// collect takes the result of the running read, if that has ended.
+func (e *entry) collect() {
+	if e.running == nil || !isClosed(e.running.done) {
+		return
+	}
+	e.running = nil
+	if e.borrowed {
+		e.outdated = true
+		return
+	}
+	e.slot.accept()
+	e.hasValue = true
+	e.version++
+}
+
+// await waits for a read that has just started: briefly within a pass, and
+// otherwise to its deadline.
+func (c *Cache) await(r *read) {
+	pause := time.NewTimer(max(longestPause>>min(len(c.late), 8), shortestPause))
+	defer pause.Stop()
+	select {
+	case <-r.settled:
+	case <-pause.C:
+	}
+	if isClosed(r.done) {
+		return
+	}
+	c.reads.watchLate(r, c)
+	if !c.inPass {
+		<-r.settled
+	}
+}
+
+// allowsOldValue notes that the read of e is late, and reports whether the value
+// from before may stand in for it.
+func (c *Cache) allowsOldValue(e *entry) bool {
+	c.reads.mu.Lock()
+	overdue := e.running.isOverdue
+	c.reads.mu.Unlock()
+	if overdue {
+		if c.overdue == nil {
+			c.overdue = map[string]bool{}
+		}
+		c.overdue[e.running.path] = true
+		e.hasValue = false
+		return false
+	}
+	c.late = append(c.late, e.running)
+	c.incomplete = c.incomplete || !e.hasValue
+	return e.hasValue
+}
+
+// use records that the current pass, and the value being derived, rely on e.
+func (c *Cache) use(e *entry) {
+	e.usedIn = c.pass
+	if c.deriving != nil {
+		version, late := e.version, e.running != nil
+		c.DependOn(func() bool { return !late && !e.outdated && e.running == nil && e.version == version })
+	}
+}
+
+func (e *entry) addTo(list *model.Watchlist, key string) {
+	switch {
+	case e.version == 0: // The path has never answered, so watching it would hang too.
+	case e.watch == asFile:
+		list.Files = append(list.Files, key)
+	case e.watch == asFolder:
+		list.Folders = append(list.Folders, key)
+	case e.watch == asProcess:
+		if s, ok := e.slot.(*slotOf[consent.Process]); ok && s.current.value.Life == consent.LifeRunning {
+			list.PIDs = append(list.PIDs, s.current.value.PID)
+		}
+	}
+}
+
+// ForgetType outdates every value of type V, for when the way to read them has changed.
+func ForgetType[V any](c *Cache) {
+	for _, entries := range c.entries {
+		for _, e := range entries {
+			if _, ok := e.slot.(*slotOf[V]); ok {
+				e.outdated = true
+			}
+		}
+	}
+}

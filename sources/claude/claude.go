@@ -1,0 +1,66 @@
+// Package claude is all that interlock knows of Claude Code: where it registers
+// its sessions, declares its hooks and keeps its transcripts, and which of its
+// processes are no sessions. It writes nothing.
+package claude
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"interlock/model/config"
+	"interlock/model/core"
+	"interlock/sources/claude/transcript"
+)
+
+// Agent is Claude Code as one user has it. It is a core.Agent.
+type Agent struct {
+	home string
+	// ownProfiles apply without any config. The first is the one that a `claude`
+	// started from here would use.
+	ownProfiles []string
+	transcripts transcript.Source
+}
+
+// The core finds these abilities by type assertion, so the compiler must be told.
+var (
+	_ core.CallerFinder     = (*Agent)(nil)
+	_ core.HookFinder       = (*Agent)(nil)
+	_ core.ProcessExplainer = (*Agent)(nil)
+)
+
+// New finds Claude Code's folders. It reads nothing yet.
+func New(home string, getenv func(string) string) *Agent {
+	a := &Agent{home: home, ownProfiles: []string{filepath.Join(home, ".claude")}}
+	if dir := getenv("CLAUDE_CONFIG_DIR"); dir != "" {
+		dir, _ = filepath.Abs(dir)
+		a.ownProfiles = append([]string{dir}, a.ownProfiles...)
+	}
+	return a
+}
+
+// Name is the agent's name in the JSON.
+func (*Agent) Name() string { return "claude" }
+
+// profiles are the config folders to look in: first and those of config.toml.
+func (a *Agent) profiles(scope *core.Scope, first []string) (dirs []string) {
+	for _, profile := range slices.Concat(first, scope.Config().ClaudeDirs) {
+		dir := config.Expand(profile, a.home)
+		if filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// Environment is what Claude Code tells the hooks and commands that it starts.
+type Environment struct {
+	Socket, SessionID string
+	PID               int
+}
+
+// ReadEnvironment is empty for a process that Claude Code did not start.
+func ReadEnvironment(getenv func(string) string) Environment {
+	pid, _ := strconv.Atoi(getenv("CLAUDE_PID"))
+	return Environment{Socket: getenv("CLAUDE_CODE_MESSAGING_SOCKET"), SessionID: getenv("CLAUDE_CODE_SESSION_ID"), PID: max(pid, 0)}
+}

@@ -1,0 +1,154 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"interlock/model/consent"
+	"interlock/model/core"
+	"interlock/model/evidence"
+	"interlock/sources/internal/file"
+	"interlock/sources/procs"
+)
+
+// startUpTime is how long a new session may take to register.
+const startUpTime = 5 * time.Second
+
+// toolCommands are the first arguments with which `claude` runs no conversation.
+var toolCommands = []string{
+	"accept-program", "agents", "attach", "auth", "auto-mode", "bg-pty-host", "daemon", "doctor", "gateway", "import",
+	"install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "respawn", "rm", "setup-token", "stop", "ultrareview",
+	"update", "upgrade", "--bg-pty-host", "--chrome-native-host", "--help", "-h", "--version", "-v",
+}
+
+// launch is how a process was started.
+type launch struct {
+	// command is its first argument.
+	command string
+	dir     string
+	// profile is its config folder, and stateFile records the folders that it trusts.
+	profile, stateFile string
+}
+
+func readLaunch(pid int) launch {
+	var system procs.System
+	l := launch{command: firstArgument(system.Args(pid))}
+	dirs := system.WorkingDir(pid)
+	l.dir = cmp.Or(dirs.Real, dirs.Entered)
+	home, ownProfile := system.Getenv(pid, "HOME"), system.Getenv(pid, "CLAUDE_CONFIG_DIR")
+	l.profile = filepath.Clean(cmp.Or(ownProfile, filepath.Join(home, ".claude")))
+	l.stateFile = filepath.Join(cmp.Or(ownProfile, home), ".claude.json")
+	return l
+}
+
+// firstArgument also knows the titles that background processes give themselves,
+// such as "claude bg-spare".
+func firstArgument(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	if title, ok := strings.CutPrefix(args[0], "claude "); ok {
+		return title
+	}
+	if len(args) == 1 {
+		return ""
+	}
+	return args[1]
+}
+
+// IsNoSession reports whether there is evidence that a process which is in no
+// registry runs no conversation: it is a tool, a spare, or has yet to begin.
+func (a *Agent) IsNoSession(scope *core.Scope, p consent.Process) bool {
+	l, _ := evidence.Unwatched(scope.Cache, "/proc/"+strconv.Itoa(p.PID), func(string) (launch, error) { return readLaunch(p.PID), nil })
+	switch {
+	case slices.Contains(toolCommands, l.command):
+		return true
+	case !slices.Contains(a.profiles(scope, a.ownProfiles), l.profile):
+		return false // We would not see it register.
+	case l.command == "bg-spare" || l.command == "--bg-spare":
+		return true
+	}
+	began, announced := keyWritten(scope, l.profile, p.PID)
+	if !announced {
+		return false
+	}
+	if registersBy := began.Add(startUpTime); registersBy.After(scope.Cache.Now()) {
+		scope.Cache.DueAt(registersBy)
+		return true
+	}
+	return a.waitsAtDialog(scope, l)
+}
+
+// keyWritten finds the key file that a process puts into the registry's folder
+// as it starts, before any dialog. The file is secret, and is not opened.
+func keyWritten(scope *core.Scope, profile string, pid int) (at time.Time, found bool) {
+	type keyFiles map[string]time.Time // by the pid that each name begins with
+	keys, _ := evidence.Folder(scope.Cache, registryDir(profile), func(dir string) (keyFiles, error) {
+		names, err := file.Names(dir)
+		keys := keyFiles{}
+		for _, name := range names {
+			if !strings.HasSuffix(name, ".key") {
+				continue
+			}
+			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+				owner, _, _ := strings.Cut(name, ".")
+				keys[owner] = info.ModTime()
+			}
+		}
+		return keys, err
+	})
+	at, found = keys[strconv.Itoa(pid)]
+	return at, found
+}
+
+// waitsAtDialog reports whether Claude Code must ask before it begins: about a
+// folder that it does not trust yet, or about a settings file that it rejects.
+func (a *Agent) waitsAtDialog(scope *core.Scope, l launch) bool {
+	trusted, err := evidence.File(scope.Cache, l.stateFile, readTrustedDirs)
+	if err != nil || !filepath.IsAbs(l.dir) {
+		return false
+	}
+	settings := scope.Apart()
+	a.layers(settings, l.profile, l.dir)
+	return !trusted.cover(l.dir) || len(settings.Problems()) > 0
+}
+
+type trustedDirs map[string]bool
+
+func (t trustedDirs) cover(dir string) bool {
+	for !t[dir] && dir != "/" {
+		dir = filepath.Dir(dir)
+	}
+	return t[dir]
+}
+
+// readTrustedDirs keeps nothing else of .claude.json, which may hold secrets.
+func readTrustedDirs(path string) (trustedDirs, error) {
+	const limit = 16 << 20 // It grows with every project, well past file.Limit.
+	f, _, err := file.Open(path)
+	if file.Missing(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var state struct {
+		Projects map[string]struct {
+			Trusted bool `json:"hasTrustDialogAccepted"`
+		} `json:"projects"`
+	}
+	err = json.NewDecoder(io.LimitReader(f, limit)).Decode(&state)
+	trusted := trustedDirs{}
+	for dir, project := range state.Projects {
+		trusted[dir] = project.Trusted
+	}
+	return trusted, err
+}

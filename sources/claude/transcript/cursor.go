@@ -1,0 +1,154 @@
+package transcript
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"interlock/model/verdict"
+	"interlock/sources/internal/file"
+)
+
+// A line that cannot concern a hook needs no more of a string than an id takes.
+const keepOfTalk = 128
+
+// cursor is our place in one file.
+type cursor struct {
+	parser
+	// offset is the end of the last whole line, and seen the file as it was
+	// when it was last read to its end.
+	offset int64
+	seen   fs.FileInfo
+	// tail is what stood before offset, by which a rewritten file is known.
+	tail []byte
+}
+
+func (c *cursor) current(info fs.FileInfo) bool {
+	return c.seen != nil && os.SameFile(c.seen, info) && c.seen.Size() == info.Size() && c.seen.ModTime().Equal(info.ModTime())
+}
+
+var errRewritten = errors.New("rewritten")
+
+// advance reads about budget bytes, and reports whether that was all there is.
+// Only then does the result show: half a story would raise false alarms.
+// progress is called whenever the disk has answered.
+func (t *session) advance(paths []string, budget int64, progress func()) (done bool) {
+	var fault string
+	for _, path := range paths {
+		c := t.cursors[path]
+		if c == nil {
+			c = &cursor{parser: parser{ledger: &t.ledger}}
+			t.cursors[path] = c
+		}
+		err := c.read(path, &budget, progress)
+		progress()
+		switch {
+		case errors.Is(err, errRewritten):
+			t.ledger, t.cursors = verdict.Ledger{}, map[string]*cursor{}
+			return false
+		case err != nil && !file.Missing(err):
+			fault = fmt.Sprintf("%s cannot be read: %v", filepath.Base(path), file.Cause(err))
+		}
+		if budget <= 0 {
+			return false
+		}
+	}
+	ledger := t.ledger.Clone()
+	if fault != "" {
+		// What was read earlier may be out of date by now.
+		ledger = &verdict.Ledger{Fault: fault, Unreadable: true}
+	}
+	t.published.Store(ledger)
+	return true
+}
+
+type buffers struct {
+	reader      *bufio.Reader
+	long, short abridger
+}
+
+var pool sync.Pool
+
+func (c *cursor) read(path string, budget *int64, progress func()) error {
+	if info, err := os.Stat(path); err == nil && c.current(info) {
+		return nil
+	}
+	f, info, err := file.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if !bytes.Equal(c.tail, before(f, c.offset)) {
+		return errRewritten
+	}
+	defer func() { c.tail = before(f, c.offset) }()
+	if c.at.IsZero() {
+		c.at = info.ModTime().UTC()
+	}
+	b, ok := pool.Get().(*buffers)
+	if !ok {
+		b = &buffers{reader: bufio.NewReaderSize(nil, 64<<10)}
+	}
+	defer pool.Put(b)
+	b.reader.Reset(reporting{io.NewSectionReader(f, c.offset, info.Size()-c.offset), progress})
+	for *budget > 0 {
+		line, size, err := b.next()
+		switch {
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case err != nil && (b.long.overflow || !json.Valid(line)): // the rest of the line is still to come
+			c.seen = info
+			return nil
+		case !b.long.overflow:
+			c.parse(line)
+		case isHookRecord(line):
+			c.ledger.Fail("a hook record is larger than 1 MiB without its long strings")
+		}
+		c.offset, *budget = c.offset+size, *budget-size
+	}
+	return nil
+}
+
+// reporting calls progress after each read.
+type reporting struct {
+	io.Reader
+	progress func()
+}
+
+func (r reporting) Read(p []byte) (int, error) {
+	defer r.progress()
+	return r.Reader.Read(p)
+}
+
+func before(f *os.File, offset int64) []byte {
+	tail := make([]byte, min(offset, 256))
+	n, _ := f.ReadAt(tail, offset-int64(len(tail)))
+	return tail[:n]
+}
+
+// next returns a line, abridged, and its size in the file.
+func (b *buffers) next() (line []byte, size int64, err error) {
+	b.long.reset(verdict.Examined)
+	line, err = b.reader.ReadSlice('\n')
+	size = int64(len(line))
+	if errors.Is(err, bufio.ErrBufferFull) {
+		for b.long.write(line); errors.Is(err, bufio.ErrBufferFull); size += int64(len(line)) {
+			line, err = b.reader.ReadSlice('\n')
+			b.long.write(line)
+		}
+		line = b.long.line
+	}
+	if !b.long.overflow && !bytes.Contains(line, []byte(`"hook`)) && !bytes.Contains(line, []byte(`HookNotice"`)) {
+		b.short.reset(keepOfTalk)
+		b.short.write(line)
+		line = b.short.line
+	}
+	return line, size, err
+}

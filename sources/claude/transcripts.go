@@ -1,0 +1,84 @@
+package claude
+
+import (
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/core"
+	"interlock/model/evidence"
+	"interlock/sources/claude/transcript"
+)
+
+const transcriptSuffix = ".jsonl"
+
+// findTranscripts gives the path of the session's transcript, and then those of
+// its subagents. There is none before the first prompt.
+func findTranscripts(scope *core.Scope, session *consent.Registration) []string {
+	name, projects := session.SessionID+transcriptSuffix, filepath.Join(session.Profile, "projects")
+	if session.SessionID == "" || strings.ContainsAny(name, "/\x00") || !exists(scope, projects) {
+		return nil
+	}
+	path := filepath.Join(projects, usualFolder(session.Cwd), name)
+	if !exists(scope, path) {
+		path = indexTranscripts(scope, projects)[name]
+		if path == "" || !exists(scope, path) {
+			return nil
+		}
+	}
+	paths := []string{path}
+	for _, subagent := range list(scope, filepath.Join(strings.TrimSuffix(path, transcriptSuffix), "subagents"), transcriptSuffix) {
+		if exists(scope, subagent) {
+			paths = append(paths, subagent)
+		}
+	}
+	return paths
+}
+
+// usualFolder is the name that Claude Code gives a project's folder, as a rule.
+func usualFolder(cwd string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII || (!unicode.IsLetter(r) && !unicode.IsDigit(r)) {
+			return '-'
+		}
+		return r
+	}, cwd[:min(len(cwd), 200)])
+}
+
+// indexTranscripts has every transcript of a profile by its file name. It is
+// made only when one is not in its usual folder.
+func indexTranscripts(scope *core.Scope, projects string) map[string]string {
+	return core.Derive(scope, projects, func(scope *core.Scope) map[string]string {
+		paths := map[string]string{}
+		for _, dir := range list(scope, projects, "") {
+			for _, path := range list(scope, dir, transcriptSuffix) {
+				paths[filepath.Base(path)] = path
+			}
+		}
+		return paths
+	})
+}
+
+// exists also has the file watched, which is how a transcript's growth is noticed.
+func exists(scope *core.Scope, path string) bool {
+	found, err := evidence.File(scope.Cache, path, new(transcript.Source).Exists)
+	scope.Report(model.BadHookRecord, path, err)
+	return found
+}
+
+func list(scope *core.Scope, dir, suffix string) []string {
+	paths, err := evidence.Folder(scope.Cache, dir, func(dir string) ([]string, error) { return new(transcript.Source).List(dir, suffix) })
+	scope.Report(model.BadHookRecord, dir, err)
+	return paths
+}
+
+// forgetOtherTranscripts frees what was read of conversations that have ended.
+func (a *Agent) forgetOtherTranscripts(registered []*consent.Registration) {
+	ids := make(map[string]bool, len(registered))
+	for _, entry := range registered {
+		ids[entry.SessionID] = true
+	}
+	a.transcripts.RetainFunc(func(path string) bool { return ids[strings.TrimSuffix(filepath.Base(path), transcriptSuffix)] })
+}

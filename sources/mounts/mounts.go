@@ -1,0 +1,103 @@
+// Package mounts keeps this process away from FUSE mounts that do not answer.
+//
+// Once a FUSE server has taken a request, not even SIGKILL ends the thread that
+// waits for the reply, and so its process cannot exit. A command that had touched
+// a dead sshfs mount would print its result and then hang the shell. So a child
+// process touches such a mount first.
+package mounts
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"interlock/sources/procs"
+)
+
+// trustedFor is how long a mount's answer, and the list of mounts, are relied on.
+const trustedFor = time.Second
+
+// Guard knows which FUSE mounts have answered lately. It is safe for concurrent use.
+type Guard struct {
+	// Home is never probed: without it nothing works in any case.
+	Home string
+
+	mu       sync.Mutex
+	listedAt time.Time
+	points   []string
+	mounts   map[string]*mount
+}
+
+type mount struct {
+	mu         sync.Mutex
+	answeredAt time.Time
+}
+
+// Reach returns when path may be touched, which is at once unless it lies on a
+// FUSE mount. If that mount does not answer, it never returns.
+func (g *Guard) Reach(path string) {
+	m := g.mountOf(path)
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if time.Since(m.answeredAt) > trustedFor {
+		probe(path)
+		m.answeredAt = time.Now()
+	}
+}
+
+func (g *Guard) mountOf(path string) *mount {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if time.Since(g.listedAt) > trustedFor {
+		table, _ := os.ReadFile("/proc/self/mounts")
+		g.points = slices.DeleteFunc(fusePoints(string(table)), func(point string) bool { return isUnder(g.Home, point) })
+		g.listedAt = time.Now()
+	}
+	for _, point := range slices.Backward(g.points) { // A mount comes after those above it.
+		if !isUnder(path, point) {
+			continue
+		}
+		if g.mounts == nil {
+			g.mounts = map[string]*mount{}
+		}
+		if g.mounts[point] == nil {
+			g.mounts[point] = &mount{}
+		}
+		return g.mounts[point]
+	}
+	return nil
+}
+
+func isUnder(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// fusePoints lists where the FUSE mounts of a mount table are.
+func fusePoints(table string) (points []string) {
+	for line := range strings.Lines(table) {
+		const point, kind = 1, 2
+		fields := strings.SplitN(line, " ", kind+2)
+		if len(fields) > kind && strings.HasPrefix(fields[kind], "fuse") && fields[kind] != "fusectl" {
+			points = append(points, strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(fields[point]))
+		}
+	}
+	return points
+}
+
+// probe has a child look for path, and for a name beside it that the kernel
+// cannot have cached. The child holds none of our streams, so nobody waits for it.
+func probe(path string) {
+	uncached := filepath.Join(filepath.Dir(path), ".interlock-probe-"+strconv.FormatInt(time.Now().UnixNano(), 36))
+	cmd := exec.Command("/bin/sh", "-c", `test -e "$0"; test -e "$1"`, path, uncached)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, procs.DieWithUs()
+	_ = cmd.Run() // If it cannot start, the read's own deadline is all that is left.
+}

@@ -1,0 +1,6 @@
+package procs
+
+import "syscall"
+
+// DieWithUs does nothing: macOS has no parent-death signal.
+func DieWithUs() *syscall.SysProcAttr { return nil }

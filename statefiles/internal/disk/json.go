@@ -1,0 +1,58 @@
+package disk
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// versioned is a small state file: its format's version, and its content.
+type versioned[T any] struct {
+	Version int `json:"version"`
+	Content T   `json:"content"`
+}
+
+// ReadJSON reads what WriteJSON wrote with that version. It gives nil if there
+// is no file.
+func ReadJSON[T any](path string, version int) (*T, error) {
+	data, _, err := Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	var file versioned[T]
+	if err == nil {
+		err = json.Unmarshal(data, &file)
+	}
+	if err == nil && file.Version != version {
+		err = errors.New("another version of interlock wrote it")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w", path, err)
+	}
+	return &file.Content, nil
+}
+
+// WriteJSON replaces a file atomically.
+func WriteJSON[T any](path string, version int, content T) error {
+	data, err := json.Marshal(versioned[T]{version, content})
+	if err != nil {
+		return err
+	}
+	return Replace(path, ".new-*.tmp", append(data, '\n'), nil)
+}
+
+// Remove deletes a file durably. It succeeds if there is none.
+func Remove(path string) error {
+	err := os.Remove(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be removed: %w", path, Cause(err))
+	}
+	return SyncDir(filepath.Dir(path))
+}

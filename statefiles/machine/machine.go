@@ -1,0 +1,91 @@
+// Package machine finds this machine's state folder where its id cannot tell:
+// on a machine that has none, and in a sandbox that hides it. For that, each
+// folder records which machine last used it.
+package machine
+
+import (
+	"path/filepath"
+	"slices"
+
+	"interlock/statefiles/internal/disk"
+)
+
+const version, fileName = 1, "machine.json"
+
+// Record is what a process can see of its machine.
+type Record struct {
+	// HasID is set if it sees a machine id, after which its folder is then named.
+	HasID    bool   `json:"has_id"`
+	BootID   string `json:"boot_id"`
+	HostName string `json:"host_name"`
+}
+
+// folder is a state folder. record is nil for one that the first release left.
+type folder struct {
+	dir    string
+	record *Record
+}
+
+// siblings lists every state folder beside dir, dir too.
+func siblings(dir string) (folders []folder) {
+	names, _ := disk.Names(filepath.Dir(dir))
+	slices.Sort(names)
+	for _, name := range names {
+		sibling := filepath.Join(filepath.Dir(dir), name)
+		folders = append(folders, folder{sibling, read(sibling)})
+	}
+	return folders
+}
+
+func read(dir string) *Record {
+	record, _ := disk.ReadJSON[Record](filepath.Join(dir, fileName), version)
+	return record
+}
+
+// FindDir returns the state folder of a process that sees no machine id.
+// byHostName is the folder that is named after its host name.
+func FindDir(byHostName string, self Record) string {
+	return choose(siblings(byHostName), byHostName, self)
+}
+
+func choose(folders []folder, byHostName string, self Record) string {
+	hasID := func(f folder) bool { return f.record != nil && f.record.HasID }
+	thisBoot := func(f folder) bool { return f.record != nil && self.BootID != "" && f.record.BootID == self.BootID }
+	for _, isOurs := range []func(folder) bool{
+		// This machine has an id, which we cannot see.
+		func(f folder) bool { return hasID(f) && thisBoot(f) },
+		func(f folder) bool { return hasID(f) && f.record.HostName == self.HostName },
+		// It has none, and may have had another name.
+		thisBoot,
+		func(f folder) bool { return f.dir == byHostName },
+	} {
+		if at := slices.IndexFunc(folders, isOurs); at >= 0 {
+			return folders[at].dir
+		}
+	}
+	if unclaimed := slices.DeleteFunc(folders, hasID); len(unclaimed) == 1 {
+		return unclaimed[0].dir
+	}
+	return byHostName
+}
+
+// Claim records that self uses the folder. A process that sees no id leaves the
+// record of one that does as it is.
+func Claim(dir string, self Record) error {
+	old := read(dir)
+	if old != nil && (*old == self || (old.HasID && !self.HasID)) {
+		return nil
+	}
+	return disk.WriteJSON(filepath.Join(dir, fileName), version, self)
+}
+
+// Anonymous lists the other folders that were made without a machine id. Any of
+// them may be this machine's.
+func Anonymous(ownDir string) (dirs []string) {
+	for _, f := range siblings(ownDir) {
+		if f.dir != ownDir && f.record != nil && !f.record.HasID {
+			dirs = append(dirs, f.dir)
+		}
+	}
+	return dirs
+}
