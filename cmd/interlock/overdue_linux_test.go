@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"testing"
@@ -64,13 +65,13 @@ func TestAMountThatHangsUnderAnOpenViewIsNoticed(t *testing.T) {
 	stuck := h.Agent("stuck", "src/stuck")
 	watch := h.Watch()
 	watch.Until("both", consentIs("stuck", consent.Auto))
-	// It is reached through a link, which hides from us that it is a FUSE mount.
 	h.In("far")
 	h.HangMount("far")
 	testrig.Must(t, os.Symlink(h.Path("far/settings"), stuck.Cwd+"/.pad.toml"))
 	watch.Until("the doubt", consentIs("stuck", consent.Undecided))
 	h.Run("disarm", "api")
 	watch.Until("the other session", consentIs("api", consent.Disarmed))
+	wantText(t, h.Run("status"), ".pad.toml does not answer") // It ends, though the mount is behind a link.
 }
 
 func TestTranscriptsThatHangHideNoSession(t *testing.T) {
@@ -82,6 +83,22 @@ func TestTranscriptsThatHangHideNoSession(t *testing.T) {
 	if s := h.Status(); len(s.Sessions) != 1 || len(s.Hooks) != 1 || !s.Hooks[0].Overdue || !slices.Equal(testrig.Codes(s), []string{"evidence-overdue"}) {
 		t.Errorf("got %+v", s)
 	}
+}
+
+func TestATranscriptThatStopsAnsweringIsNoLongerHealthy(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t).Isolated()
+	stuck, other := &chat{Home: h, agent: h.Agent("stuck", "stuck")}, &chat{Home: h, agent: h.Agent("other", "other")}
+	stuck.add(stuck.path(), stuck.tool(saysHealthy))
+	watch := h.Watch()
+	watch.Until("the verdict", func(s model.Snapshot) bool { return len(s.Hooks) == 1 && s.Hooks[0].Healthy })
+	h.In("far")
+	h.HangMount("far")
+	testrig.Must(t, errors.Join(os.Symlink(h.Path("far/chat"), h.Path("link")), os.Rename(h.Path("link"), h.Path(stuck.path()))))
+	other.add(other.path(), other.tool(saysHealthy))
+	watch.Until("one unknown and one healthy", func(s model.Snapshot) bool {
+		return len(s.Hooks) == 2 && s.Hooks[0].Healthy && s.Hooks[1].Overdue && hasProblem("evidence-overdue")(s)
+	})
 }
 
 func TestADisarmOnLockThatFailsIsAProblemUntilItHolds(t *testing.T) {

@@ -1,6 +1,7 @@
 package testrig
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -24,6 +25,8 @@ func (h *Home) HangMount(dir string) (mend func()) {
 	})
 	device := os.NewFile(uintptr(fd), "fuse")
 	go swallowRequests(device)
+	// This comes before any clean-up, which would wait for a process that is stuck.
+	context.AfterFunc(h.T.Context(), func() { device.Close() })
 	mend = sync.OnceFunc(func() {
 		h.inside(func() error { return unix.Unmount(dir, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW) })
 		device.Close()

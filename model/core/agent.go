@@ -20,7 +20,8 @@ import (
 type Agent interface {
 	// Name is the "agent" of its sessions in the JSON.
 	Name() string
-	// Sessions lists its sessions. The core judges which of them still live.
+	// Sessions lists its sessions. The core judges which of them still live. An
+	// entry is never changed: one that differs from the last call's is a new value.
 	Sessions(*Scope) []*consent.Registration
 }
 

@@ -52,10 +52,10 @@ func (r *reader) hookRows(scope *Scope, found discovery) []model.Hook {
 func (r *reader) liveSessionHooks(scope *Scope, s *session) sessionHookRows {
 	type input struct {
 		id    string
-		entry consent.Registration
+		entry *consent.Registration
 	}
 	id, entry := s.id, s.entry.Registration
-	return Derive(scope, input{id, *entry}, func(scope *Scope) sessionHookRows {
+	return Derive(scope, input{id, entry}, func(scope *Scope) sessionHookRows {
 		var hooks SessionHooks
 		if finder, ok := s.entry.agent.(HookFinder); ok {
 			hooks = finder.SessionHooks(scope, entry)

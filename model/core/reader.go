@@ -119,18 +119,20 @@ func (r *reader) autoArm(s *session) consent.AutoArm {
 	if r.skipProjects {
 		return consent.AutoArm{Overdue: true}
 	}
-	dir := s.cwd
-	if s.entry != nil && s.caller == nil {
-		dir = s.entry.Cwd
+	if s.entry == nil || s.caller != nil {
+		return r.w.Pad.AutoArm(r.newScope(), s.cwd)
 	}
-	auto := r.w.Pad.AutoArm(r.newScope(), dir)
-	if auto.On || auto.Overdue || s.entry == nil || s.caller != nil {
-		return auto
-	}
-	if entered := r.enteredDir(s.entry.Registration); entered != dir {
-		if other := r.w.Pad.AutoArm(r.newScope(), entered); other.On || other.Overdue || other.Unsure {
-			return other
+	entry := s.entry.Registration
+	return evidence.Derive(r.cache, entry, func() consent.AutoArm {
+		auto := r.w.Pad.AutoArm(r.newScope(), entry.Cwd)
+		if auto.On || auto.Overdue {
+			return auto
 		}
-	}
-	return auto
+		if entered := r.enteredDir(entry); entered != entry.Cwd {
+			if other := r.w.Pad.AutoArm(r.newScope(), entered); other.On || other.Overdue || other.Unsure {
+				return other
+			}
+		}
+		return auto
+	})
 }

@@ -25,7 +25,11 @@ type Cache struct {
 	reads   *Reads
 	entries map[string][]*entry
 	derived map[derivedKey]*derivation
-	wake    func()
+	// forgotten are the keys that have an outdated entry.
+	forgotten map[string]bool
+	// watchlist is nil when it must be made anew.
+	watchlist *model.Watchlist
+	wake      func()
 
 	// now is the time of the current pass, and due the earliest time at which
 	// its result changes with no event.
@@ -44,7 +48,7 @@ type Cache struct {
 
 // New makes an empty cache for an action, or for one look.
 func New(reads *Reads, now time.Time) *Cache {
-	return &Cache{reads: reads, now: now, entries: map[string][]*entry{}}
+	return &Cache{reads: reads, now: now, entries: map[string][]*entry{}, forgotten: map[string]bool{}}
 }
 
 // NewLive makes the cache of a live view. wake asks for another pass; it is
@@ -120,7 +124,7 @@ func (c *Cache) Gather(look func()) {
 func (c *Cache) Forget(changes model.Changes) {
 	forget := func(key string) {
 		for _, e := range c.entries[key] {
-			e.outdated = true
+			e.outdated, c.forgotten[key] = true, true
 		}
 	}
 	for _, path := range changes.Paths {
@@ -144,19 +148,32 @@ func (c *Cache) Forget(changes model.Changes) {
 }
 
 // Watchlist is everything that the last pass relied on. It also drops what is
-// outdated and was not asked for again.
-func (c *Cache) Watchlist() (list model.Watchlist) {
+// outdated and was not asked for again. The caller must not change the list.
+func (c *Cache) Watchlist() model.Watchlist {
 	maps.DeleteFunc(c.derived, func(_ derivedKey, d *derivation) bool { return d.usedIn != c.pass })
-	for key, entries := range c.entries {
-		kept := slices.DeleteFunc(entries, func(e *entry) bool { return e.outdated && e.usedIn != c.pass })
-		if len(kept) == 0 {
-			delete(c.entries, key)
-		} else if len(kept) < len(entries) {
-			c.entries[key] = kept
-		}
-		for _, e := range kept {
-			e.addTo(&list, key)
+	maps.DeleteFunc(c.forgotten, c.sweep)
+	if c.watchlist == nil {
+		c.watchlist = &model.Watchlist{}
+		for key, entries := range c.entries {
+			for _, e := range entries {
+				e.addTo(c.watchlist, key)
+			}
 		}
 	}
-	return list
+	return *c.watchlist
+}
+
+// sweep drops the entries of a key that nobody wants any more. It reports whether
+// none that is outdated is left.
+func (c *Cache) sweep(key string, _ bool) (clean bool) {
+	before := len(c.entries[key])
+	kept := slices.DeleteFunc(c.entries[key], func(e *entry) bool { return e.outdated && e.usedIn != c.pass })
+	c.entries[key] = kept
+	if len(kept) == 0 {
+		delete(c.entries, key)
+	}
+	if len(kept) < before {
+		c.watchlist = nil
+	}
+	return !slices.ContainsFunc(kept, func(e *entry) bool { return e.outdated })
 }

@@ -40,7 +40,9 @@ func Derive[K comparable, V any](c *Cache, key K, compute func() V) V {
 		c.derived[name] = d
 	}
 	c.DueAt(d.due)
-	c.DependOn(func() bool { return c.valid(d) && c.derived[name] == d })
+	if c.tracksDeps() {
+		c.DependOn(func() bool { return c.valid(d) && c.derived[name] == d })
+	}
 	return *d.value.(*V)
 }
 
@@ -49,7 +51,7 @@ func (c *Cache) valid(d *derivation) bool {
 	if d.usedIn == c.pass {
 		return true
 	}
-	if !d.due.IsZero() && !d.due.After(c.now) {
+	if c.wake == nil || (!d.due.IsZero() && !d.due.After(c.now)) {
 		return false
 	}
 	if slices.ContainsFunc(d.deps, func(holds func() bool) bool { return !holds() }) {
@@ -59,10 +61,14 @@ func (c *Cache) valid(d *derivation) bool {
 	return true
 }
 
+// tracksDeps is false in a cache that is not live, where a derived value lasts
+// for one pass only.
+func (c *Cache) tracksDeps() bool { return c.deriving != nil && c.wake != nil }
+
 // DependOn keeps the value that is being derived only while holds reports true.
 // It is for whatever that value relies on beside the cache.
 func (c *Cache) DependOn(holds func() bool) {
-	if c.deriving != nil {
+	if c.tracksDeps() {
 		c.deriving.deps = append(c.deriving.deps, holds)
 	}
 }

@@ -78,7 +78,7 @@ func Process(c *Cache, pid int, look func(pid int) consent.Process) consent.Proc
 	e, s := find[consent.Process](c, processKey(pid), asProcess)
 	if e.outdated {
 		s.current.value = look(pid)
-		e.outdated, e.hasValue = false, true
+		e.outdated, e.hasValue, c.watchlist = false, true, nil
 		e.version++
 	}
 	c.use(e)
@@ -99,13 +99,13 @@ func find[V any](c *Cache, key string, watch watchKind) (*entry, *slotOf[V]) {
 
 func get[V any](c *Cache, path string, watch watchKind, read func(path string) (V, error)) (V, error) {
 	e, s := find[V](c, path, watch)
-	e.collect()
+	c.collect(e)
 	for e.outdated && e.running == nil {
 		var started bool
 		e.running, started = c.reads.start(path, func() { s.next.value, s.next.err = read(path) })
 		e.borrowed, e.outdated = !started, false
 		c.await(e.running)
-		e.collect()
+		c.collect(e)
 	}
 	c.use(e)
 	if e.running != nil && !c.allowsOldValue(e) {
@@ -116,7 +116,7 @@ func get[V any](c *Cache, path string, watch watchKind, read func(path string) (
 }
 
 // collect takes the result of the running read, if that has ended.
-func (e *entry) collect() {
+func (c *Cache) collect(e *entry) {
 	if e.running == nil || !isClosed(e.running.done) {
 		return
 	}
@@ -124,6 +124,9 @@ func (e *entry) collect() {
 	if e.borrowed {
 		e.outdated = true
 		return
+	}
+	if e.version == 0 {
+		c.watchlist = nil
 	}
 	e.slot.accept()
 	e.hasValue = true
@@ -170,7 +173,7 @@ func (c *Cache) allowsOldValue(e *entry) bool {
 // use records that the current pass, and the value being derived, rely on e.
 func (c *Cache) use(e *entry) {
 	e.usedIn = c.pass
-	if c.deriving != nil {
+	if c.tracksDeps() {
 		version, late := e.version, e.running != nil
 		c.DependOn(func() bool { return !late && !e.outdated && e.running == nil && e.version == version })
 	}
@@ -192,10 +195,10 @@ func (e *entry) addTo(list *model.Watchlist, key string) {
 
 // ForgetType outdates every value of type V, for when the way to read them has changed.
 func ForgetType[V any](c *Cache) {
-	for _, entries := range c.entries {
+	for key, entries := range c.entries {
 		for _, e := range entries {
 			if _, ok := e.slot.(*slotOf[V]); ok {
-				e.outdated = true
+				e.outdated, c.forgotten[key] = true, true
 			}
 		}
 	}

@@ -22,15 +22,25 @@ import (
 // trustedFor is how long a mount's answer, and the list of mounts, are relied on.
 const trustedFor = time.Second
 
+// mostLinks ends a loop of links.
+const mostLinks = 8
+
 // Guard knows which FUSE mounts have answered lately. It is safe for concurrent use.
 type Guard struct {
 	// Home is never probed: without it nothing works in any case.
 	Home string
 
-	mu       sync.Mutex
-	listedAt time.Time
-	points   []string
-	mounts   map[string]*mount
+	mu     sync.Mutex
+	table  *table
+	mounts map[string]*mount // by mount point
+}
+
+// table is where the FUSE mounts were at one time.
+type table struct {
+	readAt time.Time
+	points []string
+	// realDirs remembers where the folders on the way to earlier paths lead.
+	realDirs sync.Map
 }
 
 type mount struct {
@@ -38,13 +48,18 @@ type mount struct {
 	answeredAt time.Time
 }
 
-// Reach returns when path may be touched, which is at once unless it lies on a
+// Reach returns when path may be touched, which is at once unless it leads to a
 // FUSE mount. If that mount does not answer, it never returns.
 func (g *Guard) Reach(path string) {
-	m := g.mountOf(path)
-	if m == nil {
+	t := g.currentTable()
+	if len(t.points) == 0 || !filepath.IsAbs(path) {
 		return
 	}
+	point := t.pointOf(t.follow(filepath.Clean(path), mostLinks))
+	if point == "" {
+		return
+	}
+	m := g.mountAt(point)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if time.Since(m.answeredAt) > trustedFor {
@@ -53,27 +68,63 @@ func (g *Guard) Reach(path string) {
 	}
 }
 
-func (g *Guard) mountOf(path string) *mount {
+func (g *Guard) currentTable() *table {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if time.Since(g.listedAt) > trustedFor {
-		table, _ := os.ReadFile("/proc/self/mounts")
-		g.points = slices.DeleteFunc(fusePoints(string(table)), func(point string) bool { return isUnder(g.Home, point) })
-		g.listedAt = time.Now()
+	if g.table == nil || time.Since(g.table.readAt) > trustedFor {
+		text, _ := os.ReadFile("/proc/self/mounts")
+		points := slices.DeleteFunc(fusePoints(string(text)), func(point string) bool { return isUnder(g.Home, point) })
+		g.table = &table{readAt: time.Now(), points: points}
 	}
-	for _, point := range slices.Backward(g.points) { // A mount comes after those above it.
-		if !isUnder(path, point) {
-			continue
-		}
-		if g.mounts == nil {
-			g.mounts = map[string]*mount{}
-		}
-		if g.mounts[point] == nil {
-			g.mounts[point] = &mount{}
-		}
-		return g.mounts[point]
+	return g.table
+}
+
+func (g *Guard) mountAt(point string) *mount {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.mounts == nil {
+		g.mounts = map[string]*mount{}
 	}
-	return nil
+	if g.mounts[point] == nil {
+		g.mounts[point] = &mount{}
+	}
+	return g.mounts[point]
+}
+
+// pointOf is the FUSE mount that a path without links lies on, or "".
+func (t *table) pointOf(path string) string {
+	for _, point := range slices.Backward(t.points) { // A mount comes after those above it.
+		if isUnder(path, point) {
+			return point
+		}
+	}
+	return ""
+}
+
+// follow resolves the links in a path, but only as far as the first FUSE mount.
+func (t *table) follow(path string, linksLeft int) string {
+	dir := filepath.Dir(path)
+	if dir == path {
+		return path
+	}
+	known, _ := t.realDirs.Load(dir)
+	realDir, ok := known.(string)
+	if !ok {
+		realDir = t.follow(dir, linksLeft)
+		t.realDirs.Store(dir, realDir)
+	}
+	path = filepath.Join(realDir, filepath.Base(path))
+	if t.pointOf(path) != "" || linksLeft == 0 {
+		return path
+	}
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(realDir, target)
+	}
+	return t.follow(filepath.Clean(target), linksLeft-1)
 }
 
 func isUnder(path, dir string) bool {

@@ -29,8 +29,9 @@ type tree struct {
 	byStep, byEnd map[string][]*node
 	// watches counts the nodes that need each real folder watched.
 	watches map[string]int
-	// round counts the calls of Watch.
-	round int
+	// wanted is the current list, and round counts the lists so far.
+	wanted model.Watchlist
+	round  int
 }
 
 // node is one path, as the caller spells it.
@@ -69,6 +70,22 @@ func (w *Watcher) watchFiles(list model.Watchlist) (failure error) {
 		t.notify = notify
 		crash.Go(func() { w.listen(notify) })
 	}
+	if !slices.Equal(list.Files, t.wanted.Files) || !slices.Equal(list.Folders, t.wanted.Folders) {
+		w.replan(list)
+	}
+	late := 0
+	for n := range t.unresolved {
+		if err := w.resolve(n, &late); err != nil {
+			failure = err
+		}
+	}
+	return failure
+}
+
+// replan makes the nodes those of the list.
+func (w *Watcher) replan(list model.Watchlist) {
+	t := &w.tree
+	t.wanted = model.Watchlist{Files: slices.Clone(list.Files), Folders: slices.Clone(list.Folders)}
 	t.round++
 	for _, dir := range list.Folders {
 		w.want(dir, true)
@@ -79,13 +96,6 @@ func (w *Watcher) watchFiles(list model.Watchlist) (failure error) {
 	for _, n := range t.nodes {
 		t.prune(n)
 	}
-	late := 0
-	for n := range t.unresolved {
-		if err := w.resolve(n, &late); err != nil {
-			failure = err
-		}
-	}
-	return failure
 }
 
 func (w *Watcher) want(path string, asFolder bool) {
