@@ -35,6 +35,10 @@ type Action struct {
 	For     time.Duration  `json:"for,omitempty"`
 	Capture CaptureOptions `json:"capture,omitzero"`
 	Token   TokenOptions   `json:"token,omitzero"`
+	// Freeze has a halt stop the running commands too.
+	Freeze bool `json:"freeze,omitempty"`
+	// Agents are those whose guard is meant. Left empty, it is all that are set up.
+	Agents []string `json:"agents,omitempty"`
 }
 
 // Target names what an Action is about.
@@ -94,6 +98,8 @@ type Result struct {
 	Outcomes []Outcome `json:"outcomes"`
 	// Warnings did not stop the action.
 	Warnings []string `json:"warnings,omitempty"`
+	// HasGuard marks the answer of a remote host whose interlock knows the guard.
+	HasGuard bool `json:"has_guard,omitempty"`
 }
 
 // Add appends outcomes.

@@ -84,6 +84,7 @@ func (s Snapshot) Merged() Snapshot {
 		from, last := Origin{h.Name, h.State != Connected}, h.Last
 		s.Sessions = appendFrom(s.Sessions, last.Sessions, from, func(row *Session) {
 			row.Owner, row.OwnerReason = consent.Unknown, consent.OutOfTouch
+			row.forgetGuard(consent.OutOfTouch.Words())
 		})
 		s.Hooks = appendFrom(s.Hooks, last.Hooks, from, func(row *Hook) {
 			if row.Healthy {

@@ -29,4 +29,15 @@ type Entry struct {
 	By      Via       `json:"by"`
 	Outcome Status    `json:"outcome"`
 	Code    string    `json:"code"`
+	// Caller and CallerName are the session whose hook or tool made the call, if any.
+	Caller     string `json:"caller,omitempty"`
+	CallerName string `json:"caller_name,omitempty"`
+}
+
+// Actor says in words who acted.
+func (e Entry) Actor() string {
+	if e.Caller == "" {
+		return string(e.By)
+	}
+	return string(e.By) + " in " + e.CallerName
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"interlock/model/consent"
+	"interlock/model/guard"
 	"interlock/model/text"
 )
 
@@ -44,6 +45,25 @@ type Session struct {
 	Tmux         string    `json:"tmux,omitempty"`
 	Version      string    `json:"version,omitempty"`
 	StartedAt    time.Time `json:"started_at,omitzero"`
+
+	// Guard is empty for a session that has ended, and on a host that has no guard.
+	Guard       guard.Status `json:"guard,omitempty"`
+	GuardReason string       `json:"guard_reason,omitempty"`
+	// GuardInstallable is set when installing the guard may bring it to work here.
+	GuardInstallable bool `json:"guard_installable,omitempty"`
+	// Inbound is a pointer so that sessions can be compared. Routes reads it.
+	Inbound  *guard.Routes `json:"inbound,omitempty"`
+	LastPush *guard.Push   `json:"last_push,omitempty"`
+	// ArmedBy names the session whose own command armed this one, if one did.
+	ArmedBy   string `json:"armed_by,omitempty"`
+	SelfArmed bool   `json:"self_armed,omitempty"`
+
+	Halt guard.HaltState `json:"halt"`
+	// HaltedByName is set unless only a lockdown halts it.
+	HaltedByName bool      `json:"halted_by_name,omitempty"`
+	HaltedAt     time.Time `json:"halted_at,omitzero"`
+	// Frozen counts the processes that `halt --now` has stopped.
+	Frozen int `json:"frozen,omitempty"`
 }
 
 // Target addresses this very session, and no later one with the same id.
@@ -67,7 +87,7 @@ func (s *Session) Why(home string) string {
 	case consent.AutoArmed:
 		return fmt.Sprintf("%s is armed by push.auto_arm in %s: it accepts pushed instructions.", s.Name, auto)
 	case consent.DisarmFile:
-		return s.Name + " is disarmed: it takes no pushed instructions. The agent itself keeps running."
+		return s.Name + " is disarmed."
 	case consent.BadFile:
 		return fmt.Sprintf("%s counts as not armed, because its arm file is unreadable: %s.", s.Name, s.Fault)
 	case consent.AutoArmVetoed:
@@ -83,7 +103,7 @@ func (s *Session) Why(home string) string {
 	case consent.LockedDown:
 		return s.Name + " is not armed, because of the lockdown."
 	case consent.NeverArmed:
-		return s.Name + " is not armed: it takes no pushed instructions."
+		return s.Name + " is not armed."
 	default:
 		return fmt.Sprintf("%s is not armed (%s).", s.Name, s.Reason)
 	}

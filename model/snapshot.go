@@ -4,6 +4,8 @@
 // Result has been through text.Clean.
 package model
 
+import "interlock/model/guard"
+
 // Schema is the version of the Snapshot's JSON. Fields are only ever added.
 const Schema = 1
 
@@ -25,7 +27,9 @@ type Snapshot struct {
 	Hosts    []Host    `json:"hosts"`
 	// Searched are the folders in which sessions were looked for.
 	Searched []string `json:"searched"`
-	// PadInUse is false when nothing suggests that anything could push.
+	// Guards has the guard in each settings file that could declare it.
+	Guards []GuardSetup `json:"guards"`
+	// PadInUse is false when nothing suggests that pad is used.
 	PadInUse bool `json:"pad_in_use"`
 	ReadOnly bool `json:"read_only,omitempty"`
 	Demo     bool `json:"demo,omitempty"`
@@ -39,6 +43,8 @@ type Snapshot struct {
 // Totals are the counts of the header.
 type Totals struct {
 	Live, Armed, Waiting, Stale, Ended int
+	// Exposed are not armed, and yet may be pushed to. Halting have a halt that is pending.
+	Exposed, Halted, Halting int
 }
 
 // Totals counts the sessions.
@@ -56,6 +62,9 @@ func (s Snapshot) Totals() Totals {
 		count(&t.Waiting, row.Waiting())
 		count(&t.Stale, row.Stale)
 		count(&t.Ended, row.Ended())
+		count(&t.Exposed, row.Exposed())
+		count(&t.Halted, row.Halt == guard.Halted)
+		count(&t.Halting, row.Halt == guard.Pending)
 	}
 	return t
 }

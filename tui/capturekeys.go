@@ -44,10 +44,10 @@ func captureKeys() []binding {
 			}),
 		},
 		{
-			Binding: keys("!", "lockdown, when pressed twice: disarm all, hold capture, clear tokens", "!"), acts: true,
+			Binding: keys("!", "lockdown, when pressed twice: disarm and halt all, hold capture, clear tokens", "!"), acts: true,
 			run: do(func(c *console) {
 				c.ask(model.Action{Verb: model.Lockdown}, "Lock down"+c.everywhere()+"? Press ! again.",
-					"This disarms every session, holds capture and clears active tokens, until you release it.")
+					"This disarms every session, halts those that have the guard, holds capture and clears active tokens, until you release it.")
 				c.question.yes = "!"
 			}),
 		},
@@ -58,7 +58,7 @@ func captureKeys() []binding {
 			},
 			run: do(func(c *console) {
 				c.ask(model.Action{Verb: model.ReleaseLockdown}, "Release the lockdown"+c.everywhere()+"?",
-					"Disarmed sessions stay disarmed, but auto_arm arms new ones again. "+mayRecord)
+					"Sessions go on unless halted by name. Disarmed ones stay disarmed, but auto_arm arms new ones again. "+mayRecord)
 			}),
 		},
 	}

@@ -46,6 +46,7 @@ func (c *console) counts() (counts []line) {
 	var problems, acked, tokens int
 	for _, h := range c.hosts {
 		t.Live, t.Armed, t.Waiting, t.Stale = t.Live+h.totals.Live, t.Armed+h.totals.Armed, t.Waiting+h.totals.Waiting, t.Stale+h.totals.Stale
+		t.Exposed, t.Halted, t.Halting = t.Exposed+h.totals.Exposed, t.Halted+h.totals.Halted, t.Halting+h.totals.Halting
 		problems, acked, tokens = problems+len(h.snap.Problems), acked+len(h.snap.Acked), tokens+h.snap.ActiveTokens()
 	}
 	add(problems, theme.Bad, c.theme.Alert+" "+text.Count(problems, "problem"))
@@ -54,11 +55,14 @@ func (c *console) counts() (counts []line) {
 		cell.text, _, _ = strings.Cut(cell.text, ",")
 		add(1, cell.tone, cell.text)
 	}
+	add(t.Halted, theme.Warn, fmt.Sprint(t.Halted, " halted"))
+	add(t.Halting, theme.Warn, fmt.Sprint(t.Halting, " halting"))
 	if t.Armed == 0 {
 		add(1, theme.Muted, "0 armed")
 	}
 	add(t.Armed, theme.Live, fmt.Sprint(t.Armed, " armed"))
 	add(t.Waiting, theme.Warn, fmt.Sprint(t.Waiting, " waiting"))
+	add(t.Exposed, theme.Warn, fmt.Sprint(t.Exposed, " open to pushes"))
 	add(tokens, theme.Live, text.Count(tokens, "active token"))
 	add(t.Stale, theme.Muted, fmt.Sprint(t.Stale, " stale"))
 	add(acked, theme.Muted, fmt.Sprint(acked, " acked"))

@@ -39,9 +39,6 @@ func (c *console) hints() line {
 
 func (c *console) help() []line {
 	text := []line{say(theme.Plain, aboutArming)}
-	if !c.snap.PadInUse {
-		text = append(text, say(theme.Muted, "Nothing on this machine is set up to push."))
-	}
 	view := "?"
 	for _, k := range Keys() {
 		if k.View != view {

@@ -145,10 +145,15 @@ func (c *console) aged(cell span) span {
 }
 
 // route splits an action by host. Without targets it goes to every host, except
-// that pausing and resuming are about the gate on the capture line.
+// that pausing and resuming are about the gate on the capture line, and an install
+// about the selected row's host.
 func (c *console) route(a model.Action) (parts []model.Action) {
 	if a.Verb == model.Pause || a.Verb == model.Resume {
 		a.Host = c.gateHost().link.Name
+		return []model.Action{a}
+	}
+	if a.Verb == model.InstallGuard {
+		a.Host = c.selectedHost().link.Name
 		return []model.Action{a}
 	}
 	for _, h := range c.hosts {

@@ -42,9 +42,9 @@ func (c *console) logRows(int) []row {
 		target, outcome := cmp.Or(e.Name, e.Target), c.statusCell(e.Outcome)
 		rows = append(rows, row{
 			id: fmt.Sprint(e.Time.UnixNano(), e.Target), name: string(e.Action) + " " + target, worst: outcome, keywords: e.Target, at: e.Time,
-			cells: []span{muted(clock(e.Time)), plain(string(e.Action)), plain(target), muted(string(e.By)), outcome, muted(e.Code)},
+			cells: []span{muted(clock(e.Time)), plain(string(e.Action)), plain(target), muted(e.Actor()), outcome, muted(e.Code)},
 			explain: func() (x explanation) {
-				x.add(say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", e.Action, target, e.By, e.Outcome, e.Code)))
+				x.add(say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", e.Action, target, e.Actor(), e.Outcome, e.Code)))
 				x.note("Target", e.Target)
 				x.note("Time", e.Time.Local().Format(time.RFC3339))
 				return x

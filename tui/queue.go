@@ -61,6 +61,7 @@ type subject int
 const (
 	onSomethingElse subject = iota
 	onSessions
+	onHalts
 	onCapture
 	onLockdown
 )
@@ -70,6 +71,8 @@ func classify(verb model.Verb) (about subject, grants bool) {
 	switch verb {
 	case model.Arm, model.Reset, model.Reap, model.Disarm:
 		return onSessions, verb != model.Disarm
+	case model.Halt, model.Unhalt:
+		return onHalts, verb == model.Unhalt
 	case model.Pause, model.Resume:
 		return onCapture, verb == model.Resume
 	case model.Lockdown, model.ReleaseLockdown:

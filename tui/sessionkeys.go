@@ -20,7 +20,7 @@ func sessionKeys() []binding {
 			why: needsSession, run: do((*console).askArm),
 		},
 		{
-			Binding: keys("d", "disarm: refuse pushed instructions", "d"), hint: "disarm", area: area, acts: true,
+			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: "disarm", area: area, acts: true,
 			why: needsSession,
 			run: func(c *console) tea.Cmd { return c.send(c.actionOnChosen(model.Disarm)) },
 		},
@@ -132,5 +132,5 @@ func (c *console) reap() tea.Cmd {
 
 func (c *console) askReapAll() {
 	c.ask(model.Action{Verb: model.Reap}, "Reap "+text.Count(c.total(func(h *host) int { return h.totals.Stale }), "stale file")+c.everywhere()+"?",
-		"pad's records of ended sessions and old temporary files go too. Unreadable files, and files in force, are kept.")
+		"pad's records and the halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept.")
 }

@@ -17,10 +17,11 @@ func sessionsView() view {
 		area: model.AreaSessions, title: "Sessions",
 		columns: []column{
 			{title: "SESSION", least: 11},
-			{title: "PROJECT", least: 10, path: true, spare: 1},
+			{title: "PROJECT", least: 10, path: true, spare: 2},
 			{title: "CONSENT"},
+			{title: "PUSHES", quiet: true},
 			{title: "OWNER"},
-			{title: "STATE", least: 9, spare: 2},
+			{title: "STATE", least: 9, spare: 1},
 			{title: "HOOKS", least: 16, quiet: true},
 			{title: "PID", spare: 4, roomy: true},
 			{title: "TMUX", spare: 5, roomy: true, quiet: true},
@@ -74,12 +75,12 @@ func (c *console) sessionRow(s *model.Session) row {
 	if len(r.problems) > 0 && !slices.ContainsFunc(r.problems, func(p *model.Problem) bool { return !c.acked(p) }) {
 		consentCell.tone = min(consentCell.tone, theme.Warn)
 	}
-	pid := ""
+	pushesCell, pid := c.pushesCell(s), ""
 	if s.PID > 0 {
 		pid = strconv.Itoa(s.PID)
 	}
 	r.cells = []span{
-		plain(s.Name), muted(c.tilde(s.Cwd)), consentCell, ownerCell, stateCell, hooksCell,
+		plain(s.Name), muted(c.tilde(s.Cwd)), consentCell, pushesCell, ownerCell, stateCell, hooksCell,
 		muted(pid), muted(s.Tmux), muted(clock(s.StartedAt)),
 	}
 	r.worst = consentCell
@@ -88,6 +89,12 @@ func (c *console) sessionRow(s *model.Session) row {
 		if !s.Armed {
 			r.worst = stateCell
 		}
+	}
+	if pushesCell.tone == theme.Bad && r.worst.tone < theme.Bad {
+		r.worst = pushesCell
+	}
+	if s.Halt != "" && r.worst.tone < theme.Bad {
+		r.worst = stateCell
 	}
 	if hooksCell.tone == theme.Bad && r.worst.tone < theme.Bad {
 		r.worst = hooksCell
@@ -102,6 +109,8 @@ func (c *console) sessionRow(s *model.Session) row {
 func (c *console) consentCell(s *model.Session) span {
 	g := &c.theme.Glyphs
 	switch {
+	case s.Armed && s.SelfArmed:
+		return state(g.On, "self-armed", theme.Warn)
 	case s.Armed:
 		return state(g.On, string(s.Consent), theme.Live)
 	case s.Consent == consent.Unreadable:
@@ -133,6 +142,8 @@ func (c *console) ownerCell(s *model.Session) span {
 
 func (c *console) stateCell(s *model.Session) span {
 	switch {
+	case s.Halt != "":
+		return c.haltCell(s)
 	case s.Waiting():
 		return state(c.theme.Waiting, "waiting", theme.Warn)
 	case s.Status == "busy":
@@ -158,10 +169,12 @@ func (c *console) foldRow(ended int) row {
 }
 
 func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e explanation) {
+	c.explainHalt(&e, s)
 	e.add(say(theme.Plain, s.Why(c.snap.Home)+" "+nextStep(s)))
+	c.explainPushes(&e, s)
 	for _, p := range problems {
 		switch {
-		case p.Code == model.EvidenceOverdue.Code || p.Code == model.DisarmOwed.Code:
+		case !slices.Contains([]string{model.UnreadableArmFile.Code, model.StaleFile.Code, model.PadWouldArm.Code}, p.Code):
 			c.explainProblem(&e, p)
 		case s.Disputed() && s.Consent != consent.Unreadable:
 			e.add(say(theme.Bad, "pad, which checks less, would call it armed. "+c.ackHint(p)))
@@ -179,9 +192,7 @@ func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e
 	e.add(say(theme.Muted, owner+"."))
 	c.explainSessionHooks(&e, s)
 	c.explainSessionTokens(&e, s)
-	if !c.snap.PadInUse {
-		e.add(say(theme.Muted, "Nothing here is set up to push instructions: that takes a tool such as pad."))
-	}
+	c.noteRoutes(&e, s)
 	e.note("Id", s.ID)
 	e.note("Project", c.tilde(s.Cwd))
 	e.note("Socket", c.tilde(s.Socket))
@@ -229,5 +240,5 @@ func (c *console) noSessions() []line {
 		nil, say(theme.Muted, aboutArming))
 }
 
-const aboutArming = "An armed session accepts instructions that a server, such as pad, pushes to it. " +
-	"Disarming refuses those; it does not stop the agent."
+const aboutArming = "Armed means that you let other sessions, scripts and pad push instructions. " +
+	"A disarm stops pad; the guard (I) stops the rest, and lets you halt."

@@ -95,16 +95,20 @@ func BenchmarkFirstFrame(b *testing.B) {
 	})
 }
 
+func (c *chat) addHalfAGigabyte() {
+	megabyte := strings.Repeat(stamped(`"type":"assistant","message":{"content":[{"type":"text","text":%q}]}`, strings.Repeat("x", 9900)), 100)
+	for range 500 {
+		c.add(c.path(), megabyte)
+	}
+	syscall.Sync()
+}
+
 func BenchmarkFirstFrameBesideAHugeTranscript(b *testing.B) {
 	once(b, func() {
 		homes := []*testrig.Home{testrig.NewHome(b), testrig.NewHome(b)}
 		crowd(homes[0], nil, 40)
 		c := &chat{Home: homes[1], agent: crowd(homes[1], nil, 40)[0]}
-		megabyte := strings.Repeat(stamped(`"type":"assistant","message":{"content":[{"type":"text","text":%q}]}`, strings.Repeat("x", 9900)), 100)
-		for range 500 {
-			c.add(c.path(), megabyte)
-		}
-		syscall.Sync()
+		c.addHalfAGigabyte()
 		var times [2]samples
 		// Frames are drawn on a tick of 8 ms, so a few samples would make the median
 		// jump by more than the difference that is looked for.
@@ -157,18 +161,25 @@ func BenchmarkShouldArm(b *testing.B) {
 	once(b, func() {
 		h := testrig.NewHome(b)
 		hook := h.As(crowd(h, nil, 40)[0])
-		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", h.Path("empty"), h.Write("empty.go", "package main\nfunc main() {}"))
-		testrig.Must(b, build.Run())
-		var times [2]samples
-		for range 1001 {
-			for i, cmd := range []*exec.Cmd{hook.Command("should-arm"), hook.Program(h.Path("empty"))} {
-				began := time.Now()
-				testrig.Must(b, cmd.Run())
-				times[i].add(time.Since(began))
-			}
-		}
-		compare(b, "ms", times[0].median(), "empty", times[1].median())
+		compareWithEmpty(b, hook, func() *exec.Cmd { return hook.Command("should-arm") })
 	})
+}
+
+// compareWithEmpty times a command in turn with an empty Go program that has the same input.
+func compareWithEmpty(b *testing.B, h *testrig.Home, command func() *exec.Cmd) {
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", h.Path("empty"), h.Write("empty.go", "package main\nfunc main() {}"))
+	testrig.Must(b, build.Run())
+	var times [2]samples
+	for range 1001 {
+		ours, empty := command(), h.Program(h.Path("empty"))
+		empty.Stdin = ours.Stdin
+		for i, cmd := range []*exec.Cmd{ours, empty} {
+			began := time.Now()
+			testrig.Must(b, cmd.Run())
+			times[i].add(time.Since(began))
+		}
+	}
+	compare(b, "ms", times[0].median(), "empty", times[1].median())
 }
 
 // latency is from cause to the screen showing pattern, after a pause in which the

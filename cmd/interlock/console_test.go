@@ -18,15 +18,15 @@ import (
 func TestOperatorArmsDisarmsAndReaps(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)
-	screen := h.Console(80, 24).See("No agent sessions are running", `~/.claude/sessions`, "does not stop the agent")
+	screen := h.Console(80, 24).See("No agent sessions are running", `~/.claude/sessions`, "disarm stops pad")
 
 	api := h.Agent("api", "src/api")
-	screen.See(`> +api +~/src/api +○ off +✓ alive +idle`, "Nothing here is set up to push")
+	screen.See(`> +api +~/src/api +○ off +! peers open +✓ alive +idle`, "Press I to install the guard")
 	screen.Press("a").See(`Arm api\?`).Press("n").See("Cancelled")
 	h.As(api).Exits(1, "should-arm")
 	screen.Press("a").See(`Arm api\?`).Press("y").See("● armed", "✓ armed api", "1 armed")
 	h.As(api).Run("should-arm")
-	screen.Press("d").See("○ disarmed", "The agent itself keeps")
+	screen.Press("d").See("○ disarmed", "Open to pushes by peers")
 	h.As(api).Exits(1, "should-arm")
 
 	api.Status, api.WaitingFor = "waiting", "permission prompt"
@@ -171,7 +171,7 @@ func TestPlainTerminalsGetNoColourAndOnlyASCII(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)
 	h.Agent("café", "a")
-	screen := h.With("NO_COLOR=yes", "LANG=C").Console(80, 24).See(`> +caf\? .*o off +\+ alive`, "q quit")
+	screen := h.With("NO_COLOR=yes", "LANG=C").Console(80, 24).See(`> +caf\? .*o off .*\+ alive`, "q quit")
 	if colour := regexp.MustCompile(`\x1b\[(\d+;)*([349][0-8]|10[0-7])(;\d+)*m`).FindString(screen.Raw()); colour != "" {
 		t.Errorf("wrote the colour %q", colour)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -207,5 +208,47 @@ func TestKillingTheKeeperAtEachStep(t *testing.T) {
 		if next.Wait(); !killed {
 			t.Log(n-1, "steps")
 		}
+	}
+}
+
+func TestResumeThawsAfterAHaltOrAResumeWasKilledAtAnyStep(t *testing.T) {
+	t.Parallel()
+	for _, args := range [][]string{{"halt", "--now", "web"}, {"resume", "web"}} {
+		h := testrig.NewHome(t)
+		scriptAsAgent(h, `AI_AGENT=x_agent setsid sh -c 'sleep 900 & echo $$ $! >commands; wait' &
+			AI_AGENT=x_agent setsid sh -c 'echo $$ >by-hand; kill -STOP $$' &
+			AI_AGENT=x_harness setsid sleep 900 & echo $! >others
+			AI_AGENT=x_agent sleep 900 & echo $! $$ >>others`)
+		h.Run("guard", "install")
+		testrig.Until(t, "the processes", func() bool {
+			return len(h.PIDs("commands")) == 2 && len(h.PIDs("others")) == 3 && len(h.PIDs("by-hand")) == 1
+		})
+		commands, others, byHand := h.PIDs("commands"), h.PIDs("others"), h.PIDs("by-hand")[0]
+		t.Cleanup(func() {
+			for _, pid := range slices.Concat(commands, others[:2], []int{byHand}) {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
+		})
+		awaitStopped(t, byHand, true)
+		awaitAll := func(pids []int, stopped bool) {
+			for _, pid := range pids {
+				awaitStopped(t, pid, stopped)
+			}
+		}
+		atEachStep(h, func() []string {
+			if args[0] == "resume" {
+				h.Run("halt", "--now", "web")
+				awaitAll(commands, true)
+			}
+			return args
+		}, func(finished bool) {
+			if finished {
+				awaitAll(commands, args[0] == "halt")
+			}
+			awaitAll(others, false)
+			h.Run("resume", "web")
+			awaitAll(commands, false)
+			awaitStopped(t, byHand, true)
+		})
 	}
 }

@@ -47,7 +47,7 @@ func TestOneHungProjectHoldsUpNoKeyAndNoLock(t *testing.T) {
 	t.Parallel()
 	d, mend := hungProject(t)
 	d.Config("consent.disarm_on_lock = true")
-	screen := d.Console(120, 30).See("● OPEN", `api .*● auto`, `stuck .*\? unknown +✓ alive`)
+	screen := d.Console(120, 30).See("● OPEN", `api .*● auto`, `stuck .*\? unknown .*✓ alive`)
 	screen.Press("d").See(`api .*○ disarmed`).Press("jj").See("Whether stuck is armed is unknown")
 	screen.Press("p").See("PAUSED, manual hold").Press("py").See("● OPEN")
 	d.Hint(true)

@@ -13,6 +13,7 @@ import (
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/gate"
+	"interlock/model/guard"
 	"interlock/sources/hooksettings"
 	"interlock/sources/registry"
 	"interlock/sources/transcript"
@@ -65,7 +66,7 @@ func TestAHostOfTheFirstReleaseIsUnderstood(t *testing.T) {
 	replay := h.Write("ssh", "#!/bin/sh\ncat \"$HOME/reply\"; cat >/dev/null")
 	testrig.Must(t, os.Chmod(replay, 0o700))
 	h.Config(fmt.Sprintf("remote.ssh = [%q]", replay))
-	wantText(t, h.Run("status", "--host", "old"), "old: 0 armed, LOCKDOWN", "~/src/api", "wrong store")
+	wantText(t, h.Run("status", "--host", "old"), "old: 0 armed, 1 open to pushes, LOCKDOWN", "~/src/api", "wrong store")
 }
 
 func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {
@@ -81,7 +82,13 @@ func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {
 	world.Agents, world.Pad, world.Reads, world.Debts, world.WorkingDir, world.LastGoodConfig = nil, nil, nil, nil, nil, nil
 	world.ClaudeDirs, world.PadConfig, world.Registry = []string{h.Path(".claude")}, registry.PadConfig(h.Dir, h.Getenv), registry.Files{}
 	world.Hooks.Settings, world.Hooks.Transcripts = hooksettings.Files{}, &transcript.Source{}
-	if got := core.New(world, noOptions).Snapshot(); !reflect.DeepEqual(got, want) || !got.Hooks[0].Healthy || got.Totals().Armed != 1 {
+	got := core.New(world, noOptions).Snapshot()
+	if worst, _ := got.Sessions[0].Routes().Worst(); worst != guard.Open || got.Sessions[0].Guard != guard.Off {
+		t.Errorf("a world that knows no guard gives %+v", got.Sessions[0])
+	}
+	want.Guards, want.Sessions[0].Inbound = got.Guards, got.Sessions[0].Inbound
+	want.Sessions[0].GuardReason, want.Sessions[0].GuardInstallable = got.Sessions[0].GuardReason, false
+	if !reflect.DeepEqual(got, want) || !got.Hooks[0].Healthy || got.Totals().Armed != 1 {
 		t.Errorf("got\n%+v\nwant\n%+v", got, want)
 	}
 }

@@ -42,11 +42,11 @@ func TestOperatorActsOnAHostThatIsThenLostAndFound(t *testing.T) {
 
 	server := instance.LastPID(far.Place().StateDir, "keeper")
 	far.Cut()
-	screen.Press("1").See(`far is unreachable since \w+ +\d+ \d\d:\d\d`, `far \(old\) +api .*\? was disarmed +\? was alive`, "What follows is old")
+	screen.Press("1").See(`far is unreachable since \w+ +\d+ \d\d:\d\d`, `far \(old\) +api .*\? was disarmed .*\? was alive`, "What follows is old")
 	far.AwaitGone(server)
 	screen.Press("!!").See("far was not reached")
 	far.Mend()
-	screen.See(`far +api .*○ disarmed +✓ alive`).SeeNo("unreachable").Press("q").Wait()
+	screen.See(`far +api .*○ disarmed .*✓ alive`).SeeNo("unreachable").Press("q").Wait()
 }
 
 func TestCommandsTakeHosts(t *testing.T) {

@@ -116,7 +116,13 @@ func (s *Sandbox) Launch(dir string, args ...string) *Claude {
 	}
 	h := s.In(dir)
 	h = h.With("PWD=" + h.Cwd)
-	return &Claude{h.OnTerminal(h.Program(program, args...), 160, 50), s}
+	c := &Claude{h.OnTerminal(h.Program(program, args...), 160, 50), s}
+	s.T.Cleanup(func() {
+		if s.T.Failed() {
+			s.T.Logf("the screen of %s:\n%s", dir, strings.TrimSpace(c.Text()))
+		}
+	})
+	return c
 }
 
 // Session starts a session of that name in src/NAME, which asks before it runs a
@@ -167,4 +173,35 @@ func (c *Claude) Approve() {
 		}
 		return !asking
 	})
+}
+
+// Post sends a message to the session's socket, as any script can.
+func (c *Claude) Post(message string) {
+	c.sandbox.T.Helper()
+	conn, err := net.Dial("unix", c.Entry().Socket)
+	Must(c.sandbox.T, err)
+	defer conn.Close()
+	_, err = fmt.Fprintf(conn, `{"type": "user", "message": {"role": "user", "content": %s}}`+"\n", quote(message))
+	Must(c.sandbox.T, err)
+}
+
+// Print starts `claude -p` in src/NAME, with its prompts coming from the writer as
+// JSON lines.
+func (s *Sandbox) Print(name string, args ...string) (p *Process, send func(prompt string)) {
+	s.T.Helper()
+	h := s.In("src/" + name)
+	cmd := h.Program(agentsInside+"/node_modules/.bin/claude",
+		append([]string{"-p", "--name", name, "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"}, args...)...)
+	input, err := cmd.StdinPipe()
+	Must(s.T, err)
+	p = h.Background(cmd)
+	s.T.Cleanup(func() {
+		if s.T.Failed() {
+			s.T.Logf("the output of %s:\n%s", name, p.Output())
+		}
+	})
+	return p, func(prompt string) {
+		_, err := fmt.Fprintf(input, `{"type": "user", "message": {"role": "user", "content": %s}}`+"\n", quote(prompt))
+		Must(s.T, err)
+	}
 }

@@ -132,7 +132,8 @@ func (m apiMessage) prompt() (prompt string, found bool) {
 		_ = json.Unmarshal(m.Content, &blocks)
 	}
 	for _, b := range blocks {
-		if m.Role == "user" && b.Type == "text" && !notAPrompt.MatchString(b.Text) {
+		isNotice := strings.Contains(b.Text, "<task-notification>") && pushedSteps.MatchString(b.Text)
+		if m.Role == "user" && b.Type == "text" && (isNotice || !notAPrompt.MatchString(b.Text)) {
 			prompt, found = b.Text, true
 		}
 	}

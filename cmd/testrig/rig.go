@@ -28,8 +28,18 @@ func Until(t testing.TB, what string, ok func() bool) {
 	}
 }
 
-func eventually(ok func() bool) bool {
-	deadline := time.Now().Add(Patience)
+// UntilWithin is Until for what takes longer by its nature, such as a schedule.
+func UntilWithin(t testing.TB, patience time.Duration, what string, ok func() bool) {
+	t.Helper()
+	if !eventuallyWithin(patience, ok) {
+		t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+func eventually(ok func() bool) bool { return eventuallyWithin(Patience, ok) }
+
+func eventuallyWithin(patience time.Duration, ok func() bool) bool {
+	deadline := time.Now().Add(patience)
 	for pause := time.Millisecond; !ok(); pause = min(2*pause, 25*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false

@@ -21,6 +21,7 @@ type Config struct {
 	Remote      Remote    `toml:"remote"`
 	Processes   Processes `toml:"processes"`
 	Consent     Consent   `toml:"consent"`
+	Guard       Guard     `toml:"guard"`
 	Capture     Capture   `toml:"capture"`
 	Hooks       Hooks     `toml:"hooks"`
 	Tokens      Tokens    `toml:"tokens"`
@@ -46,6 +47,7 @@ func Default() Config {
 				"recordmydesktop", "kazam", "kooha", "peek", "vokoscreenNG", "screenpipe",
 			},
 		},
+		Guard:   Guard{Unarmed: RefuseUnarmed},
 		Capture: defaultCapture(),
 		Hooks:   defaultHooks(),
 		Tokens:  defaultTokens(),
@@ -85,6 +87,7 @@ func (c Config) Check() []Fault {
 		checkNames("processes.recorders", c.Processes.Recorders),
 		c.Capture.Idle.check(),
 		c.checkRemote(),
+		c.Guard.check(),
 		c.Hooks.check(),
 		c.Tokens.check(),
 	)

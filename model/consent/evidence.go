@@ -42,6 +42,8 @@ type Process struct {
 	Start              string // with the pid, identifies the process within one boot
 	// StartedAt is in seconds since 1970. It is set only where Start is not: on macOS.
 	StartedAt int64
+	// Stopped is set while a signal or a debugger keeps it from running.
+	Stopped bool
 }
 
 // WorkingDir is a process's directory, by its real path and by the path along

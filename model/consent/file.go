@@ -85,6 +85,8 @@ type File struct {
 	Aside string
 	// Version differs between any two writes of the file.
 	Version string
+	// Written is when it was last written, in nanoseconds since 1970.
+	Written int64
 }
 
 // ErrChanged says that somebody wrote the file after it was read.

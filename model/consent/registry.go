@@ -21,6 +21,10 @@ type Registration struct {
 	PromptedAt int64 // epoch ms; 0 before the first prompt
 	// Spare marks a process that was started ahead of need, and has no task yet.
 	Spare bool
+	// Background is set while an idle session has a command or a monitor running.
+	Background bool
+	// RemoteControlled is set while it can be driven from another device.
+	RemoteControlled bool
 
 	Path    string // of the registry file
 	Profile string // the agent's config folder; empty for pad's registry

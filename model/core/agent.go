@@ -16,7 +16,7 @@ import (
 // them only through its scope's cache, which gives each read a deadline and has
 // the file watched. Its methods may be called from several goroutines at once.
 //
-// An agent may also be a HookFinder, a CallerFinder and a ProcessExplainer.
+// An agent may also be a HookFinder, a CallerFinder, a ProcessExplainer and Guardable.
 type Agent interface {
 	// Name is the "agent" of its sessions in the JSON.
 	Name() string
@@ -87,6 +87,9 @@ func (s *Scope) Config() config.Config {
 	cfg, _ := s.reader.config()
 	return cfg
 }
+
+// IsHere reports whether a session's pid means the same to this process.
+func (s *Scope) IsHere(entry *consent.Registration) bool { return !s.reader.foreign(entry.PIDDomain) }
 
 // Report makes a problem of err, unless it is nil. An overdue read gets a
 // problem of its own from the core.

@@ -5,6 +5,8 @@ import (
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/guard"
+	"interlock/model/text"
 )
 
 // CallerKey is the key of the session that started this command.
@@ -105,4 +107,64 @@ func (c *Core) boot(s *session) model.Outcome {
 		c.rejudge(s)
 	}
 	return s.outcome(model.Failed, "changed", "the arm file keeps changing: try again")
+}
+
+// callingSession is the session whose hook or tool started this command, as the
+// console sees it. Unlike calling it does not go by the command's own directory,
+// unless no registry lists the session.
+func (r *reader) callingSession() (*session, error) {
+	caller := r.w.Caller
+	for _, agent := range r.w.Agents {
+		finder, ok := agent.(CallerFinder)
+		if !ok {
+			continue
+		}
+		for _, entry := range finder.CallerEntries(r.newScope(), "", []int{caller.Agent}) {
+			if entry.Socket != caller.Socket || r.agentLife(entry) != consent.Running {
+				continue
+			}
+			registered := r.register(agent, []*consent.Registration{entry})
+			s := &session{key: registered[0].key, id: string(registered[0].key), entry: registered[0], occupants: r.occupants(registered)}
+			r.judge(s)
+			return s, nil
+		}
+	}
+	return r.calling()
+}
+
+// Guarded is the calling session as the guard's hook needs it.
+type Guarded struct {
+	guard.Standing
+	ID, Name string
+	// Fault is a mistake that may be why it takes no pushes, such as an unreadable file.
+	Fault string
+}
+
+// Guarded judges the calling session. One that cannot be told is not armed.
+func (c *Core) Guarded() Guarded {
+	r := c.newReader()
+	s, err := r.callingSession()
+	if err != nil {
+		return Guarded{Fault: err.Error()}
+	}
+	g := Guarded{Standing: r.standing(s), ID: text.Clean(s.id), Name: text.Cut(s.name(), 128)}
+	if row := s.row(); row.Fault != "" {
+		g.Fault = row.Why(c.w.Home)
+	}
+	if _, err := r.config(); err != nil {
+		g.Fault = text.Clean(err.Error())
+	}
+	return g
+}
+
+// callerForLog names the session whose hook or tool started this command, if one did.
+func (c *Core) callerForLog() (id, name string) {
+	if c.opts.Via == model.ViaKeeper || (c.w.Caller.Socket == "" && c.w.Caller.Agent == 0) {
+		return "", ""
+	}
+	s, err := c.newReader().withoutProjects().callingSession()
+	if err != nil {
+		return "", ""
+	}
+	return text.Clean(s.id), text.Cut(s.name(), 128)
 }

@@ -41,7 +41,7 @@ func (c *Core) Capture() model.Capture { return c.newReader().capture() }
 // Do checks an action against fresh evidence, applies it and audits it.
 func (c *Core) Do(a model.Action) model.Result {
 	var res model.Result
-	if a.DryRun && a.Verb != model.Reap {
+	if a.DryRun && a.Verb != model.Reap && a.Verb != model.InstallGuard && a.Verb != model.UninstallGuard {
 		res.Add(model.Refused.Because(model.CodeUsage, "%s has no dry run", a.Verb))
 		return res
 	}
@@ -61,6 +61,14 @@ func (c *Core) Do(a model.Action) model.Result {
 		c.reset(a, &res)
 	case model.Reap:
 		c.reap(a, &res)
+	case model.Halt:
+		c.halt(a, &res)
+	case model.Unhalt:
+		c.unhalt(a, &res)
+	case model.InstallGuard:
+		c.installGuard(a, &res)
+	case model.UninstallGuard:
+		c.uninstallGuard(a, &res)
 	case model.FirstConnect:
 		c.firstConnect(&res)
 		if res.Outcomes[0].Status == model.Unchanged {
@@ -96,10 +104,12 @@ func (c *Core) Do(a model.Action) model.Result {
 // audit comes after the action, so that a failing log can prevent nothing.
 func (c *Core) audit(verb model.Verb, res *model.Result) {
 	entries := make([]model.Entry, len(res.Outcomes))
+	caller, callerName := c.callerForLog()
 	for i, o := range res.Outcomes {
 		entries[i] = model.Entry{
 			Version: model.LogVersion, Time: c.w.Now().UTC(), Action: verb,
 			Target: o.Target, Name: o.Name, By: c.opts.Via, Outcome: o.Status, Code: o.Code,
+			Caller: caller, CallerName: callerName,
 		}
 	}
 	if err := c.w.Log.Append(entries); err != nil {

@@ -12,15 +12,17 @@ import (
 
 func (c *Core) disarm(a model.Action, res *model.Result) {
 	if a.All {
-		c.disarmAll(res)
+		c.warnOfOpenRoutes(c.disarmAll(res), res)
 		if len(res.Outcomes) == 0 {
 			res.Add(model.Unchanged.Because("none-armed", "no session is armed").On("all", ""))
 		}
 		return
 	}
 	sessions := c.newReader().withoutProjects().resolve(a.Targets, res)
+	var disarmed []*session
 	c.withArmsLocked(len(sessions) > 0, res, func() {
 		for _, s := range sessions {
+			disarmed = append(disarmed, s.session)
 			c.rejudgeForDisarm(s.session)
 			if s.replaced() {
 				res.Warn("%s is not the session that was shown; it was disarmed all the same", s.name())
@@ -28,11 +30,13 @@ func (c *Core) disarm(a model.Action, res *model.Result) {
 			res.Add(c.disarmSession(s.session, a.PID))
 		}
 	})
+	c.warnOfOpenRoutes(disarmed, res)
 }
 
 // disarmAll leaves a disarm for every live session, since pad may arm one for a
-// reason that we cannot see. It fails for each place where it could not look.
-func (c *Core) disarmAll(res *model.Result) {
+// reason that we cannot see. It fails for each place where it could not look,
+// and returns the sessions that it found.
+func (c *Core) disarmAll(res *model.Result) []*session {
 	r := c.newReader().withoutProjects()
 	found := gather(r, r.discover)
 	c.disarmEach(found.sessions, res)
@@ -43,6 +47,7 @@ func (c *Core) disarmAll(res *model.Result) {
 		}
 		res.Add(model.Failed.Because(p.Code, "sessions may still be armed%s: %s", where, p.Message).On("all", ""))
 	}
+	return found.sessions
 }
 
 // disarmEach disarms each of the sessions that has no disarm in force, as judged

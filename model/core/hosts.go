@@ -39,8 +39,29 @@ func (c *Core) doRemote(a model.Action) (res model.Result) {
 	host := a.Host
 	a.Host = ""
 	res = c.w.Hosts.Do(host, a)
+	if !res.HasGuard {
+		explainOlderHost(host, a.Verb, &res)
+	}
 	if slices.ContainsFunc(res.Outcomes, func(o model.Outcome) bool { return o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown }) {
 		c.audit(a.Verb, &res)
 	}
 	return res
+}
+
+// explainOlderHost adds to a host's answer what its lack of a guard means.
+func explainOlderHost(host string, verb model.Verb, res *model.Result) {
+	const older = "runs an older interlock, which has no guard and cannot halt"
+	switch verb {
+	case model.Halt, model.Unhalt, model.InstallGuard, model.UninstallGuard:
+		for i, o := range res.Outcomes {
+			if o.Code == model.CodeUsage {
+				res.Outcomes[i] = model.Refused.Because("older-host", "nothing was done: %s %s. Upgrade it there", host, older).On(host, "")
+			}
+		}
+	case model.Disarm, model.Lockdown:
+		if slices.ContainsFunc(res.Outcomes, model.Outcome.OK) {
+			res.Warn("%s %s, so other sessions may still push to those there", host, older)
+		}
+	default:
+	}
 }

@@ -133,11 +133,13 @@ func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err err
 	return had || remembered, nil
 }
 
-// startLockdown sets its file first, so that should-arm says no from then on.
+// startLockdown sets its file first, so that should-arm says no from then on, and
+// every guard holds its session's next tool call.
 func (c *Core) startLockdown(res *model.Result) {
 	c.setHold(gate.Lockdown, 0, res)
-	c.disarmAll(res)
+	sessions := c.disarmAll(res)
 	c.clearActiveTokens(res, &model.Result{}) // The disarm has named the same blind spots.
+	c.reportUnguarded(sessions, res)
 	c.warnNotGated(res)
 	if c.w.Capture.Keeper.Status().Keeper.State == model.KeeperNone {
 		res.Warn("no keeper runs to disarm new sessions for pad: start `interlock daemon`")

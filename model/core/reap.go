@@ -14,12 +14,16 @@ func (c *Core) reap(a model.Action, res *model.Result) {
 		for _, s := range c.newReader().resolve(a.Targets, res) {
 			c.rejudge(s.session)
 			res.Add(c.reapSession(s, a))
+			if pid := s.pid(); pid > 0 {
+				c.newReader().reapHalts(pid, a.DryRun, res)
+			}
 		}
 		return
 	}
 	a.Force = false // only ever for a session that is named
 	r := c.newReader()
 	found := gather(r, r.discover)
+	r.reapHalts(0, a.DryRun, res) // A halt goes by its process alone.
 	blindSpots := found.blindSpots()
 	for _, p := range blindSpots {
 		if p.Code == model.SourceFailing.Code || p.Code == model.EvidenceOverdue.Code {

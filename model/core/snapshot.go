@@ -32,6 +32,7 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 		s.Problems = append(s.Problems, session.problems(&row)...)
 		s.PadInUse = s.PadInUse || row.AutoArmFile != ""
 	}
+	r.addGuard(&s, found)
 	r.addDebts(&s, found)
 	r.addCapture(&s)
 	r.addHooks(&s, found)

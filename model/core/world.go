@@ -41,6 +41,8 @@ type World struct {
 
 	Hosts Hosts
 	Debts DebtStore
+	// Guard is nil in a world without the guard and without halts.
+	Guard *GuardWorld
 	// Reads gives every read its deadline.
 	Reads *evidence.Reads
 	// LastGoodConfig stands in while the config's file does not answer.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"interlock/model/guard"
 )
 
 const (
@@ -61,7 +63,17 @@ type Ledger struct {
 	Unreadable bool
 	// Overdue is set when it is Unreadable because its disk does not answer.
 	Overdue bool
+
+	// LastPush is the latest pushed instruction that reached the model.
+	LastPush guard.Push
+	// Monitors are those that the session has started and that have not ended.
+	Monitors []Monitor
+	// Bridged is set once the conversation has been connected to Remote Control.
+	Bridged bool
 }
+
+// Monitor is a monitor's description, with the id of the call that started it.
+type Monitor struct{ CallID, Name string }
 
 // Clone returns a copy that later additions to l leave alone.
 func (l *Ledger) Clone() *Ledger {

@@ -1,6 +1,6 @@
 // Package claude is all that interlock knows of Claude Code: where it registers
-// its sessions, declares its hooks and keeps its transcripts, and which of its
-// processes are no sessions. It writes nothing.
+// its sessions, declares its hooks and keeps its transcripts, how it can be pushed
+// to and guarded, and which of its processes are no sessions. It writes nothing.
 package claude
 
 import (
@@ -19,19 +19,21 @@ type Agent struct {
 	// ownProfiles apply without any config. The first is the one that a `claude`
 	// started from here would use.
 	ownProfiles []string
+	getenv      func(string) string
 	transcripts transcript.Source
 }
 
 // The core finds these abilities by type assertion, so the compiler must be told.
 var (
 	_ core.CallerFinder     = (*Agent)(nil)
+	_ core.Guardable        = (*Agent)(nil)
 	_ core.HookFinder       = (*Agent)(nil)
 	_ core.ProcessExplainer = (*Agent)(nil)
 )
 
 // New finds Claude Code's folders. It reads nothing yet.
 func New(home string, getenv func(string) string) *Agent {
-	a := &Agent{home: home, ownProfiles: []string{filepath.Join(home, ".claude")}}
+	a := &Agent{home: home, getenv: getenv, ownProfiles: []string{filepath.Join(home, ".claude")}}
 	if dir := getenv("CLAUDE_CONFIG_DIR"); dir != "" {
 		dir, _ = filepath.Abs(dir)
 		a.ownProfiles = append([]string{dir}, a.ownProfiles...)

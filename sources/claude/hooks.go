@@ -14,11 +14,22 @@ import (
 // SessionHooks gives the hooks that a session's settings declare, and what its
 // transcripts record of them.
 func (a *Agent) SessionHooks(scope *core.Scope, session *consent.Registration) core.SessionHooks {
-	hooks := core.SessionHooks{Declared: a.declared(scope, session.Profile, session.Cwd)}
-	if paths := findTranscripts(scope, session); len(paths) > 0 {
-		hooks.Ledger, hooks.Behind = a.transcripts.Follow(paths, scope.Cache.Wake())
-	}
+	hooks := a.followTranscripts(scope, session)
+	hooks.Declared = a.declared(scope, session.Profile, session.Cwd)
 	return hooks
+}
+
+// followTranscripts reads what is new in a session's transcripts, once in a pass.
+func (a *Agent) followTranscripts(scope *core.Scope, session *consent.Registration) core.SessionHooks {
+	return core.Derive(scope, session, func(scope *core.Scope) (hooks core.SessionHooks) {
+		if paths := findTranscripts(scope, session); len(paths) > 0 {
+			hooks.Ledger, hooks.Behind = a.transcripts.Follow(paths, scope.Cache.Wake())
+		}
+		if hooks.Behind {
+			scope.Cache.DependOn(func() bool { return false })
+		}
+		return hooks
+	})
 }
 
 // ProjectHooks gives the hooks that a new session in dir would have, once for
@@ -59,7 +70,7 @@ func (a *Agent) layers(scope *core.Scope, profile, project string) verdict.Layer
 }
 
 func cachedSettings(scope *core.Scope, path string) verdict.Settings {
-	settings, err := evidence.File(scope.Cache, path, ReadSettings)
+	f, err := evidence.File(scope.Cache, path, readSettingsFile)
 	scope.Report(model.BadHookSettings, path, err)
-	return settings
+	return f.Settings
 }

@@ -57,6 +57,7 @@ type entry struct {
 	StartedAt  int64  `json:"startedAt"`
 	PromptedAt int64  `json:"promptedAt"`
 	Spare      bool   `json:"spare"`
+	Bridge     string `json:"bridgeSessionId"`
 }
 
 // ReadEntry reads one file of Claude Code's registry.
@@ -68,10 +69,14 @@ func ReadEntry(path string) (consent.Registration, error) {
 	if err != nil {
 		return consent.Registration{}, fmt.Errorf("%s cannot be read: %w", path, err)
 	}
+	background := e.Status == "shell"
+	if background {
+		e.Status = "idle"
+	}
 	return consent.Registration{
 		PID: e.PID, ProcStart: e.ProcStart, PIDDomain: e.PIDDomain, Socket: e.Socket, Cwd: e.Cwd,
 		Name: e.Name, SessionID: e.SessionID, Status: e.Status, WaitingFor: e.WaitingFor, Tmux: e.Tmux,
-		Version: e.Version, StartedAt: e.StartedAt, PromptedAt: e.PromptedAt,
+		Version: e.Version, StartedAt: e.StartedAt, PromptedAt: e.PromptedAt, Background: background, RemoteControlled: e.Bridge != "",
 		// A spare that is at work, whoever set it to, is a session.
 		Spare: e.Spare && e.PromptedAt == 0 && e.Status != "busy" && e.Status != "waiting",
 		Path:  path, Profile: filepath.Dir(filepath.Dir(path)),

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"interlock/model/verdict"
+	"interlock/sources/claude/transcript"
 	"interlock/sources/internal/file"
 )
 
@@ -25,7 +26,22 @@ type settings struct {
 	ManagedOnly bool  `json:"allowManagedHooksOnly"`
 	// A plugin is enabled by true, or by a list of versions.
 	Plugins map[string]json.RawMessage `json:"enabledPlugins"`
+	Inbound json.RawMessage            `json:"crossSessionInbound"`
 }
+
+// settingsFile is all that is kept of one settings file. The guard's own hooks
+// are kept apart from the user's.
+type settingsFile struct {
+	verdict.Settings
+	guard []verdict.Declared
+	// inbound is the value of crossSessionInbound, if that is a string.
+	inbound string
+	// mentionsGuard is set when a file that does not parse seems to declare the guard.
+	mentionsGuard bool
+}
+
+// longestTimeout, in seconds, keeps a time-out within what a Duration can hold.
+const longestTimeout = 365 * 86400
 
 type handler struct {
 	Type          string   `json:"type"`
@@ -45,8 +61,24 @@ type handler struct {
 // hooks, and keeps nothing else of it. A file that is not there declares none.
 // Beside an error come the hooks that could be understood.
 func ReadSettings(path string) (verdict.Settings, error) {
+	f, err := readSettingsFile(path)
+	return f.Settings, err
+}
+
+func readSettingsFile(path string) (settingsFile, error) {
 	in, modified, err := decode[settings](path)
-	s := verdict.Settings{File: path, Modified: modified, DisableAll: in.DisableAll, ManagedOnly: in.ManagedOnly, Plugins: map[string]bool{}}
+	f, err := in.understand(path, modified, err)
+	if err != nil {
+		content, _, _ := file.Read(path)
+		f.mentionsGuard = bytes.Contains(content, []byte(transcript.GuardMark))
+	}
+	return f, err
+}
+
+// understand adds its own faults to err, which is from decoding.
+func (in settings) understand(path string, modified time.Time, err error) (s settingsFile, _ error) {
+	s.Settings = verdict.Settings{File: path, Modified: modified, DisableAll: in.DisableAll, ManagedOnly: in.ManagedOnly, Plugins: map[string]bool{}}
+	_ = json.Unmarshal(in.Inbound, &s.inbound) // Any other value is ignored.
 	for name, value := range in.Plugins {
 		s.Plugins[name] = string(value) == "true" || value[0] == '['
 	}
@@ -63,7 +95,11 @@ func ReadSettings(path string) (verdict.Settings, error) {
 					continue
 				}
 				d.Event, d.Matcher, d.File, d.Since = event, matcher, path, modified
-				s.Hooks = append(s.Hooks, d)
+				if strings.Contains(d.Command, transcript.GuardMark) {
+					s.guard = append(s.guard, d)
+				} else {
+					s.Hooks = append(s.Hooks, d)
+				}
 			}
 		}
 	}
@@ -73,7 +109,7 @@ func ReadSettings(path string) (verdict.Settings, error) {
 func (h handler) declared() verdict.Declared {
 	d := verdict.Declared{
 		Async: h.Async || h.AsyncRewake, Conditional: h.If != "" || h.Once,
-		Timeout: time.Duration(max(min(h.Timeout, 86400), 0) * float64(time.Second)),
+		Timeout: time.Duration(max(min(h.Timeout, longestTimeout), 0) * float64(time.Second)),
 	}
 	switch {
 	case slices.Contains([]string{"http", "prompt", "agent", "mcp_tool"}, h.Type):

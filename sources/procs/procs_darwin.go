@@ -20,11 +20,11 @@ func lookUp(pid int) (consent.Process, error) {
 
 // fromKinfo leaves Start empty: off Linux, pad calls a file that records one dead.
 func fromKinfo(info *unix.KinfoProc) consent.Process {
-	const zombie = 5
+	const stopped, zombie = 4, 5
 	p := consent.Process{
 		PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid), Group: int(info.Eproc.Pgid),
 		Life: consent.LifeRunning, Name: unix.ByteSliceToString(info.Proc.P_comm[:]),
-		StartedAt: info.Proc.P_starttime.Sec,
+		StartedAt: info.Proc.P_starttime.Sec, Stopped: info.Proc.P_stat == stopped,
 	}
 	if info.Proc.P_stat == zombie {
 		p.Life = consent.LifeZombie

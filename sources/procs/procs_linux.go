@@ -55,6 +55,7 @@ func parseStat(stat []byte) (consent.Process, error) {
 	}
 	p := consent.Process{Life: consent.LifeRunning, Parent: ppid, Name: string(stat[open+1 : end]), Start: strings.Clone(fields[start])}
 	p.Group, _ = strconv.Atoi(fields[group])
+	p.Stopped = fields[state] == "T" || fields[state] == "t"
 	if fields[state] == "Z" || fields[state] == "X" {
 		p.Life = consent.LifeZombie
 	}

@@ -77,7 +77,7 @@ func readSettled(path string, key consent.Key) consent.File {
 			return f
 		}
 		f := parse(data, key)
-		f.Version = disk.Version(info, data)
+		f.Version, f.Written = disk.Version(info, data), info.ModTime().UnixNano()
 		if f.State == consent.FileValid || len(data) == 0 || tries == 0 || time.Since(info.ModTime()).Abs() > fresh {
 			return f
 		}

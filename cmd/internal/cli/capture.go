@@ -132,10 +132,12 @@ func (a *app) lockdownCommand() *cobra.Command {
 	var release bool
 	cmd := &cobra.Command{
 		Use:   "lockdown",
-		Short: "Disarm everything, hold capture and clear active tokens",
+		Short: "Disarm and halt everything, hold capture and clear active tokens",
 		Long: `Disarm every session, hold capture and clear active tokens. Until the lockdown is
 released, should-arm says no, nothing can be armed, and the keeper disarms new
-sessions. Releasing it arms nothing.
+sessions. Every session that has the guard is halted, later ones too; a warning
+names those that have none. Releasing it arms nothing, and lets sessions go on
+unless they were halted by name.
 
 Without --host, both apply here and on every host in config.toml.`,
 		Args: cobra.NoArgs,

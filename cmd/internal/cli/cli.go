@@ -52,6 +52,9 @@ func Main(args []string) int {
 	if len(args) > 0 && args[0] == child.GuardArg {
 		return child.Guard(args[1:])
 	}
+	if len(args) == 4 && args[0] == "guard" && args[1] == "hook" {
+		return guardHook(args[2], args[3])
+	}
 	a := &app{out: os.Stdout, errOut: os.Stderr}
 	root := a.root()
 	root.SetArgs(args)
@@ -80,8 +83,9 @@ func (a *app) root() *cobra.Command {
 		Long: `With no command, interlock opens the live console. If standard output is not a
 terminal it prints the status instead.
 
-An armed session accepts instructions that a server, such as pad, pushes to it.
-Disarming refuses those; it does not stop the agent.
+Instructions can be pushed into a session by other sessions, scripts, monitors and
+servers such as pad. Armed means that you allow that. A disarm stops pad. The other
+routes stay open until ` + "`interlock guard install`" + `, which also lets you halt a session.
 
 SESSION is an id, a unique prefix of one, a name or a pid. Left out, it is the
 calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
@@ -104,6 +108,7 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 	}
 	group("Look", a.statusCommand(), a.watchCommand(), a.logCommand(), a.ackCommand())
 	group("Consent", a.armCommand(), a.disarmCommand(), a.resetCommand(), a.reapCommand())
+	group("Guard", a.guardCommand(), a.haltCommand(), a.unhaltCommand())
 	group("Capture", a.captureCommand(), a.daemonCommand(), a.lockdownCommand())
 	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand(), a.hookCommand())
 	group("Approval tokens", a.tokenCommand())

@@ -56,9 +56,12 @@ without proof of life is refused.`)
 
 func (a *app) disarmCommand() *cobra.Command {
 	action := &model.Action{Verb: model.Disarm}
-	cmd := a.sessionCommand(action, "disarm [SESSION... | --all]", "Make sessions refuse pushed instructions",
-		`Make sessions refuse pushed instructions for the rest of their lives, even where
-auto_arm is on. The agents keep running.`)
+	cmd := a.sessionCommand(action, "disarm [SESSION... | --all]", "Withdraw your consent to pushed instructions",
+		`Withdraw your consent to pushed instructions, until the sessions end or are armed
+again, even where auto_arm is on. The agents keep running.
+
+That stops pad. Other sessions, scripts, monitors and teammates are stopped only by
+the guard. A warning names each route that is left open, and how to close it.`)
 	cmd.Flags().BoolVar(&action.All, "all", false, "every live session, armed or not")
 	cmd.Flags().IntVar(&action.PID, "pid", 0, pidHelp)
 	return cmd
@@ -73,7 +76,8 @@ func (a *app) reapCommand() *cobra.Command {
 	action := &model.Action{Verb: model.Reap}
 	cmd := a.sessionCommand(action, "reap [[--force] SESSION...]", "Remove stale arm files",
 		`Remove stale arm files, pad's records of ended sessions and old temporary files.
-With sessions named, only their arm files. Claude Code's files are never touched.`)
+Thaw and remove the halts of ended sessions too. With sessions named, only their
+arm files and halts. Claude Code's files are never touched.`)
 	cmd.Flags().BoolVar(&action.DryRun, "dry-run", false, "only say what would be removed")
 	cmd.Flags().BoolVar(&action.Force, "force", false, "also remove the named session's file if it is unreadable")
 	return cmd

@@ -49,7 +49,7 @@ func (a *app) printLog(lines int, asJSON bool) error {
 		rows := [][]string{{"TIME", "ACTION", "TARGET", "NAME", "BY", "OUTCOME", "CODE"}}
 		for _, e := range entries {
 			rows = append(rows, []string{
-				e.Time.Local().Format(time.DateTime), string(e.Action), e.Target, e.Name, string(e.By), string(e.Outcome), e.Code,
+				e.Time.Local().Format(time.DateTime), string(e.Action), e.Target, e.Name, e.Actor(), string(e.Outcome), e.Code,
 			})
 		}
 		printTable(a.out, rows)

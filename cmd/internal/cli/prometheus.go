@@ -9,6 +9,7 @@ import (
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/gate"
+	"interlock/model/guard"
 	"interlock/model/token"
 )
 
@@ -56,6 +57,10 @@ func printPrometheus(w io.Writer, local model.Snapshot) {
 		up         = m.gauge("host_up", "Whether the host answered. One that did not has no other metric.")
 		sessions   = m.gauge("sessions", "Sessions and leftover arm files, by consent.")
 		armed      = m.gauge("sessions_armed", "Sessions that accept pushed instructions.")
+		exposed    = m.gauge("sessions_exposed", "Sessions that are not armed, and yet have a route that is open or unknown.")
+		routes     = m.gauge("routes", "Inbound routes of live sessions, by route and state.")
+		guards     = m.gauge("sessions_guard", "Live sessions, by the state of their guard.")
+		halts      = m.gauge("sessions_halted", "Sessions with a halt, by its state.")
 		waiting    = m.gauge("sessions_waiting", "Agents that wait for the user.")
 		stale      = m.gauge("stale_files", "Arm files that may be reaped.")
 		open       = m.gauge("capture_open", "Whether the capture gate is open.")
@@ -87,8 +92,16 @@ func printPrometheus(w io.Writer, local model.Snapshot) {
 		}
 		for _, row := range s.Sessions {
 			sessions.add(1, "host", h.Name, "consent", string(row.Consent))
+			for _, r := range row.Routes() {
+				routes.add(1, "host", h.Name, "route", string(r.Route), "state", string(r.State))
+			}
+			if row.Guard != "" {
+				guards.add(1, "host", h.Name, "guard", string(row.Guard))
+			}
 		}
-		for g, n := range map[*gauge]int{armed: totals.Armed, waiting: totals.Waiting, stale: totals.Stale, standing: s.ActiveTokens(), attention: len(s.Problems)} {
+		halts.add(uint64(max(totals.Halted, 0)), "host", h.Name, "state", string(guard.Halted))
+		halts.add(uint64(max(totals.Halting, 0)), "host", h.Name, "state", string(guard.Pending))
+		for g, n := range map[*gauge]int{armed: totals.Armed, exposed: totals.Exposed, waiting: totals.Waiting, stale: totals.Stale, standing: s.ActiveTokens(), attention: len(s.Problems)} {
 			g.add(uint64(max(n, 0)), "host", h.Name)
 		}
 		open.add(one(s.Capture.Open), "host", h.Name)

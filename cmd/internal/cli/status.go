@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/gate"
+	"interlock/model/guard"
 	"interlock/model/text"
 )
 
@@ -77,6 +79,9 @@ func summary(s model.Snapshot) string {
 			parts = append(parts, words)
 		}
 	}
+	add(t.Exposed, fmt.Sprint(t.Exposed, " open to pushes"))
+	add(t.Halted, fmt.Sprint(t.Halted, " halted"))
+	add(t.Halting, fmt.Sprint(t.Halting, " halting"))
 	add(s.ActiveTokens(), text.Count(s.ActiveTokens(), "active token"))
 	add(t.Waiting, fmt.Sprint(t.Waiting, " waiting"))
 	add(t.Stale, fmt.Sprint(t.Stale, " stale"))
@@ -124,15 +129,18 @@ func printHost(w io.Writer, s model.Snapshot) {
 }
 
 func printSessions(w io.Writer, s model.Snapshot) {
-	rows := [][]string{{"SESSION", "ID", "PROJECT", "CONSENT", "OWNER", "STATE"}}
+	rows := [][]string{{"SESSION", "ID", "PROJECT", "CONSENT", "OWNER", "STATE", "PUSHES"}}
 	for _, session := range s.Sessions {
 		consent := string(session.Consent)
 		if session.Stale {
 			consent += ", stale"
 		}
+		if session.ArmedBy != "" {
+			consent += " by " + session.Armer()
+		}
 		if !session.Ended() {
 			rows = append(rows, []string{
-				session.Name, session.ID, text.Tilde(session.Cwd, s.Home), consent, string(session.Owner), session.Status,
+				session.Name, session.ID, text.Tilde(session.Cwd, s.Home), consent, string(session.Owner), stateWord(&session), pushesWord(&session),
 			})
 		}
 	}
@@ -144,9 +152,19 @@ func printSessions(w io.Writer, s model.Snapshot) {
 			fmt.Fprintln(w, "  "+text.Tilde(dir, s.Home))
 		}
 	}
+	for _, note := range model.OpenRoutes(slices.DeleteFunc(slices.Clone(s.Sessions), func(s model.Session) bool { return !s.Exposed() })) {
+		fmt.Fprintln(w, note)
+	}
 	if ended := s.Totals().Ended; ended > 0 {
 		fmt.Fprintf(w, "%d ended; `interlock reap` removes what they left.\n", ended)
 	}
+}
+
+func stateWord(s *model.Session) string {
+	if s.Halt == guard.Pending {
+		return "halting"
+	}
+	return cmp.Or(string(s.Halt), s.Status)
 }
 
 func (a *app) watchCommand() *cobra.Command {

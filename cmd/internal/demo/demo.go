@@ -19,6 +19,7 @@ import (
 	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
+	"interlock/model/guard"
 	"interlock/sources/sensor"
 )
 
@@ -112,6 +113,11 @@ func (s *stage) agent(name, project, status string, tune func(*standin.Entry)) {
 		tune(&a.Entry)
 	}
 	s.status(name, status)
+	if a.PIDDomain == s.script.Machine.PIDDomain {
+		// This is what the guard's first run in a session leaves.
+		owner := guard.Owner{Process: guard.Process{PID: a.PID}, PIDDomain: a.PIDDomain}
+		s.check(s.script.GuardMemory().Update(owner, func(*guard.Memory) {}))
+	}
 }
 
 // with acts on an agent, unless it could not be started.

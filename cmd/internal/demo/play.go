@@ -31,6 +31,8 @@ func (s *stage) setUp() {
 	s.agent("sandbox-04", "sandbox", "idle", func(e *standin.Entry) { e.PIDDomain, e.Socket = "linux:container:pid:[1]", e.Socket+".inside" })
 	s.agent("old-01", "api", "idle", nil)
 	s.agent("old-02", "docs", "idle", nil)
+	s.script.Do(model.Action{Verb: model.InstallGuard})
+	s.do(model.Halt, "docs-07")
 	s.do(model.Arm, "api-91", "infra-55", "old-01", "old-02")
 	s.do(model.Disarm, "docs-07")
 	s.with("infra-55", (*standin.Agent).Kill)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -58,6 +59,7 @@ func Examine(local wire.Local) []Finding {
 	e.desktop()
 	e.keeper(s.Capture)
 	e.sessions(s)
+	e.guard(s)
 	e.hooks(s)
 	e.hosts(s.Hosts)
 	return e.findings
@@ -169,12 +171,29 @@ func (e *exam) problems(topic string, problems []model.Problem, wanted func(mode
 
 func (e *exam) sessions(s model.Snapshot) {
 	checked := map[string]bool{}
-	for _, kind := range []model.ProblemKind{model.BadConfig, model.KeeperSilent, model.HostUnreachable, model.GateSourceFailing, model.RecorderBlocked} {
+	for _, kind := range []model.ProblemKind{model.BadConfig, model.KeeperSilent, model.HostUnreachable, model.GateSourceFailing, model.RecorderBlocked, model.GuardBroken} {
 		checked[kind.Code] = true
 	}
 	e.add(OK, "sessions", "", "%s in %s", text.Count(s.Totals().Live, "live session"), text.Count(len(s.Searched), "folder"))
 	for _, area := range []model.Area{model.AreaSessions, model.AreaCapture, model.AreaTokens, model.AreaLog} {
 		e.problems(string(area), s.Problems, func(p model.Problem) bool { return p.Area == area && !checked[p.Code] })
+	}
+}
+
+func (e *exam) guard(s model.Snapshot) {
+	if e.problems("guard", slices.Concat(s.Problems, s.Acked), func(p model.Problem) bool { return p.Code == model.GuardBroken.Code }) {
+		return
+	}
+	own, _, _ := wire.OwnBinary()
+	for _, g := range s.Guards {
+		switch file := text.Tilde(g.File, s.Home); {
+		case !g.Installed:
+			e.add(Warn, "guard", "Run `interlock guard install`.", "it is not in %s, so a disarm stops only pad, and no session can be halted", file)
+		case g.Binary != own:
+			e.add(Warn, "guard", "Run `interlock guard install` with the one that you mean to keep.", "%s runs %s, and this is %s", file, g.Binary, own)
+		default:
+			e.add(OK, "guard", "", "it is in %s, and can run", file)
+		}
 	}
 }
 

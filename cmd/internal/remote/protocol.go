@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/guard"
 	"interlock/model/text"
 )
 
@@ -119,9 +120,20 @@ func (r reader) answer() (message, error) {
 			return message{}, fmt.Errorf("%w (schema %d, not %d)", errVersion, m.Snapshot.Schema, model.Schema)
 		}
 		m.Snapshot.Hosts = nil
+		doubtMissingRoutes(m.Snapshot.Sessions)
 	}
 	clean(reflect.ValueOf(&m))
 	return m, err
+}
+
+// doubtMissingRoutes gives the live sessions of a host that reports no routes unknown ones.
+func doubtMissingRoutes(sessions []model.Session) {
+	const why = "its host runs an older interlock, which does not look"
+	for i := range sessions {
+		if s := &sessions[i]; s.Lives && s.Inbound == nil {
+			s.Inbound = &guard.Routes{{Route: guard.Pad, State: guard.Unknown, Reason: why}, {Route: guard.Peers, State: guard.Unknown, Reason: why}}
+		}
+	}
 }
 
 // clean passes every string through text.Clean and fills in null lists. It goes

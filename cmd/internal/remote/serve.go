@@ -92,7 +92,11 @@ func Serve(ctx context.Context, backend Backend, mode Mode, in io.Reader, out io
 				return
 			}
 			// The client sends an action only once those that it must follow are answered.
-			working.Go(func() { post(message{ID: m.ID, Result: new(backend.Do(*m.Action))}) })
+			working.Go(func() {
+				result := backend.Do(*m.Action)
+				result.HasGuard = true
+				post(message{ID: m.ID, Result: &result})
+			})
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (p Place) World() core.World {
 		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault,
 		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks,
 		Arms: arms.Store{Dir: padFiles.SessionsDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
-		Debts: debts.Store{Dir: p.StateDir}, Capture: p.capture(),
+		Debts: debts.Store{Dir: p.StateDir}, Capture: p.capture(), Guard: p.guard(),
 		Hooks:  core.HookWorld{Runs: p.HookRuns(), Givers: &core.Givers{}},
 		Tokens: tokens.Store{SudoUID: sudoUID, SudoGID: sudoGID},
 	}

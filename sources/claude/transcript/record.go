@@ -148,7 +148,9 @@ func (p *parser) parse(line []byte) {
 			p.ledger.First = p.at
 		}
 	}
+	p.inbound(&r, line)
 	switch {
+	case r.Attachment.isGuardAtWork():
 	case r.Attachment.HookEvent != "" || strings.HasPrefix(r.Attachment.Type, "hook_"):
 		p.attachment(&r.Attachment)
 	case r.Subtype == "stop_hook_summary":
@@ -254,6 +256,9 @@ func (p *parser) justBlocked(key verdict.Key, took time.Duration) bool {
 // blocked keeps a refusal that is reported as prose: a lead, "[command]: " and
 // the hook's stderr. Prose of another form is not kept.
 func (p *parser) blocked(topic verdict.Topic, firing, prose, lead string) {
+	if isGuardsRefusal(prose, lead) {
+		return
+	}
 	run := verdict.Run{Topic: topic, Firing: firing, At: p.at, Ending: verdict.Exited, Exit: 2}
 	_, rest, _ := strings.Cut(prose, lead+"[")
 	command, stderr, ok := strings.Cut(rest, "]: ")

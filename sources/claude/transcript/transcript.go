@@ -1,5 +1,5 @@
 // Package transcript follows Claude Code's transcripts. They are private
-// conversations: it keeps hook runs and the times of events, and nothing else.
+// conversations: it keeps hook runs, and the times and origins of events, never what was said.
 package transcript
 
 import (

@@ -1,0 +1,155 @@
+// Package guardhook is the guard at work: the hook that an agent runs before each
+// prompt and each tool call. It needs no keeper. Most calls have nothing new to
+// judge, and for those it reads neither the config nor the session's consent.
+package guardhook
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"interlock/cmd/internal/wire"
+	"interlock/model"
+	"interlock/model/core"
+	"interlock/model/guard"
+	"interlock/model/text"
+	"interlock/sources/procs"
+)
+
+// Agent is an agent's side of the hook.
+type Agent interface {
+	ReadCall(io.Reader) guard.Call
+	WriteAnswer(out io.Writer, atPrompt bool, answer guard.Answer) error
+	// ToolTimeout is how long the agent lets the guard hold a tool call.
+	ToolTimeout() time.Duration
+
+	// ReadTurn brings a reading up to date, and reports whether the transcript holds
+	// one of the awaited tool calls.
+	ReadTurn(call guard.Call, r *guard.Reading, awaited ...string) (bool, error)
+	// HearsUnannounced reports whether a message can come in without a prompt hook's run.
+	HearsUnannounced(pid int) bool
+	// Question says where the person's answer about a call will be recorded.
+	Question(guard.Call) guard.Question
+	Approved(guard.Question) bool
+
+	// LooksPushed goes by a prompt's text. Queued and PromptedAt tell a push from a
+	// person who has typed the same.
+	LooksPushed(guard.Call) (guard.Push, bool)
+	Queued(guard.Call) bool
+	PromptedAt(pid int) (unixMilli int64, known bool)
+}
+
+// The two hooks, as their commands name them.
+const (
+	AtPrompt = "prompt"
+	AtTool   = "tool"
+)
+
+// run is one run of a hook.
+type run struct {
+	place wire.Place
+	agent Agent
+	call  guard.Call
+	owner guard.Owner
+	// memory is the session's as this run last saw it. Once it cannot be stored,
+	// memoryErr says why, and this run goes on with one of its own.
+	memory    guard.Memory
+	memoryErr error
+}
+
+// Run answers one call of a hook. An error of the tool hook must block the tool.
+func Run(agentName, hook string, getenv func(string) string, in io.Reader, out io.Writer) error {
+	place, err := wire.Find(getenv)
+	if err != nil {
+		return err
+	}
+	agent, known := place.Agent(agentName).(Agent)
+	if !known || (hook != AtPrompt && hook != AtTool) {
+		return fmt.Errorf("there is no %s hook for the agent %q", hook, agentName)
+	}
+	r := &run{place: place, agent: agent, call: agent.ReadCall(in)}
+	r.owner = guard.Owner{Process: agentProcess(getenv), BootID: place.Machine.BootID, PIDDomain: place.Machine.PIDDomain}
+	if hook == AtPrompt {
+		return agent.WriteAnswer(out, true, r.atPrompt())
+	}
+	return agent.WriteAnswer(out, false, r.atTool())
+}
+
+// agentProcess is the process that the environment names, or else the nearest
+// ancestor that is no shell.
+func agentProcess(getenv func(string) string) guard.Process {
+	var system procs.System
+	if pid := wire.CallingAgent(getenv).PID; pid > 0 {
+		return guard.ProcessOf(system.Process(pid))
+	}
+	p := system.Process(os.Getppid())
+	for p.Parent > 1 && slices.Contains([]string{"sh", "dash", "bash", "zsh"}, p.Name) {
+		p = system.Process(p.Parent)
+	}
+	return guard.ProcessOf(p)
+}
+
+// remember changes the session's memory.
+func (r *run) remember(change func(*guard.Memory)) {
+	if r.memoryErr == nil {
+		r.memoryErr = r.place.GuardMemory().Update(r.owner, func(m *guard.Memory) {
+			change(m)
+			r.memory = *m
+		})
+		if r.memoryErr == nil {
+			return
+		}
+		r.memory = guard.Memory{Owner: r.owner}
+	}
+	change(&r.memory)
+}
+
+// session judges the session's consent afresh.
+func (r *run) session() core.Guarded {
+	world := r.place.World()
+	world.Caller.Agent = r.owner.PID
+	return core.New(world, core.Options{Via: model.ViaGuard}).Guarded()
+}
+
+// refuse records a refusal, and tells the person how to let such pushes in.
+func (r *run) refuse(push guard.Push, s core.Guarded) guard.Answer {
+	push.Refused = true
+	if push.At.IsZero() {
+		push.At = time.Now().UTC()
+	}
+	r.remember(func(m *guard.Memory) { m.Refusal = push })
+	r.log(s, string(push.Route))
+	return guard.Answer{Refuse: true, ToPerson: fmt.Sprintf("refused a push from %s. %s", cmp.Or(push.From, push.Route.Sender()), wayToArm(s))}
+}
+
+func (r *run) log(s core.Guarded, code string) {
+	r.place.Audit(model.Entry{Time: time.Now().UTC(), Action: model.RefusePush, Target: s.ID, Name: s.Name, By: model.ViaGuard, Outcome: model.Refused, Code: code})
+}
+
+// command is an interlock command on this session. A name may fit others; a pid does not.
+func (r *run) command(verb string) string { return fmt.Sprintf("`interlock %s %d`", verb, r.owner.PID) }
+
+func wayToArm(s core.Guarded) string {
+	way := "This session is not armed. To let pushes in, run `interlock arm " + text.ShellWord(s.ID) + "`."
+	if s.Lockdown {
+		way = "There is a lockdown, which `interlock lockdown --release` ends."
+	}
+	if s.Fault != "" {
+		way += " Note: " + s.Fault
+	}
+	return way
+}
+
+// poll asks until the answer is yes, or the time is up.
+func poll(patience time.Duration, ok func() bool) bool {
+	const pause = 5 * time.Millisecond
+	for deadline := time.Now().Add(patience); !ok(); time.Sleep(pause) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,74 @@
+package guardhook
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/guard"
+	"interlock/model/text"
+	"interlock/sources/procs"
+	"interlock/sources/watch"
+)
+
+// lookEvery is the safety net under the events, and lookBlind replaces it without them.
+const lookEvery, lookBlind = time.Minute, 250 * time.Millisecond
+
+// haltCause says why the session is halted and how to end that, or returns "".
+func (r *run) haltCause() string {
+	switch halt := r.place.Halts().Read(r.owner); {
+	case r.place.LockedDown():
+		return "there is a lockdown. `interlock lockdown --release` ends it"
+	case !halt.Holds(r.owner):
+		return ""
+	case halt.Fault != "":
+		return "it may be halted: " + text.Clean(halt.Fault) + ". " + r.command("resume") + " ends that"
+	}
+	return "it is halted. " + r.command("resume") + " ends that"
+}
+
+// waitWhileHalted returns when the call may be judged. Otherwise it gives the
+// refusal of a call whose agent has ended, or whose time is nearly up.
+func (r *run) waitWhileHalted(began time.Time) (refusal guard.Answer, goesOn bool) {
+	if r.haltCause() == "" {
+		return guard.Answer{}, true
+	}
+	var system procs.System
+	self := guard.ProcessOf(system.Process(os.Getpid()))
+	setWaiting := func(add ...guard.Process) {
+		r.remember(func(m *guard.Memory) {
+			m.Waiting = slices.DeleteFunc(m.Waiting, func(p guard.Process) bool { return p == self || !p.Is(system.Process(p.PID)) })
+			m.Waiting = append(m.Waiting, add...)
+		})
+	}
+	setWaiting(self)
+	defer setWaiting()
+	_, _ = r.readTranscript(false) // This leaves less to do at the resume.
+
+	timeout := r.agent.ToolTimeout()
+	timeIsUp := time.After(time.Until(began.Add(timeout - min(timeout/4, 5*time.Second))))
+	w := watch.New() // It is not closed, which would only delay the answer.
+	for {
+		every := lookEvery
+		if w.Watch(model.Watchlist{Files: []string{r.place.Halts().Path(r.owner), r.place.LockdownFile()}, PIDs: []int{r.owner.PID}}) != nil {
+			every = lookBlind
+		}
+		w.Take()
+		cause, agent := r.haltCause(), system.Process(r.owner.PID)
+		switch {
+		case agent.Life != consent.LifeUnknown && !r.owner.Is(agent):
+			return guard.Answer{Refuse: true, ToPerson: "the agent has ended."}, false
+		case cause == "":
+			return guard.Answer{}, true
+		}
+		select {
+		case <-w.Ready():
+		case <-time.After(every):
+		case <-timeIsUp:
+			r.log(r.session(), "halt-timed-out")
+			return guard.Answer{Refuse: true, ToPerson: "refused a tool call that could wait no longer, because " + cause + "."}, false
+		}
+	}
+}

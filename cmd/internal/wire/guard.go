@@ -1,0 +1,108 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"interlock/cmd/internal/freezer"
+	"interlock/model/core"
+	"interlock/model/evidence"
+	"interlock/model/gate"
+	"interlock/model/guard"
+	"interlock/statefiles/guardmemory"
+	"interlock/statefiles/halts"
+	"interlock/statefiles/usersettings"
+)
+
+// Halts is where the halts are kept.
+func (p Place) Halts() halts.Store { return halts.Store{StateDir: p.StateDir} }
+
+// GuardMemory is where the guard's hook keeps what it knows of each session.
+func (p Place) GuardMemory() guardmemory.Store { return guardmemory.Store{StateDir: p.StateDir} }
+
+// LockedDown reports a lockdown unless there is proof that there is none.
+func (p Place) LockedDown() bool {
+	_, exists := p.holds().Read(gate.Lockdown)
+	return exists
+}
+
+// LockdownFile is the file whose removal ends a lockdown.
+func (p Place) LockdownFile() string { return p.holds().Path(gate.Lockdown) }
+
+// Agent is the agent of that name, or nil.
+func (p Place) Agent(name string) core.Agent {
+	for _, agent := range p.agents() {
+		if agent.Name() == name {
+			return agent
+		}
+	}
+	return nil
+}
+
+// claimingHalts claims the state folder before it writes a halt.
+type claimingHalts struct {
+	halts.Store
+	claim func()
+}
+
+func (h claimingHalts) Write(halt guard.Halt) error {
+	h.claim()
+	return h.Store.Write(halt)
+}
+
+func (p Place) guard() *core.GuardWorld {
+	return &core.GuardWorld{
+		Halts: claimingHalts{p.Halts(), p.ClaimStateDir}, Memory: p.GuardMemory(), Settings: usersettings.Editor{},
+		Freezer: freezer.Signals{}, Binary: OwnBinary, Probe: probeGuard,
+	}
+}
+
+// OwnBinary prefers the path that PATH gives to this program's real one, since that
+// may be a link which outlasts an upgrade. It warns if PATH leads to another program.
+func OwnBinary() (path, warning string, err error) {
+	path, err = os.Executable()
+	if err != nil {
+		return "", "", err
+	}
+	onPath, err := exec.LookPath("interlock")
+	switch {
+	case err != nil:
+		return path, fmt.Sprintf("the guard runs %s, which is not on PATH: if that file goes, the guard stops guarding", path), nil
+	case !filepath.IsAbs(onPath) || !sameFile(onPath, path):
+		return path, fmt.Sprintf("the guard runs %s, but the interlock on PATH is %s: upgrading that one leaves the guard as it is", path, onPath), nil
+	}
+	return onPath, "", nil
+}
+
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	second, otherErr := os.Stat(b)
+	return err == nil && otherErr == nil && os.SameFile(first, second)
+}
+
+// probeGuard asks the program at path for the help of its guard, unless it is the
+// very file that this process runs.
+func probeGuard(path string) error {
+	if sameFile(path, "/proc/self/exe") {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*evidence.Deadline)
+	defer cancel()
+	err := exec.CommandContext(ctx, path, "guard", "--help").Run()
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		return errors.New("the file is gone, so tools run unguarded")
+	case errors.Is(err, fs.ErrPermission):
+		return errors.New("the file is not executable, so tools run unguarded")
+	case exec.CommandContext(ctx, path, "version").Run() == nil:
+		return errors.New("it is an older interlock, so tools run unguarded")
+	}
+	return fmt.Errorf("it fails (%w), so every tool is blocked", err)
+}

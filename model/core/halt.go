@@ -1,0 +1,316 @@
+package core
+
+import (
+	"slices"
+	"strconv"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/evidence"
+	"interlock/model/gate"
+	"interlock/model/guard"
+	"interlock/model/text"
+)
+
+// haltable reports whether a halt can be filed for the session.
+func (c *Core) haltable(s *session) bool {
+	return c.w.Guard != nil && s.entry != nil && s.entry.agent != nil && s.entry.PID > 0
+}
+
+// haltedPIDs lists the pids here that have a halt or frozen commands.
+func (r *reader) haltedPIDs() ([]int, error) {
+	store := r.w.Guard.Halts
+	return evidence.Folder(r.cache, store.Folder(), func(string) ([]int, error) { return store.PIDs(r.w.PIDDomain) })
+}
+
+// haltOf is the session's halt, or nil.
+func (r *reader) haltOf(s *session) *guard.Halt {
+	if !r.haltable(s) {
+		return nil
+	}
+	// One look at the folder spares a look for each session.
+	pids, err := r.haltedPIDs()
+	if _, listed := slices.BinarySearch(pids, s.entry.PID); err == nil && !listed && !r.foreign(s.entry.PIDDomain) {
+		return nil
+	}
+	owner := r.owner(s)
+	if halt := r.readHalt(owner); halt.Holds(owner) {
+		return halt
+	}
+	return nil
+}
+
+func (r *reader) readHalt(owner guard.Owner) *guard.Halt {
+	store := r.w.Guard.Halts
+	halt, err := evidence.File(r.cache, store.Path(owner), func(string) (*guard.Halt, error) { return store.Read(owner), nil })
+	if err != nil {
+		return &guard.Halt{Fault: store.Path(owner) + " cannot be read: " + err.Error()}
+	}
+	return halt
+}
+
+// stillFrozen gives the record under the owner's pid, with the processes that are still there.
+func (r *reader) stillFrozen(owner guard.Owner) (frozen guard.Frozen) {
+	store := r.w.Guard.Halts
+	stored, _ := evidence.File(r.cache, store.FrozenPath(owner), func(string) (*guard.Frozen, error) { return store.ReadFrozen(owner) })
+	if stored == nil || stored.Owner.BootID != r.w.BootID {
+		return frozen
+	}
+	frozen.Owner = stored.Owner
+	for _, p := range stored.Processes {
+		if p.Is(r.process(p.PID)) {
+			frozen.Processes = append(frozen.Processes, p)
+		}
+	}
+	return frozen
+}
+
+// addHalt completes the row of a live session with its halt, and gives the problems with that.
+func (r *reader) addHalt(row *model.Session, s *session) (problems []model.Problem) {
+	halt, g := r.haltOf(s), r.guarding(s)
+	byLockdown := s.evidence.Lockdown && g.status != guard.Off
+	if halt == nil && !byLockdown {
+		return nil
+	}
+	holdsCall := !s.evidence.Foreign && slices.ContainsFunc(g.memory.Waiting, func(p guard.Process) bool { return p.Is(r.process(p.PID)) })
+	row.Halt = guard.JudgeHalt(g.status, holdsCall, s.entry.Status == "idle" && !s.entry.Background)
+	if halt == nil {
+		return nil
+	}
+	row.HaltedByName, row.HaltedAt, row.Frozen = true, halt.Since, len(r.stillFrozen(r.owner(s)).Processes)
+	if halt.Fault != "" {
+		problems = append(problems, s.problem(model.UnreadableHalt, "its halt is unreadable: "+halt.Fault, halt.Fault))
+	}
+	if g.status == guard.Off || g.status == guard.Broken {
+		problems = append(problems, s.problem(model.HaltUnenforced, "its halt does not hold, because the guard is "+string(g.status)+": "+g.reason, g.reason))
+	}
+	return problems
+}
+
+// hereUnder is whichever process has that pid just now.
+func (r *reader) hereUnder(pid int) (owner guard.Owner, runs bool) {
+	p := r.process(pid)
+	owner = guard.Owner{Process: guard.ProcessOf(p), BootID: r.w.BootID, PIDDomain: r.w.PIDDomain}
+	return owner, p.Life != consent.LifeGone && p.Life != consent.LifeZombie
+}
+
+// leftFrozen reports the commands that are still frozen after their agent has ended.
+func (r *reader) leftFrozen() (problems []model.Problem) {
+	if r.w.Guard == nil {
+		return nil
+	}
+	pids, _ := r.haltedPIDs()
+	for _, pid := range pids {
+		owner, runs := r.hereUnder(pid)
+		if frozen := r.stillFrozen(owner); len(frozen.Processes) > 0 && (!runs || frozen.Owner.Differs(owner)) {
+			message := "an agent that has ended (pid " + strconv.Itoa(pid) + ") has left commands frozen"
+			problems = append(problems, model.LeftFrozen.New(strconv.Itoa(pid), message))
+		}
+	}
+	return problems
+}
+
+// sessionsToHalt finds the sessions of a halt or a resume. No project is read.
+func (c *Core) sessionsToHalt(a model.Action, res *model.Result) (r *reader, sessions []chosen, blindSpots []model.Problem) {
+	r = c.newReader().withoutProjects()
+	if !a.All {
+		return r, r.resolve(a.Targets, res), nil
+	}
+	found := gather(r, r.discover)
+	for _, s := range found.sessions {
+		if s.decision.Lives {
+			sessions = append(sessions, chosen{session: s})
+		}
+	}
+	return r, sessions, found.blindSpots()
+}
+
+// halt writes every halt and freezes, before it looks at any session's guard.
+func (c *Core) halt(a model.Action, res *model.Result) {
+	r, sessions, blindSpots := c.sessionsToHalt(a, res)
+	var written []*session
+	notes := map[*session]string{}
+	c.withHaltsLocked(len(sessions) > 0, res, func() {
+		for _, s := range sessions {
+			if err := r.writeHalt(s.session); err != "" {
+				res.Add(s.outcome(model.Failed, "not-halted", "%s is NOT HALTED: %s", s.name(), err))
+				continue
+			}
+			written = append(written, s.session)
+		}
+		for _, s := range written {
+			if a.Freeze {
+				notes[s] = r.freeze(s, res)
+			}
+		}
+	})
+	guards := gather(r, func() (guards []guarding) {
+		for _, s := range written {
+			guards = append(guards, r.guarding(s))
+		}
+		return guards
+	})
+	for i, s := range written {
+		res.Add(haltOutcome(s, guards[i], notes[s], res))
+	}
+	for _, p := range blindSpots {
+		res.Add(model.Failed.Because(p.Code, "sessions may still run: %s", p.Message).On("all", ""))
+	}
+	if a.All && len(res.Outcomes) == 0 {
+		res.Add(model.Unchanged.Because("none-live", "no session is running").On("all", ""))
+	}
+}
+
+func (c *Core) withHaltsLocked(needed bool, res *model.Result, act func()) {
+	if needed && c.w.Guard != nil {
+		unlock, err := c.w.Guard.Halts.Lock()
+		defer unlock()
+		if err != nil {
+			res.Warn("wrote without the lock: %v", err)
+		}
+	}
+	act()
+}
+
+// writeHalt says why it could not, or returns "".
+func (r *reader) writeHalt(s *session) (failure string) {
+	switch {
+	case !s.decision.Lives:
+		return "it has ended"
+	case !r.haltable(s):
+		return "no agent's registry lists it, so its process is not known"
+	}
+	owner, store := r.owner(s), r.w.Guard.Halts
+	if old := store.Read(owner); old.Holds(owner) && old.Fault == "" {
+		return ""
+	}
+	if err := store.Write(guard.Halt{Owner: owner, Name: text.Cut(s.name(), 128), Since: r.w.Now().UTC()}); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+func haltOutcome(s *session, g guarding, frozen string, res *model.Result) model.Outcome {
+	switch g.status {
+	case guard.Off, guard.Broken:
+		mend := ""
+		if g.Bypassed == "" {
+			mend = ". It takes hold after `interlock guard install`"
+		}
+		return s.outcome(model.Failed, "guard-"+string(g.status), "%s is NOT HALTED%s. The halt is written, but the guard is %s: %s%s", s.name(), frozen, g.status, g.reason, mend)
+	case guard.Unheard:
+		res.Warn("the guard has not run in %s yet, so nothing proves that the halt will hold", s.name())
+	case guard.On:
+	}
+	return s.outcome(model.Done, "halted", "halted %s: its next tool call waits for `interlock resume`%s", s.name(), frozen)
+}
+
+func (c *Core) unhalt(a model.Action, res *model.Result) {
+	r, sessions, blindSpots := c.sessionsToHalt(a, res)
+	if r.lockedDown() {
+		res.Add(model.Refused.Because("lockdown", "nothing was resumed, because of the lockdown: `interlock lockdown --release` ends it").On(string(gate.Lockdown), ""))
+		return
+	}
+	c.withHaltsLocked(len(sessions) > 0, res, func() {
+		for _, s := range sessions {
+			if o := r.resumeSession(s, res); !a.All || o.Status != model.Unchanged {
+				res.Add(o)
+			}
+		}
+	})
+	for _, p := range blindSpots {
+		res.Add(model.Failed.Because(p.Code, "sessions may still be halted: %s", p.Message).On("all", ""))
+	}
+	if a.All && len(res.Outcomes) == 0 {
+		res.Add(model.Unchanged.Because("none-halted", "no session is halted").On("all", ""))
+	}
+}
+
+// resumeSession thaws first, so that a crash leaves the halt to show that something is frozen.
+func (r *reader) resumeSession(s chosen, res *model.Result) model.Outcome {
+	if s.replaced() {
+		return s.refuseReplaced()
+	}
+	if !r.haltable(s.session) {
+		return s.outcome(model.Unchanged, "not-halted", "%s is not halted", s.name())
+	}
+	owner, store := r.owner(s.session), r.w.Guard.Halts
+	halted := store.Read(owner).Holds(owner)
+	thawed, err := r.thaw(owner, s.session, res)
+	if err == nil && halted {
+		err = store.Remove(owner)
+	}
+	switch {
+	case err != nil:
+		return s.outcome(model.Failed, "write-failed", "%s is still halted: %v", s.name(), err)
+	case !halted && thawed == 0:
+		return s.outcome(model.Unchanged, "not-halted", "%s is not halted", s.name())
+	}
+	return s.outcome(model.Done, "resumed", "resumed %s%s", s.name(), andCount(", and thawed ", thawed))
+}
+
+// reapHalts thaws and removes what the halts of ended sessions have left. With a
+// pid given, it looks only at that one.
+func (r *reader) reapHalts(onlyPID int, dryRun bool, res *model.Result) {
+	if r.w.Guard == nil {
+		return
+	}
+	store := r.w.Guard.Halts
+	pids, err := r.haltedPIDs()
+	if err != nil {
+		res.Warn("halts were not looked for: %v", err)
+	}
+	r.withHaltsLocked(len(pids) > 0 && !dryRun, res, func() {
+		for _, pid := range pids {
+			owner, runs := r.hereUnder(pid)
+			halt := store.Read(owner)
+			if (onlyPID != 0 && pid != onlyPID) || (runs && halt.Holds(owner)) {
+				continue
+			}
+			target, name := "pid "+strconv.Itoa(pid), "pid "+strconv.Itoa(pid)
+			if halt != nil && halt.Name != "" {
+				name = halt.Name
+			}
+			res.Add(r.reapHalt(owner, name, dryRun, res).On(target, name))
+		}
+	})
+	if !dryRun && onlyPID == 0 {
+		r.w.Guard.Memory.Forget(r.w.PIDDomain, func(pid int) bool { return r.mayRun(pid, "") })
+	}
+}
+
+func (r *reader) reapHalt(owner guard.Owner, name string, dryRun bool, res *model.Result) model.Outcome {
+	const code = "ended-halt"
+	if dryRun {
+		return model.Unchanged.Because(code, "would remove the halt of %s, which has ended%s", name, andCount(", and thaw ", len(r.stillFrozen(owner).Processes)))
+	}
+	thawed, err := r.thaw(owner, nil, res)
+	if err == nil {
+		err = r.w.Guard.Halts.Remove(owner)
+	}
+	if err != nil {
+		return model.Failed.Because("write-failed", "the halt of %s was kept: %v", name, err)
+	}
+	return model.Done.Because(code, "removed the halt of %s, which has ended%s", name, andCount(", and thawed ", thawed))
+}
+
+// reportUnguarded says which sessions a lockdown does not halt.
+func (c *Core) reportUnguarded(sessions []*session, res *model.Result) {
+	if c.w.Guard == nil {
+		return
+	}
+	names := map[guard.Status][]string{}
+	for _, row := range c.inboundRows(sessions, false) {
+		names[row.Guard] = append(names[row.Guard], row.Name)
+		if row.Guard == guard.Broken {
+			res.Add(model.Failed.Because("guard-broken", "%s is NOT HALTED, because the guard is broken: %s", row.Name, row.GuardReason).On(row.ID, row.Name))
+		}
+	}
+	if off := names[guard.Off]; len(off) > 0 {
+		res.Warn("not halted, and still open to other sessions unless their settings refuse them, because they have no guard: %s. "+
+			"`interlock guard install` adds it", text.List(off))
+	}
+	if unheard := names[guard.Unheard]; len(unheard) > 0 {
+		res.Warn("the guard has not run in %s yet, so nothing proves that the halt will hold", text.List(unheard))
+	}
+}

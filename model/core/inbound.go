@@ -1,0 +1,250 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"interlock/model"
+	"interlock/model/config"
+	"interlock/model/consent"
+	"interlock/model/evidence"
+	"interlock/model/guard"
+	"interlock/model/text"
+)
+
+// armLookBack is how many entries of the log are searched for who armed a session.
+const armLookBack = 200
+
+// guardable is the session's agent, if that can run the guard.
+func (s *session) guardable() (agent Guardable, ok bool) {
+	if s.entry != nil {
+		agent, ok = s.entry.agent.(Guardable)
+	}
+	return agent, ok
+}
+
+// owner is the process of a session that an agent has registered.
+func (r *reader) owner(s *session) guard.Owner {
+	owner := guard.Owner{Process: guard.Process{PID: s.entry.PID}, BootID: r.w.BootID, PIDDomain: cmp.Or(s.entry.PIDDomain, r.w.PIDDomain)}
+	if r.foreign(s.entry.PIDDomain) {
+		owner.Start, owner.BootID = s.entry.ProcStart, ""
+	} else {
+		owner.Process = guard.ProcessOf(r.process(s.entry.PID))
+	}
+	return owner
+}
+
+// guarding is the guard in one session.
+type guarding struct {
+	guard.Declaration
+	status guard.Status
+	reason string
+	// memory is the zero value until the guard has been heard from.
+	memory *guard.Memory
+}
+
+func (r *reader) guarding(s *session) guarding {
+	agent, ok := s.guardable()
+	if !ok || r.w.Guard == nil {
+		return guarding{status: guard.Off, reason: "no agent that can run it lists this session", memory: &guard.Memory{}}
+	}
+	return evidence.Derive(r.cache, s.entry.Registration, func() (g guarding) {
+		g.Declaration = r.probed(agent.SessionGuard(r.newScope(), s.entry.Registration))
+		if g.Declared {
+			owner, store := r.owner(s), r.w.Guard.Memory
+			g.memory, _ = evidence.File(r.cache, store.Path(owner), func(string) (*guard.Memory, error) { return store.Read(owner), nil })
+			if g.memory != nil && g.memory.Owner.Differs(owner) {
+				g.memory = nil
+			}
+		}
+		g.status, g.reason = g.Status(g.memory != nil)
+		g.memory = cmp.Or(g.memory, &guard.Memory{})
+		return g
+	})
+}
+
+// probed adds to a declaration whether its program can run.
+func (r *reader) probed(d guard.Declaration) guard.Declaration {
+	type probe struct{}
+	if !d.Declared || d.Fault != "" {
+		return d
+	}
+	_, err := evidence.File(r.cache, d.Binary, func(path string) (probe, error) { return probe{}, r.w.Guard.Probe(path) })
+	if err != nil {
+		d.Fault = d.Binary + " cannot run it: " + err.Error()
+	}
+	return d
+}
+
+func (r *reader) standing(s *session) guard.Standing {
+	cfg, err := r.config()
+	return guard.Standing{Consent: s.decision.State, Lockdown: s.evidence.Lockdown, AllowUnarmed: err == nil && cfg.Guard.Unarmed == config.AllowUnarmed}
+}
+
+func (s *session) padRoute() guard.Route {
+	switch {
+	case s.decision.State == consent.Undecided:
+		return guard.Route{Route: guard.Pad, State: guard.Unknown, Reason: "whether auto_arm is on is unknown"}
+	case s.decision.PadArmed:
+		return guard.Route{Route: guard.Pad, State: guard.Open, Reason: "pad calls it armed"}
+	}
+	return guard.Route{Route: guard.Pad, State: guard.Closed, Reason: "pad calls it not armed"}
+}
+
+func (r *reader) inbound(s *session, withTranscript bool) Inbound {
+	agent, ok := s.guardable()
+	switch {
+	case ok:
+		type input struct {
+			entry          *consent.Registration
+			withTranscript bool
+		}
+		entry := s.entry.Registration
+		return evidence.Derive(r.cache, input{entry, withTranscript}, func() Inbound { return agent.Inbound(r.newScope(), entry, withTranscript) })
+	case s.key.Headless():
+		return Inbound{}
+	}
+	return Inbound{Routes: guard.Routes{{Route: guard.Peers, State: guard.Unknown, Reason: "its agent's settings are not known"}}}
+}
+
+// addInbound completes the row of a live session with its guard, its routes and its last push.
+func (r *reader) addInbound(row *model.Session, s *session, withTranscript bool) {
+	g, inbound, standing := r.guarding(s), r.inbound(s, withTranscript), r.standing(s)
+	row.Guard, row.GuardReason = g.status, text.Clean(g.reason)
+	row.GuardInstallable = g.File != "" && g.Bypassed == "" && (g.status == guard.Off || g.status == guard.Broken)
+
+	routes := append(make(guard.Routes, 0, 1+len(inbound.Routes)), s.padRoute())
+	for _, route := range inbound.Routes {
+		route = route.Guarded(g.status, standing)
+		route.Reason, route.Senders = text.Clean(route.Reason), slices.Clone(route.Senders)
+		for i, sender := range route.Senders {
+			route.Senders[i] = text.Cut(sender, 64)
+		}
+		routes = append(routes, route)
+	}
+	row.Inbound = &routes
+
+	last := inbound.LastPush
+	if refusal := g.memory.Refusal; refusal.Route != "" && !refusal.At.Before(last.At) {
+		last = refusal
+	}
+	if last.Route != "" {
+		last.Route, last.From = guard.RouteName(text.Cut(string(last.Route), 32)), text.Cut(last.From, 64)
+		row.LastPush = &last
+	}
+}
+
+// pushProblems reports a push that reached the model after its session was disarmed.
+// While the guard may still stop it at its first tool call, it has not got through.
+func (s *session) pushProblems(row *model.Session) []model.Problem {
+	push := row.LastPush
+	switch {
+	case push == nil || push.Refused || row.Consent != consent.Disarmed:
+		return nil
+	case !push.At.After(time.Unix(0, s.evidence.File.Written)):
+		return nil
+	case row.Guard == guard.On && row.Status != "idle":
+		return nil
+	}
+	message := "a push from " + cmp.Or(push.From, push.Route.Sender()) + " reached the model, though it is disarmed"
+	return []model.Problem{s.problem(model.PushGotThrough, message, push.At.String())}
+}
+
+// addGuard adds all that concerns pushes, the guard and halts. The rows of snapshot
+// are in the order of found.sessions.
+func (r *reader) addGuard(snapshot *model.Snapshot, found discovery) {
+	snapshot.Guards = r.guardSetups()
+	var broken []model.Problem
+	for _, setup := range snapshot.Guards {
+		if setup.Fault != "" {
+			broken = append(broken, brokenGuard(setup.Fault))
+		}
+	}
+	for i, s := range found.sessions {
+		if !s.decision.Lives {
+			continue
+		}
+		row := &snapshot.Sessions[i]
+		r.addInbound(row, s, true)
+		if row.Guard == guard.Broken {
+			broken = append(broken, brokenGuard(row.GuardReason))
+		}
+		snapshot.Problems = append(append(snapshot.Problems, r.addHalt(row, s)...), s.pushProblems(row)...)
+	}
+	snapshot.Problems = append(append(snapshot.Problems, distinct(broken)...), r.leftFrozen()...)
+	r.addArmedBy(snapshot)
+}
+
+func brokenGuard(fault string) model.Problem {
+	return model.GuardBroken.New(model.Digest(fault), "the guard is broken: "+fault)
+}
+
+func (r *reader) guardSetups() []model.GuardSetup {
+	setups := []model.GuardSetup{}
+	for _, agent := range r.w.Agents {
+		guardable, ok := agent.(Guardable)
+		if !ok || r.w.Guard == nil {
+			continue
+		}
+		for _, d := range guardable.GuardSetups(r.newScope()) {
+			d = r.probed(d)
+			setups = append(setups, model.GuardSetup{
+				Agent: agent.Name(), File: text.Clean(d.File), Installed: d.Declared, Binary: text.Clean(d.Binary), Fault: text.Clean(d.Fault),
+			})
+		}
+	}
+	return setups
+}
+
+// addArmedBy marks the sessions that were armed by an agent's command, and not by the operator's.
+func (r *reader) addArmedBy(snapshot *model.Snapshot) {
+	if snapshot.Totals().Armed == 0 {
+		return
+	}
+	type latestGrants map[string]model.Entry // by the session's id
+	grants, _ := evidence.File(r.cache, r.w.Log.Path(), func(string) (latestGrants, error) {
+		entries, err := r.w.Log.Tail(armLookBack)
+		grants := latestGrants{}
+		for _, e := range entries {
+			if e.Outcome == model.Done && (e.Action == model.Arm || e.Action == model.Reset || e.Action == model.Disarm) {
+				grants[e.Target] = e
+			}
+		}
+		return grants, err
+	})
+	for i := range snapshot.Sessions {
+		row := &snapshot.Sessions[i]
+		if e := grants[row.ID]; row.Armed && e.Caller != "" && e.Action != model.Disarm && !e.Time.Before(row.StartedAt) {
+			row.ArmedBy, row.SelfArmed = e.CallerName, e.Caller == row.ID
+		}
+	}
+}
+
+// inboundRows gives the live ones of the sessions as rows with their routes. It
+// reads their projects, and so comes after whatever must not wait.
+func (c *Core) inboundRows(sessions []*session, withTranscript bool) []model.Session {
+	r := c.newReader().withoutProjects()
+	return gather(r, func() (rows []model.Session) {
+		for _, s := range sessions {
+			if s.decision.Lives {
+				row := s.row()
+				r.addInbound(&row, s, withTranscript)
+				rows = append(rows, row)
+			}
+		}
+		return rows
+	})
+}
+
+// warnOfOpenRoutes says what a disarm has left open. One that has failed is an
+// outcome of its own.
+func (c *Core) warnOfOpenRoutes(sessions []*session, res *model.Result) {
+	if c.w.Guard == nil {
+		return
+	}
+	rows := slices.DeleteFunc(c.inboundRows(sessions, false), func(row model.Session) bool { return row.PadArmed })
+	for _, note := range model.OpenRoutes(rows) {
+		res.Warn("%s", note)
+	}
+}

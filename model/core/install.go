@@ -1,0 +1,139 @@
+package core
+
+import (
+	"slices"
+	"strings"
+
+	"interlock/model"
+	"interlock/model/config"
+	"interlock/model/text"
+)
+
+// guardFile is one settings file, and the agent that knows its format.
+type guardFile struct {
+	agent Guardable
+	path  string
+}
+
+// guardFiles finds the settings files that an install or an uninstall is about.
+func (r *reader) guardFiles(names []string, res *model.Result) (files []guardFile) {
+	var known []string
+	for _, agent := range r.w.Agents {
+		guardable, ok := agent.(Guardable)
+		if !ok || r.w.Guard == nil {
+			continue
+		}
+		known = append(known, agent.Name())
+		named := slices.Contains(names, agent.Name())
+		if !named && len(names) > 0 {
+			continue
+		}
+		setups := gather(r, func() []string {
+			var paths []string
+			for _, d := range guardable.GuardSetups(r.newScope()) {
+				paths = append(paths, d.UserFile)
+			}
+			return paths
+		})
+		if len(setups) == 0 && named {
+			setups = []string{guardable.DefaultGuardFile()}
+		}
+		for _, path := range setups {
+			files = append(files, guardFile{guardable, path})
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			res.Add(model.Refused.Because("no-guard", "this interlock has no guard for %q, only for %s", name, text.List(known)).On(name, ""))
+		}
+	}
+	if _, err := r.config(); err != nil && !config.IsComplete(err) {
+		res.Add(model.Failed.Because(model.BadConfig.Code, "a profile that is new in the config may have been missed: %v", err).On("all", ""))
+	}
+	return files
+}
+
+func (c *Core) installGuard(a model.Action, res *model.Result) {
+	r := c.newReader()
+	files := r.guardFiles(a.Agents, res)
+	if len(files) == 0 {
+		if len(res.Outcomes) == 0 {
+			res.Add(model.Failed.Because("no-agent", "no agent is set up here: start one once, or name it with --agent").On("all", ""))
+		}
+		return
+	}
+	binary, warning, err := c.w.Guard.Binary()
+	if err != nil {
+		res.Add(model.Failed.Because("no-binary", "nothing was installed, because this program's own path is unknown: %v", err).On("all", ""))
+		return
+	}
+	stopped := model.StoppedByGuard(c.inboundRows(gather(r, r.discover).sessions, true))
+	effect := model.GuardEffect + " " + stopped
+	if cfg, err := r.config(); err == nil && cfg.Guard.Unarmed == config.AllowUnarmed {
+		effect = `Since guard.unarmed is "allow", only a session that is disarmed loses its pushes, its monitors' and teammates' too.`
+	}
+	for _, f := range files {
+		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, func(old []byte) ([]byte, error) { return f.agent.WithGuard(old, binary) })
+		o := model.Unchanged.Because("installed-already", "the guard is already in %s", f.path)
+		switch {
+		case err != nil:
+			o = model.Failed.Because("write-failed", "%v", err)
+		case changed && a.DryRun:
+			o = model.Unchanged.Because("installed", "would add two hooks that run %s to %s. %s", binary, f.path, strings.TrimSpace(effect))
+		case changed:
+			o = model.Done.Because("installed", "added two hooks that run %s to %s. Running sessions take them up within seconds. %s", binary, f.path, strings.TrimSpace(effect))
+		}
+		res.Add(o.On(f.path, ""))
+	}
+	if warning != "" {
+		res.Warn("%s", warning)
+	}
+	if a.DryRun {
+		return
+	}
+	after := c.newReader()
+	for _, setup := range gather(after, after.guardSetups) {
+		if setup.Fault != "" && res.OK() {
+			res.Add(model.Failed.Because(model.GuardBroken.Code, "the guard is installed, but broken: %s", setup.Fault).On(setup.File, ""))
+		}
+	}
+}
+
+func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
+	r := c.newReader().withoutProjects()
+	halted := gather(r, func() (names []string) {
+		for _, s := range r.discover().sessions {
+			if s.decision.Lives && r.haltOf(s) != nil {
+				names = append(names, s.name())
+			}
+		}
+		return names
+	})
+	switch {
+	case r.lockedDown():
+		res.Add(model.Refused.Because("lockdown", "the guard stays, because the lockdown halts sessions through it: `interlock lockdown --release` ends that").On("all", ""))
+		return
+	case len(halted) > 0:
+		res.Add(model.Refused.Because("halted", "the guard stays while a halt stands (%s): `interlock resume --all` ends those", text.List(halted)).On("all", ""))
+		return
+	}
+	for _, f := range r.guardFiles(a.Agents, res) {
+		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, f.agent.WithoutGuard)
+		o := model.Unchanged.Because("not-installed", "the guard is not in %s", f.path)
+		const effect = "Other sessions and scripts can then push to every session, armed or not, and none can be halted."
+		switch {
+		case err != nil:
+			o = model.Failed.Because("write-failed", "%v", err)
+		case changed && a.DryRun:
+			o = model.Unchanged.Because("uninstalled", "would remove the guard from %s. %s", f.path, effect)
+		case changed:
+			o = model.Done.Because("uninstalled", "removed the guard from %s. %s", f.path, effect)
+			// A guard that is installed again must be heard from again.
+			c.w.Guard.Memory.Forget(c.w.PIDDomain, func(int) bool { return false })
+		}
+		res.Add(o.On(f.path, ""))
+	}
+	if len(res.Outcomes) == 0 {
+		res.Add(model.Unchanged.Because("not-installed", "no agent is set up here").On("all", ""))
+	}
+}

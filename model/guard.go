@@ -1,0 +1,173 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"interlock/model/guard"
+	"interlock/model/text"
+)
+
+// The verbs of the guard and of halts. Resume is capture's.
+const (
+	Halt           Verb = "halt"
+	Unhalt         Verb = "unhalt"
+	InstallGuard   Verb = "guard-install"
+	UninstallGuard Verb = "guard-uninstall"
+	// RefusePush is only logged, by the guard.
+	RefusePush Verb = "refuse"
+)
+
+// ViaGuard is the door of what the guard's hook logs.
+const ViaGuard Via = "guard"
+
+// The kinds of problem with the guard, with halts and with pushes.
+var (
+	GuardBroken = ProblemKind{"guard-broken", AreaSessions,
+		"It cannot be relied on to refuse a push or to hold a halt. Mend the cause, or run `interlock guard install` again."}
+	HaltUnenforced = ProblemKind{"halt-unenforced", AreaSessions,
+		"The session runs on. Install the guard with `interlock guard install`, or end the halt with `interlock resume SESSION`."}
+	UnreadableHalt = ProblemKind{"unreadable-halt", AreaSessions,
+		"It holds all the same. `interlock resume SESSION` ends it."}
+	LeftFrozen = ProblemKind{"left-frozen", AreaSessions,
+		"`interlock reap` lets them go on."}
+	PushGotThrough = ProblemKind{"push-got-through", AreaSessions,
+		"Look at what the session has done since, and then silence this. With the guard on, a push can run no tool."}
+)
+
+// GuardSetup is the guard in one settings file of one agent.
+type GuardSetup struct {
+	Agent     string `json:"agent"`
+	File      string `json:"file"`
+	Installed bool   `json:"installed"`
+	Binary    string `json:"binary,omitempty"`
+	// Fault is why it cannot run, if it cannot.
+	Fault string `json:"fault,omitempty"`
+}
+
+// GuardEffect is what installing the guard changes, beside the file.
+const GuardEffect = "A session that is not armed then takes instructions only from its own keyboard: " +
+	"its monitors and teammates stop reaching it until it is armed."
+
+// Routes are the session's inbound routes. One that has ended has none.
+func (s *Session) Routes() guard.Routes {
+	if s.Inbound == nil {
+		return nil
+	}
+	return *s.Inbound
+}
+
+// Exposed reports whether pushes may reach a live session though it is not armed.
+func (s *Session) Exposed() bool {
+	worst, _ := s.Routes().Worst()
+	return s.Lives && !s.Armed && (worst == guard.Open || worst == guard.Unknown)
+}
+
+// Remedy is the one step that closes a session's open routes.
+type Remedy int
+
+// The remedies.
+const (
+	NoRemedy Remedy = iota
+	ByDisarming
+	ByInstallingGuard
+)
+
+// Pushes says in a sentence whether a live session can be pushed to, and gives
+// the step that would end that.
+func (s *Session) Pushes() (sentence string, remedy Remedy) {
+	worst, routes := s.Routes().Worst()
+	if worst == guard.Closed {
+		return "It refuses pushes.", NoRemedy
+	}
+	if len(routes) == 0 {
+		return "Whether it can be pushed to is unknown.", NoRemedy
+	}
+	if s.PadArmed && routes[0].Route == guard.Pad {
+		routes = routes[:1] // That comes first, and a disarm is sure to close only that.
+	}
+	lead := map[guard.RouteState]string{
+		guard.Open: "Open to pushes", guard.Unknown: "May be open to pushes", guard.Asks: "It asks you about pushes",
+	}[worst]
+	sentence = fmt.Sprintf("%s by %s: %s.", lead, routes.Names(), routes[0].Reason)
+	switch {
+	case s.Armed || s.PadArmed:
+		return sentence, ByDisarming
+	case !slices.ContainsFunc(routes, guard.Route.Guardable) || s.Guard == "":
+	case s.GuardInstallable:
+		return sentence, ByInstallingGuard
+	case s.Guard == guard.Off:
+		return sentence + " The guard is off: " + s.GuardReason + ".", NoRemedy
+	case worst == guard.Open:
+		return sentence, ByDisarming // guard.unarmed is "allow".
+	}
+	return sentence, NoRemedy
+}
+
+// OpenRoutes names the routes that are not closed, with the command that closes
+// them, in one sentence for all sessions that are alike in that.
+func OpenRoutes(sessions []Session) (notes []string) {
+	names := map[string][]string{}
+	for i := range sessions {
+		if worst, _ := sessions[i].Routes().Worst(); worst == guard.Closed {
+			continue
+		}
+		sentence, remedy := sessions[i].Pushes()
+		sentence += map[Remedy]string{ByDisarming: " `interlock disarm` closes that.", ByInstallingGuard: " `interlock guard install` closes that."}[remedy]
+		if names[sentence] == nil {
+			notes = append(notes, sentence)
+		}
+		names[sentence] = append(names[sentence], sessions[i].Name)
+	}
+	for i, sentence := range notes {
+		notes[i] = text.List(names[sentence]) + ": " + sentence
+	}
+	return notes
+}
+
+// Armer says in words which session armed this one, if one did.
+func (s *Session) Armer() string {
+	if s.SelfArmed {
+		return "itself"
+	}
+	return s.ArmedBy
+}
+
+// StoppedByGuard names the live monitors and teammates that a guard would cut off
+// from the sessions that are not armed. It is "" if there are none.
+func StoppedByGuard(sessions []Session) string {
+	var stopped []string
+	for i := range sessions {
+		s := &sessions[i]
+		for _, r := range s.Routes() {
+			if len(r.Senders) > 0 && !s.Armed && r.State != guard.Closed {
+				stopped = append(stopped, fmt.Sprintf("%s of %s (%s)", r.Route, s.Name, strings.Join(r.Senders, ", ")))
+			}
+		}
+	}
+	if len(stopped) == 0 {
+		return ""
+	}
+	return "Just now that is the " + strings.Join(stopped, ", and the ") + "."
+}
+
+// forgetGuard takes from a row every assurance that rests on a fresh look.
+func (s *Session) forgetGuard(why string) {
+	if s.Guard == guard.On {
+		s.Guard, s.GuardReason = guard.Unheard, why
+	}
+	if s.Halt == guard.Halted {
+		s.Halt = guard.Pending
+	}
+	if s.Inbound == nil {
+		return
+	}
+	routes := slices.Clone(*s.Inbound)
+	for i := range routes {
+		if routes[i].State != guard.Open {
+			routes[i].State, routes[i].Reason = guard.Unknown, why
+		}
+	}
+	s.Inbound = &routes
+}

@@ -1,0 +1,84 @@
+package guard
+
+import (
+	"testing"
+
+	"interlock/model/consent"
+)
+
+func TestTheGuardsTable(t *testing.T) {
+	takes := [3]Decision{Run, Run, Run}
+	refuses := [3]Decision{Run, Refuse, Ask}
+	for standing, want := range map[Standing][3]Decision{
+		{}:                            refuses,
+		{Consent: consent.Armed}:      takes,
+		{Consent: consent.Auto}:       takes,
+		{Consent: consent.Off}:        refuses,
+		{Consent: consent.Undecided}:  refuses,
+		{Consent: consent.Disarmed}:   refuses,
+		{Consent: consent.Unreadable}: refuses,
+
+		{Consent: consent.Armed, Lockdown: true}:                   refuses,
+		{AllowUnarmed: true}:                                       refuses,
+		{Consent: consent.Off, AllowUnarmed: true}:                 takes,
+		{Consent: consent.Undecided, AllowUnarmed: true}:           takes,
+		{Consent: consent.Disarmed, AllowUnarmed: true}:            refuses,
+		{Consent: consent.Unreadable, AllowUnarmed: true}:          refuses,
+		{Consent: consent.Off, AllowUnarmed: true, Lockdown: true}: refuses,
+	} {
+		got := [3]Decision{Decide(Person, standing, false), Decide(Pusher, standing, false), Decide(Untold, standing, false)}
+		if got != want {
+			t.Errorf("%+v: got %v, want %v", standing, got, want)
+		}
+		if Decide(Untold, standing, true) != Run || Decide(Pusher, standing, true) != want[1] {
+			t.Errorf("%+v: a yes must cover a doubt, and no push", standing)
+		}
+	}
+}
+
+func TestWhoHasSpokenSinceThePersonLastTyped(t *testing.T) {
+	push := Push{Route: Peers}
+	speeches := map[rune]Speech{
+		'T': {Kind: Typed}, 't': {Kind: Typed, MidTurn: true}, 'P': {Kind: Pushed, Push: push},
+		'o': {Kind: OwnWork}, '?': {Kind: UnknownOrigin}, '.': {Kind: Reply},
+	}
+	for story, want := range map[string]Speaker{
+		"": Untold, ".": Untold, "T.": Person, "o": Person, "T.o.t": Person, "PT": Person, "T.P.t": Person, "?.T": Person,
+		"T.P": Pusher, "T.P.o": Pusher, "T.Pt": Pusher, "T.tP": Pusher, "T.P.?": Pusher, "T.?.o": Untold, "T.?t": Untold,
+	} {
+		var turn Turn
+		for _, letter := range story {
+			turn.Hear(speeches[letter])
+		}
+		if got := turn.Speaker(); got != want {
+			t.Errorf("%q: got %v, want %v", story, got, want)
+		}
+	}
+}
+
+func TestOnlyAGuardThatIsOnClosesARoute(t *testing.T) {
+	for status, want := range map[Status]RouteState{On: Closed, Unheard: Unknown, Off: Open, Broken: Open, "": Open} {
+		peers, remote := Route{Route: Peers, State: Open}, Route{Route: RemoteControl, State: Open}
+		if got := peers.Guarded(status, Standing{}).State; got != want {
+			t.Errorf("%q: got %q, want %q", status, got, want)
+		}
+		if peers.Guarded(status, Standing{Consent: consent.Armed}).State != Open || remote.Guarded(status, Standing{}).State != Open {
+			t.Errorf("%q closes an armed session's route, or Remote Control", status)
+		}
+	}
+	for _, routes := range []Routes{nil, {{State: Closed}, {State: "new"}}, {{State: Closed}, {State: Asks}}} {
+		if worst, _ := routes.Worst(); worst == Closed {
+			t.Errorf("%v counts as refusing pushes", routes)
+		}
+	}
+}
+
+func TestAHaltIsPendingUntilThereIsEvidenceOfRest(t *testing.T) {
+	for status, want := range map[Status][3]HaltState{
+		On: {Pending, Halted, Halted}, Unheard: {Pending, Halted, Pending}, Off: {Pending, Pending, Pending}, Broken: {Pending, Pending, Pending},
+	} {
+		if got := [3]HaltState{JudgeHalt(status, false, false), JudgeHalt(status, true, false), JudgeHalt(status, false, true)}; got != want {
+			t.Errorf("%q: got %v, want %v", status, got, want)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package guard
+
+// Call is one run of the guard's hook, as far as its input could be understood.
+type Call struct {
+	// ID is the tool call's, and TurnID that of the prompt which began the turn.
+	ID, TurnID string
+	// Conversation is the agent's id for it, and Transcript the path of its record.
+	Conversation, Transcript string
+	// Subagent is set for a subagent's call, which Transcript never records.
+	Subagent string
+	// Prompt is the start of a prompt's text.
+	Prompt string
+	// Fault is why the input could not be understood.
+	Fault string
+}
+
+// Answer is what the hook tells the agent. The zero value tells it nothing.
+type Answer struct {
+	Refuse, Ask bool
+	// ToPerson is shown to the person alone. The model never learns more than that
+	// the operator refused.
+	ToPerson string
+}
+
+// Memory is what the guard keeps of one session between its runs.
+type Memory struct {
+	Owner Owner `json:"owner"`
+	Reading
+	// TurnID is the turn in which the guard last ran.
+	TurnID string `json:"turn_id,omitempty"`
+	// Current is set while nothing can have come in that Reading lacks. Otherwise
+	// it will be, once the transcript holds the tool call Awaited.
+	Current bool   `json:"current,omitempty"`
+	Awaited string `json:"awaited,omitempty"`
+	// NoTranscript is set once a wait has ended with no transcript at all.
+	NoTranscript bool `json:"no_transcript,omitempty"`
+
+	// Questions are those that the person was asked, and Approved the one that got a yes.
+	Questions []Question `json:"questions,omitempty"`
+	Approved  *Question  `json:"approved,omitempty"`
+
+	// PromptedAt is when the person had last typed, as of the latest prompt. LetIn
+	// is the digest of the latest prompt that only looked like a push.
+	PromptedAt int64  `json:"prompted_at,omitempty"`
+	LetIn      string `json:"let_in,omitempty"`
+
+	// Waiting are the guards that hold a call, and Refusal the latest push refused.
+	Waiting []Process `json:"waiting,omitempty"`
+	Refusal Push      `json:"refusal,omitzero"`
+}
+
+// Reading is how far a transcript has been read, and what it has shown.
+type Reading struct {
+	Transcript string `json:"transcript,omitempty"`
+	// Offset is the end of the last whole line. Seal is a digest of what stands
+	// before it, by which a rewritten file is known.
+	Offset int64  `json:"offset,omitempty"`
+	Seal   string `json:"seal,omitempty"`
+	Turn   Turn   `json:"turn"`
+	// SeenTurnID is the latest turn that it records, and SeenCalls its latest tool calls.
+	SeenTurnID string   `json:"seen_turn_id,omitempty"`
+	SeenCalls  []string `json:"seen_calls,omitempty"`
+}
+
+// Question is a tool call about which the guard had the person asked.
+type Question struct {
+	CallID string `json:"call_id"`
+	// The answer will be recorded in Transcript, after Offset.
+	Transcript string `json:"transcript"`
+	Offset     int64  `json:"offset"`
+	// A yes covers the turn TurnID, unless it gets more than Doubts.
+	TurnID string `json:"turn_id"`
+	Doubts int    `json:"doubts"`
+}
+
+// Covers reports whether a yes to the question holds for a later call.
+func (q *Question) Covers(call Call, turn Turn) bool {
+	return q != nil && q.TurnID != "" && q.TurnID == call.TurnID && q.Doubts == turn.Doubts
+}
+
+// Expect notes that something may have come in which the transcript lacks as yet.
+func (m *Memory) Expect(turnID string) { m.TurnID, m.Current, m.Awaited = turnID, false, "" }

@@ -1,0 +1,139 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+)
+
+// RouteName is one way by which instructions can be pushed into a session.
+type RouteName string
+
+// The routes.
+const (
+	Pad           RouteName = "pad"
+	Peers         RouteName = "peers"
+	Monitors      RouteName = "monitors"
+	Team          RouteName = "team"
+	Channels      RouteName = "channels"
+	RemoteControl RouteName = "remote-control"
+)
+
+// Sender says in words who pushes by this route.
+func (r RouteName) Sender() string {
+	switch r {
+	case Peers:
+		return "another session or a script"
+	case Monitors:
+		return "a monitor"
+	case Team:
+		return "a teammate"
+	case Channels:
+		return "a channel"
+	default:
+		return string(r)
+	}
+}
+
+// RouteState is what is in force on a route.
+type RouteState string
+
+// The states of a route.
+const (
+	Open    RouteState = "open"
+	Asks    RouteState = "asks"
+	Closed  RouteState = "closed"
+	Unknown RouteState = "unknown"
+)
+
+// Route is one route of one session.
+type Route struct {
+	Route  RouteName  `json:"route"`
+	State  RouteState `json:"state"`
+	Reason string     `json:"reason"`
+	// Senders names the live monitors or teammates.
+	Senders []string `json:"senders,omitempty"`
+}
+
+// Routes are all the routes of a session.
+type Routes []Route
+
+// Worst is the most open state of any route, and the routes that are in it. Only
+// a session whose worst state is Closed refuses pushes.
+func (routes Routes) Worst() (state RouteState, in Routes) {
+	for _, state := range []RouteState{Open, Unknown, Asks} {
+		in = slices.DeleteFunc(slices.Clone(routes), func(r Route) bool { return r.State != state })
+		if len(in) > 0 {
+			return state, in
+		}
+	}
+	if len(routes) == 0 || slices.ContainsFunc(routes, func(r Route) bool { return r.State != Closed }) {
+		return Unknown, nil
+	}
+	return Closed, routes
+}
+
+// Names lists the routes in words.
+func (routes Routes) Names() string {
+	names := make([]string, len(routes))
+	for i, r := range routes {
+		names[i] = string(r.Route)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Guardable reports whether the guard can close the route. pad goes by the arm
+// file alone, and Remote Control may pass for the person's own typing.
+func (r Route) Guardable() bool { return r.Route != Pad && r.Route != RemoteControl }
+
+// Guarded gives a route that the agent's own settings leave as r, once the
+// guard is taken into account.
+func (r Route) Guarded(status Status, standing Standing) Route {
+	switch {
+	case r.State == Closed || !r.Guardable() || standing.TakesPushes():
+	case status == On:
+		r.State, r.Reason = Closed, "the guard refuses what comes from "+r.Route.Sender()
+	case status == Unheard:
+		r.State, r.Reason = Unknown, "the guard is installed, but has not run in this session yet"
+	}
+	return r
+}
+
+// Status is whether the guard is at work in a session.
+type Status string
+
+// The states of the guard.
+const (
+	On      Status = "on"
+	Unheard Status = "unheard"
+	Off     Status = "off"
+	Broken  Status = "broken"
+)
+
+// Declaration is what an agent's settings say of the guard.
+type Declaration struct {
+	// File is the settings file that declares it, or would. UserFile is the one that
+	// an install changes, which differs if an administrator has declared it.
+	File, UserFile string
+	Declared       bool
+	// Binary is the program that the entry names.
+	Binary string
+	// Fault is why a guard that is declared cannot run. Bypassed is why one session
+	// was started without it.
+	Fault, Bypassed string
+}
+
+// Status gives the guard's state and its reason. heard is set once the guard has
+// run in the session.
+func (d Declaration) Status(heard bool) (Status, string) {
+	switch {
+	case d.Bypassed != "":
+		return Off, d.Bypassed
+	case d.Fault != "":
+		return Broken, d.Fault
+	case !d.Declared:
+		return Off, "it is not installed"
+	case !heard:
+		return Unheard, "it is installed, and runs from the session's next prompt or tool call"
+	}
+	return On, "it is installed, and has run in this session"
+}

@@ -1,0 +1,82 @@
+package guard
+
+import "time"
+
+// Push is one pushed instruction, without its text.
+type Push struct {
+	At    time.Time `json:"at"`
+	Route RouteName `json:"route"`
+	// From is the name that the sender claimed, if any.
+	From    string `json:"from,omitempty"`
+	Refused bool   `json:"refused"`
+}
+
+// SpeechKind is the origin of one record of a conversation.
+type SpeechKind int
+
+// The kinds of speech.
+const (
+	// NoSpeech is a record that addresses nothing to the model.
+	NoSpeech SpeechKind = iota
+	Typed
+	// OwnWork is the session's own schedule, subagent or background command.
+	OwnWork
+	Pushed
+	UnknownOrigin
+	// Reply is the model's answer to all that came before.
+	Reply
+)
+
+// Speech is what one record of a conversation means to the guard.
+type Speech struct {
+	Kind SpeechKind
+	// MidTurn is set for a message that was taken into a running turn.
+	MidTurn bool
+	// Push is set if Kind is Pushed.
+	Push Push
+}
+
+// Turn sums up a conversation since the person last typed. The zero value has
+// heard nothing, so its speaker is Untold.
+type Turn struct {
+	// Known is set once the person or the session's own work has spoken.
+	Known bool `json:"known,omitempty"`
+	// Push is the latest push, and Doubts counts the messages of unknown origin.
+	Push   Push `json:"push,omitzero"`
+	Doubts int  `json:"doubts,omitempty"`
+	// Unanswered is set while the model has yet to reply to a push or a doubt.
+	Unanswered bool `json:"unanswered,omitempty"`
+}
+
+// Hear takes the next record of the conversation.
+func (t *Turn) Hear(s Speech) {
+	switch s.Kind {
+	case Typed:
+		// What is typed during a turn reaches the model together with the other
+		// messages that were waiting, so it does not come after them.
+		if !s.MidTurn || !t.Unanswered {
+			*t = Turn{Known: true}
+		}
+	case OwnWork:
+		t.Known = true
+	case Pushed:
+		t.Push, t.Unanswered = s.Push, true
+	case UnknownOrigin:
+		t.Doubts++
+		t.Unanswered = true
+	case Reply:
+		t.Unanswered = false
+	case NoSpeech:
+	}
+}
+
+// Speaker is the least trusted of those who have spoken.
+func (t Turn) Speaker() Speaker {
+	switch {
+	case t.Push.Route != "":
+		return Pusher
+	case t.Doubts > 0 || !t.Known:
+		return Untold
+	}
+	return Person
+}

@@ -1,0 +1,54 @@
+package claude
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"interlock/model/consent"
+	"interlock/model/core"
+	"interlock/model/evidence"
+	"interlock/model/verdict"
+	"interlock/sources/procs"
+)
+
+// IsCommand reports whether a child of the agent runs a tool's command. Hooks and
+// the status line have another AI_AGENT, and MCP servers share the agent's group.
+func (*Agent) IsCommand(agent, child consent.Process) bool { return isCommand(agent, child) }
+
+func isCommand(agent, child consent.Process) bool {
+	return child.Group != agent.Group && strings.HasSuffix(procs.System{}.Getenv(child.PID, "AI_AGENT"), "_agent")
+}
+
+// liveMonitors names the monitors that run in a session. A monitor is a command
+// whose output the agent reads from a socket, and not from a file.
+func liveMonitors(scope *core.Scope, session *consent.Registration, ledger *verdict.Ledger) (names []string) {
+	if !scope.IsHere(session) {
+		return nil
+	}
+	// No event tells of a new child, so they are listed again whenever the session has moved on.
+	key := fmt.Sprintf("/proc/%d/children at %s, %t, %d", session.PID, session.Status, session.Background, ledger.Replied.UnixMilli())
+	var system procs.System
+	pids, _ := evidence.Unwatched(scope.Cache, key, func(string) (pids []int, _ error) {
+		for _, child := range system.Children(session.PID) {
+			if system.WritesToSocket(child.PID) && isCommand(system.Process(session.PID), child) {
+				pids = append(pids, child.PID)
+			}
+		}
+		return pids, nil
+	})
+	described := ledger.Monitors
+	for _, pid := range slices.Backward(pids) {
+		if evidence.Process(scope.Cache, pid, system.Process).Life != consent.LifeRunning {
+			continue
+		}
+		name := "pid " + strconv.Itoa(pid) // A plugin's monitor is in no transcript.
+		if last := len(described) - 1; last >= 0 {
+			name, described = described[last].Name, described[:last]
+		}
+		names = append(names, name)
+	}
+	slices.Reverse(names)
+	return names
+}

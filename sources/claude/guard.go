@@ -1,0 +1,86 @@
+package claude
+
+import (
+	"cmp"
+	"os"
+	"slices"
+
+	"interlock/model/consent"
+	"interlock/model/core"
+	"interlock/model/evidence"
+	"interlock/model/guard"
+)
+
+// GuardSetups gives the guard in the user's settings, for each profile that is set up.
+func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
+	for _, profile := range a.profiles(scope, a.ownProfiles) {
+		isSetUp, err := evidence.File(scope.Cache, profile, func(dir string) (bool, error) {
+			info, err := os.Stat(dir)
+			return err == nil && info.IsDir(), nil
+		})
+		if isSetUp || err != nil {
+			layers := sessionLayers{user: []layer{readLayer(scope, userSettings(profile))}, managed: a.managedLayers(scope)}
+			setups = append(setups, declaration(layers, userSettings(profile)))
+		}
+	}
+	return setups
+}
+
+// DefaultGuardFile is the settings file of a `claude` that is started from here.
+func (a *Agent) DefaultGuardFile() string { return userSettings(a.ownProfiles[0]) }
+
+// SessionGuard gives the guard as one session has it.
+func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) guard.Declaration {
+	args := argumentsOf(scope, session)
+	d := declaration(a.sessionLayers(scope, session, args), userSettings(session.Profile))
+	flag := args.firstOf("--bare", "--safe-mode")
+	if !d.Declared {
+		flag = cmp.Or(flag, args.skips("user"))
+	}
+	if flag != "" {
+		d.Bypassed = "the session was started with " + flag + ", which leaves it out"
+	}
+	return d
+}
+
+// declaration finds the guard in the user's or the administrator's settings. A
+// project's entry does not count, since a project could name any program.
+func declaration(layers sessionLayers, userFile string) guard.Declaration {
+	d := guard.Declaration{File: userFile}
+	var managed bool
+	for i, l := range slices.Concat(layers.user, layers.managed) {
+		if len(l.guard) > 0 {
+			d = guard.Declaration{File: l.File, Declared: true, Binary: binaryOf(l.guard[0].Command), Fault: entryFault(l.guard)}
+			managed = i >= len(layers.user)
+		}
+		if l.err != nil && (len(l.guard) > 0 || l.mentionsGuard) {
+			d.File, d.Declared, d.Fault = l.File, true, l.err.Error()
+		}
+	}
+	d.UserFile = userFile
+	if !d.Declared {
+		return d
+	}
+	binding := layers.weakestFirst()
+	if managed {
+		binding = layers.managed
+	}
+	d.Fault = cmp.Or(d.Fault, disabledBy(binding))
+	for _, l := range layers.managed {
+		if l.ManagedOnly && !managed {
+			d.Fault = cmp.Or(d.Fault, "allowManagedHooksOnly in "+l.File+" turns it off")
+		}
+	}
+	return d
+}
+
+func disabledBy(weakestFirst []layer) (fault string) {
+	for _, l := range weakestFirst {
+		if l.DisableAll != nil && *l.DisableAll {
+			fault = "disableAllHooks in " + l.File + " turns it off"
+		} else if l.DisableAll != nil {
+			fault = ""
+		}
+	}
+	return fault
+}

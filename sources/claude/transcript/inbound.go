@@ -1,0 +1,63 @@
+package transcript
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"interlock/model/guard"
+	"interlock/model/text"
+	"interlock/model/verdict"
+)
+
+// These are how the guard's own runs are known. They are no news among the hooks.
+const (
+	// GuardMark is in the command of both of its hooks.
+	GuardMark = " guard hook claude "
+	// RefusalText is all that the model is told of a refusal.
+	RefusalText = "The operator refused this. Do not try it again, in this or any other way."
+	// NoticeLead begins whatever it tells the person.
+	NoticeLead = "interlock: "
+)
+
+// maxMonitors bounds the monitors whose names are kept.
+const maxMonitors = 32
+
+// inbound notes what a line shows of pushes and their routes.
+func (p *parser) inbound(r *record, line []byte) {
+	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
+	switch {
+	case r.Sidechain:
+	case r.Type == "bridge-session":
+		p.ledger.Bridged = true
+	case r.Type == "assistant" && has(`"Monitor"`):
+		for _, call := range gjson.GetBytes(line, `message.content.#(name=="Monitor")#`).Array() {
+			started := verdict.Monitor{CallID: name(call.Get("id").Str), Name: strings.Clone(text.Cut(call.Get("input.description").Str, 64))}
+			kept := p.ledger.Monitors[max(len(p.ledger.Monitors)+1-maxMonitors, 0):]
+			p.ledger.Monitors = append(slices.Clip(kept), started)
+		}
+	case r.Type != "assistant" && (has(`"origin"`) || has("teammate")):
+		record := gjson.ParseBytes(line)
+		if speech := speechOf(record); speech.Kind == guard.Pushed {
+			p.ledger.LastPush = speech.Push
+		}
+		if ended := finishedCall(textOf(record.Get("message.content")) + textOf(record.Get("attachment.prompt"))); ended != "" {
+			p.ledger.Monitors = slices.DeleteFunc(slices.Clone(p.ledger.Monitors), func(m verdict.Monitor) bool { return m.CallID == ended })
+		}
+	}
+}
+
+// isGuardAtWork reports whether a hook record is one of the guard doing its job.
+// A guard that fails is shown like any other hook.
+func (a *attachment) isGuardAtWork() bool {
+	stoppedByEsc := a.Type == "hook_cancelled" && (a.TimedOut == nil || !*a.TimedOut)
+	return strings.Contains(a.Command, GuardMark) && (a.Type == "hook_success" || stoppedByEsc)
+}
+
+// isGuardsRefusal reports whether the prose of a refusal is the guard's own.
+func isGuardsRefusal(prose, lead string) bool {
+	_, reason, _ := strings.Cut(prose, lead)
+	return strings.HasPrefix(reason, RefusalText) || strings.HasPrefix(reason, NoticeLead)
+}

@@ -1,0 +1,174 @@
+package transcript
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"interlock/model"
+	"interlock/model/guard"
+	"interlock/sources/internal/file"
+)
+
+const (
+	// keptCalls is how many of the latest tool calls a Reading keeps. One reply can
+	// hold many, and each has a guard that waits to see its own.
+	keptCalls = 16
+	// searchStep is how much is read at a time on the way back to the last typed prompt.
+	searchStep = 64 << 10
+)
+
+// ReadTurn brings a reading up to the end of the transcript at path, and reports
+// whether it has met one of the awaited tool calls. It goes on from where it was.
+// A new reading begins at the last prompt that the person typed.
+func ReadTurn(path string, r *guard.Reading, awaited ...string) (met bool, err error) {
+	f, info, err := file.Open(path)
+	if err != nil {
+		*r = guard.Reading{}
+		return false, err
+	}
+	defer f.Close()
+	if r.Transcript != path || r.Seal != seal(f, r.Offset) {
+		*r = guard.Reading{Transcript: path, Offset: lastTyped(f, info.Size())}
+	}
+	isAwaited := func(id string) bool { return slices.Contains(awaited, id) }
+	met = slices.ContainsFunc(r.SeenCalls, isAwaited)
+	r.Offset, err = eachLine(f, r.Offset, info.Size(), func(line []byte) bool {
+		for _, id := range hear(r, line) {
+			met = met || isAwaited(id)
+			r.SeenCalls = append(r.SeenCalls[max(len(r.SeenCalls)+1-keptCalls, 0):], id)
+		}
+		return true
+	})
+	r.Seal = seal(f, r.Offset)
+	return met, err
+}
+
+func seal(f *os.File, offset int64) string { return model.Digest(string(before(f, offset))) }
+
+// hear folds one line into a reading, and gives the ids of the tool calls in it.
+func hear(r *guard.Reading, line []byte) (calls []string) {
+	isObject := line[0] == '{' && line[len(line)-1] == '}'
+	switch {
+	case isObject && !maySpeak(line):
+		return nil
+	case len(line) > lineLimit && bytes.Contains(line[:4096], []byte(`"tool_result"`)):
+		return nil
+	case !isObject || !gjson.ValidBytes(line):
+		r.Turn.Hear(guard.Speech{Kind: guard.UnknownOrigin})
+		return nil
+	}
+	record := gjson.ParseBytes(line)
+	speech := speechOf(record)
+	r.Turn.Hear(speech)
+	if speech.Kind == guard.Reply {
+		for _, id := range record.Get(`message.content.#(type=="tool_use")#.id`).Array() {
+			calls = append(calls, name(id.Str))
+		}
+	} else if speech.Kind != guard.NoSpeech && !speech.MidTurn {
+		r.SeenTurnID = name(record.Get("promptId").Str)
+	}
+	return calls
+}
+
+// eachLine calls visit on the whole lines between two offsets, abridged and
+// trimmed, until it returns false. It gives the end of the last line that it read.
+func eachLine(f *os.File, from, to int64, visit func(line []byte) bool) (end int64, err error) {
+	if from >= to {
+		return from, nil
+	}
+	b := buffers{reader: bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), int(min(to-from+1, searchStep)))}
+	for end = from; ; {
+		line, size, err := b.next()
+		if errors.Is(err, io.EOF) {
+			return end, nil
+		}
+		if err != nil {
+			return end, file.Cause(err)
+		}
+		end += size
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\xef\xbb\xbf")))
+		if len(line) > 0 && !visit(line) {
+			return end, nil
+		}
+	}
+}
+
+// lastTyped finds the start of the last line with which the person began a turn,
+// or 0. It reads backwards, and looks closely only at the lines that may be it.
+func lastTyped(f *os.File, size int64) int64 {
+	const overlap = len(`"human"`)
+	buf := make([]byte, searchStep+overlap)
+	lineEnd, promising := size, false
+	for end := size; end > 0; {
+		start := max(end-searchStep, 0)
+		n, _ := f.ReadAt(buf[:min(int64(len(buf)), lineEnd-start)], start)
+		chunk := buf[:n]
+		for {
+			cut := bytes.LastIndexByte(chunk[:min(int64(len(chunk)), end-start)], '\n')
+			piece := chunk[cut+1:]
+			promising = promising || bytes.Contains(piece, []byte(`"human"`)) || bytes.Contains(piece, []byte(`"sdk"`))
+			if cut < 0 {
+				break
+			}
+			lineStart := start + int64(cut) + 1
+			if promising && beginsTypedTurn(f, lineStart, min(lineEnd+1, size)) {
+				return lineStart
+			}
+			chunk, lineEnd, promising = chunk[:cut], lineStart-1, false
+		}
+		end = start
+	}
+	return 0
+}
+
+func beginsTypedTurn(f *os.File, from, to int64) (typed bool) {
+	_, _ = eachLine(f, from, to, func(line []byte) bool {
+		speech := speechOf(gjson.ParseBytes(line))
+		typed = speech.Kind == guard.Typed && !speech.MidTurn && gjson.ValidBytes(line)
+		return false
+	})
+	return typed
+}
+
+// find reports whether a line after offset holds needle and passes the test.
+func find(path string, offset int64, needle string, test func(record gjson.Result) bool) (found bool) {
+	f, info, err := file.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	if offset < 0 {
+		offset = lastTyped(f, info.Size())
+	}
+	_, _ = eachLine(f, offset, info.Size(), func(line []byte) bool {
+		found = bytes.Contains(line, []byte(needle)) && test(gjson.ParseBytes(line))
+		return !found
+	})
+	return found
+}
+
+// Approved reports whether the transcript records a yes to the question.
+func Approved(q guard.Question) bool {
+	return find(q.Transcript, q.Offset, q.CallID, func(record gjson.Result) bool {
+		return record.Get("message.content.0.tool_use_id").Str == q.CallID &&
+			record.Get("permissionDecision.decision").Str == "accept" &&
+			strings.HasPrefix(record.Get("permissionDecision.source").Str, "user")
+	})
+}
+
+// Queued reports whether a message that begins like prompt has been queued since
+// the person last began a turn.
+func Queued(path, prompt string) bool {
+	const compared = keepOfTalk / 2 // Abridging leaves this much, however it is escaped.
+	head := prompt[:min(len(prompt), compared)]
+	return find(path, -1, `"enqueue"`, func(record gjson.Result) bool {
+		return record.Get("operation").Str == "enqueue" && strings.HasPrefix(record.Get("content").Str, head)
+	})
+}

@@ -1,0 +1,24 @@
+package procs
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"interlock/model/consent"
+)
+
+func all() (found []consent.Process, err error) {
+	list, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+	for i := range list {
+		if p := fromKinfo(&list[i]); p.Life == consent.LifeRunning {
+			found = append(found, p)
+		}
+	}
+	return found, err
+}
+
+// macOS tells these two only through a C library.
+
+func childPIDs(int) (pids []int, listed bool) { return nil, false }
+func writesToSocket(int) bool                 { return false }
