@@ -44,11 +44,9 @@ type GuardSetup struct {
 	Binary    string `json:"binary,omitempty"`
 	// Fault is why it cannot run, if it cannot.
 	Fault string `json:"fault,omitempty"`
+	// AllowsUnarmed is set by guard.unarmed = "allow".
+	AllowsUnarmed bool `json:"allows_unarmed,omitempty"`
 }
-
-// GuardEffect is what installing the guard changes, beside the file.
-const GuardEffect = "A session that is not armed then takes instructions only from its own keyboard: " +
-	"its monitors and teammates stop reaching it until it is armed."
 
 // Routes are the session's inbound routes. One that has ended has none.
 func (s *Session) Routes() guard.Routes {
@@ -134,22 +132,28 @@ func (s *Session) Armer() string {
 	return s.ArmedBy
 }
 
-// StoppedByGuard names the live monitors and teammates that a guard would cut off
-// from the sessions that are not armed. It is "" if there are none.
-func StoppedByGuard(sessions []Session) string {
+// GuardEffect says what installing the guard changes, and names the live monitors
+// and teammates that it would cut off.
+func GuardEffect(allowsUnarmed bool, sessions []Session) string {
+	effect := "A session that is not armed then takes instructions only from its own keyboard: " +
+		"its monitors and teammates stop reaching it until it is armed."
+	if allowsUnarmed {
+		effect = strings.Replace(effect, "not armed", "disarmed", 1)
+	}
 	var stopped []string
 	for i := range sessions {
 		s := &sessions[i]
+		takesPushes := guard.Standing{Consent: s.Consent, AllowUnarmed: allowsUnarmed}.TakesPushes()
 		for _, r := range s.Routes() {
-			if len(r.Senders) > 0 && !s.Armed && r.State != guard.Closed {
+			if len(r.Senders) > 0 && !takesPushes {
 				stopped = append(stopped, fmt.Sprintf("%s of %s (%s)", r.Route, s.Name, strings.Join(r.Senders, ", ")))
 			}
 		}
 	}
 	if len(stopped) == 0 {
-		return ""
+		return effect
 	}
-	return "Just now that is the " + strings.Join(stopped, ", and the ") + "."
+	return effect + " Just now that is the " + strings.Join(stopped, ", and the ") + "."
 }
 
 // forgetGuard takes from a row every assurance that rests on a fresh look.

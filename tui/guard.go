@@ -90,7 +90,7 @@ func (c *console) whyNoInstall() string {
 
 func (c *console) askInstall() {
 	h := c.selectedHost()
-	effect := "This adds two hooks to " + strings.Join(lackingGuard(h), " and ") + ". " + model.GuardEffect + " " + model.StoppedByGuard(h.snap.Sessions)
+	effect := "This adds two hooks to " + strings.Join(lackingGuard(h), " and ") + ". " + model.GuardEffect(h.snap.Guards[0].AllowsUnarmed, h.snap.Sessions)
 	c.ask(model.Action{Verb: model.InstallGuard}, "Install the guard"+unless(len(c.hosts) == 1, " on "+h.label())+"?", effect)
 }
 
@@ -135,7 +135,7 @@ func (c *console) explainHalt(e *explanation, s *model.Session) {
 		words = s.Name + " will wait at its next tool call."
 	}
 	if s.Guard == guard.Unheard {
-		words = s.Name + " should wait at its next tool call, but the guard has not run there yet."
+		words = s.Name + " should wait at its next tool call, but the guard has not been heard from there."
 	}
 	if s.Frozen > 0 {
 		words += " Its running commands are frozen; the agent's own time-outs may kill them."

@@ -46,7 +46,11 @@ func (c *console) counts() (counts []line) {
 	var problems, acked, tokens int
 	for _, h := range c.hosts {
 		t.Live, t.Armed, t.Waiting, t.Stale = t.Live+h.totals.Live, t.Armed+h.totals.Armed, t.Waiting+h.totals.Waiting, t.Stale+h.totals.Stale
-		t.Exposed, t.Halted, t.Halting = t.Exposed+h.totals.Exposed, t.Halted+h.totals.Halted, t.Halting+h.totals.Halting
+		now := h.totals
+		if h.old() { // Nothing shows that its sessions are still halted, or still refuse pushes.
+			now = model.Snapshot{Hosts: []model.Host{h.link}}.Merged().Totals()
+		}
+		t.Exposed, t.Halted, t.Halting = t.Exposed+now.Exposed, t.Halted+now.Halted, t.Halting+now.Halting
 		problems, acked, tokens = problems+len(h.snap.Problems), acked+len(h.snap.Acked), tokens+h.snap.ActiveTokens()
 	}
 	add(problems, theme.Bad, c.theme.Alert+" "+text.Count(problems, "problem"))

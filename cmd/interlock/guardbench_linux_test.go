@@ -75,6 +75,7 @@ func BenchmarkResume(b *testing.B) {
 			resume.Wait()
 		}
 		b.ReportMetric(fromConsole.median(), "console-ms")
+		b.ReportMetric(fromConsole.at(0.9), "console-p90-ms")
 		b.ReportMetric(fromCommand.median(), "command-ms")
 
 		p := hold()

@@ -206,6 +206,7 @@ func TestAFullDiskLetsNoPushOrHaltedCallThrough(t *testing.T) {
 	if os.WriteFile(disk+"/filler", make([]byte, 1<<20), 0o600) == nil {
 		t.Fatal("the disk is not full")
 	}
+	wantText(t, unknown.typePrompt(), "no space left", "interlock doctor")
 	for _, c := range []*hooked{known, unknown} {
 		c.typePrompt()
 		c.want("", c.call())

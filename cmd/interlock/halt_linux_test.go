@@ -25,7 +25,7 @@ func awaitStopped(t *testing.T, pid int, stopped bool) {
 func TestAHaltHoldsAcrossClearAndInASubagent(t *testing.T) {
 	inBothModes(t, func(g *guarded) {
 		c := g.session("web")
-		wantText(g.t, g.Run("halt", "web"), "has not run in web yet")
+		wantText(g.t, g.Run("halt", "web"), "nothing proves that the halt of web will hold")
 		g.awaitHalt("web", guard.Pending)
 		before := c.Entry().SessionID
 		c.Type("/clear")

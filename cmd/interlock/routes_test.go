@@ -144,3 +144,19 @@ func TestHaltOnAHostAndOnOneWithAnOlderInterlock(t *testing.T) {
 		t.Errorf("got %+v, and the capture %+v", s.Sessions[0], s.Hosts[0].Capture)
 	}
 }
+
+func TestSessionsThatShareAnArmFileAreHaltedOneByOne(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	for _, name := range []string{"one", "two", "three"} {
+		testrig.Must(t, h.Unregistered(name, "src", "").Register())
+	}
+	h.Run("guard", "install")
+	wantText(t, h.Exits(1, "halt"), "name one, or give --all")
+	h.Run("halt", "one", "two")
+	h.Run("resume", "one")
+	s := h.Status()
+	if testrig.Session(s, "two").Halt != guard.Pending || s.Totals().Halting != 1 {
+		t.Errorf("got %+v", s.Sessions)
+	}
+}

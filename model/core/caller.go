@@ -142,10 +142,14 @@ type Guarded struct {
 
 // Guarded judges the calling session. One that cannot be told is not armed.
 func (c *Core) Guarded() Guarded {
-	r := c.newReader()
+	r := c.newReader().withoutProjects()
 	s, err := r.callingSession()
 	if err != nil {
 		return Guarded{Fault: err.Error()}
+	}
+	if s.decision.State == consent.Undecided { // No file is in force, so its project decides.
+		r.skipProjects = false
+		r.judge(s)
 	}
 	g := Guarded{Standing: r.standing(s), ID: text.Clean(s.id), Name: text.Cut(s.name(), 128)}
 	if row := s.row(); row.Fault != "" {

@@ -3,6 +3,7 @@ package core
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"interlock/model"
 	"interlock/model/consent"
@@ -114,7 +115,7 @@ func (r *reader) leftFrozen() (problems []model.Problem) {
 func (c *Core) sessionsToHalt(a model.Action, res *model.Result) (r *reader, sessions []chosen, blindSpots []model.Problem) {
 	r = c.newReader().withoutProjects()
 	if !a.All {
-		return r, r.resolve(a.Targets, res), nil
+		return r, r.resolveProcesses(a.Targets, res), nil
 	}
 	found := gather(r, r.discover)
 	for _, s := range found.sessions {
@@ -199,7 +200,7 @@ func haltOutcome(s *session, g guarding, frozen string, res *model.Result) model
 		}
 		return s.outcome(model.Failed, "guard-"+string(g.status), "%s is NOT HALTED%s. The halt is written, but the guard is %s: %s%s", s.name(), frozen, g.status, g.reason, mend)
 	case guard.Unheard:
-		res.Warn("the guard has not run in %s yet, so nothing proves that the halt will hold", s.name())
+		res.Warn("nothing proves that the halt of %s will hold: the guard %s", s.name(), strings.TrimPrefix(g.reason, "it "))
 	case guard.On:
 	}
 	return s.outcome(model.Done, "halted", "halted %s: its next tool call waits for `interlock resume`%s", s.name(), frozen)
@@ -295,12 +296,12 @@ func (r *reader) reapHalt(owner guard.Owner, name string, dryRun bool, res *mode
 }
 
 // reportUnguarded says which sessions a lockdown does not halt.
-func (c *Core) reportUnguarded(sessions []*session, res *model.Result) {
+func (c *Core) reportUnguarded(rows []model.Session, res *model.Result) {
 	if c.w.Guard == nil {
 		return
 	}
 	names := map[guard.Status][]string{}
-	for _, row := range c.inboundRows(sessions, false) {
+	for _, row := range rows {
 		names[row.Guard] = append(names[row.Guard], row.Name)
 		if row.Guard == guard.Broken {
 			res.Add(model.Failed.Because("guard-broken", "%s is NOT HALTED, because the guard is broken: %s", row.Name, row.GuardReason).On(row.ID, row.Name))
@@ -311,6 +312,6 @@ func (c *Core) reportUnguarded(sessions []*session, res *model.Result) {
 			"`interlock guard install` adds it", text.List(off))
 	}
 	if unheard := names[guard.Unheard]; len(unheard) > 0 {
-		res.Warn("the guard has not run in %s yet, so nothing proves that the halt will hold", text.List(unheard))
+		res.Warn("nothing proves that the halt will hold in %s, where the guard has not been heard from", text.List(unheard))
 	}
 }

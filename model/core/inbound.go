@@ -77,9 +77,14 @@ func (r *reader) probed(d guard.Declaration) guard.Declaration {
 	return d
 }
 
-func (r *reader) standing(s *session) guard.Standing {
+// allowsUnarmed counts only a config that is valid.
+func (r *reader) allowsUnarmed() bool {
 	cfg, err := r.config()
-	return guard.Standing{Consent: s.decision.State, Lockdown: s.evidence.Lockdown, AllowUnarmed: err == nil && cfg.Guard.Unarmed == config.AllowUnarmed}
+	return err == nil && cfg.Guard.Unarmed == config.AllowUnarmed
+}
+
+func (r *reader) standing(s *session) guard.Standing {
+	return guard.Standing{Consent: s.decision.State, Lockdown: s.evidence.Lockdown, AllowUnarmed: r.allowsUnarmed()}
 }
 
 func (s *session) padRoute() guard.Route {
@@ -191,6 +196,7 @@ func (r *reader) guardSetups() []model.GuardSetup {
 			d = r.probed(d)
 			setups = append(setups, model.GuardSetup{
 				Agent: agent.Name(), File: text.Clean(d.File), Installed: d.Declared, Binary: text.Clean(d.Binary), Fault: text.Clean(d.Fault),
+				AllowsUnarmed: r.allowsUnarmed(),
 			})
 		}
 	}

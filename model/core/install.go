@@ -2,7 +2,6 @@ package core
 
 import (
 	"slices"
-	"strings"
 
 	"interlock/model"
 	"interlock/model/config"
@@ -67,11 +66,7 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 		res.Add(model.Failed.Because("no-binary", "nothing was installed, because this program's own path is unknown: %v", err).On("all", ""))
 		return
 	}
-	stopped := model.StoppedByGuard(c.inboundRows(gather(r, r.discover).sessions, true))
-	effect := model.GuardEffect + " " + stopped
-	if cfg, err := r.config(); err == nil && cfg.Guard.Unarmed == config.AllowUnarmed {
-		effect = `Since guard.unarmed is "allow", only a session that is disarmed loses its pushes, its monitors' and teammates' too.`
-	}
+	effect := model.GuardEffect(r.allowsUnarmed(), c.inboundRows(gather(r, r.discover).sessions, true))
 	for _, f := range files {
 		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, func(old []byte) ([]byte, error) { return f.agent.WithGuard(old, binary) })
 		o := model.Unchanged.Because("installed-already", "the guard is already in %s", f.path)
@@ -79,9 +74,9 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 		case err != nil:
 			o = model.Failed.Because("write-failed", "%v", err)
 		case changed && a.DryRun:
-			o = model.Unchanged.Because("installed", "would add two hooks that run %s to %s. %s", binary, f.path, strings.TrimSpace(effect))
+			o = model.Unchanged.Because("installed", "would add two hooks that run %s to %s. %s", binary, f.path, effect)
 		case changed:
-			o = model.Done.Because("installed", "added two hooks that run %s to %s. Running sessions take them up within seconds. %s", binary, f.path, strings.TrimSpace(effect))
+			o = model.Done.Because("installed", "added two hooks that run %s to %s. Running sessions take them up within seconds. %s", binary, f.path, effect)
 		}
 		res.Add(o.On(f.path, ""))
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/crash"
 	"interlock/model/gate"
 )
 
@@ -138,8 +139,13 @@ func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err err
 func (c *Core) startLockdown(res *model.Result) {
 	c.setHold(gate.Lockdown, 0, res)
 	sessions := c.disarmAll(res)
+	// Both of these read the projects, so side by side they share one deadline.
+	var rows []model.Session
+	var looking crash.Group
+	looking.Go(func() { rows = c.inboundRows(sessions, false) })
 	c.clearActiveTokens(res, &model.Result{}) // The disarm has named the same blind spots.
-	c.reportUnguarded(sessions, res)
+	looking.Wait()
+	c.reportUnguarded(rows, res)
 	c.warnNotGated(res)
 	if c.w.Capture.Keeper.Status().Keeper.State == model.KeeperNone {
 		res.Warn("no keeper runs to disarm new sessions for pad: start `interlock daemon`")

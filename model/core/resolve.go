@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -27,13 +28,29 @@ func (c chosen) refuseReplaced() model.Outcome {
 // resolve finds the sessions that targets name, and reports the names that fit
 // none. One ambiguous name makes it return nothing at all. A caller must judge a
 // named session again before it relies on its auto_arm.
-func (r *reader) resolve(targets []model.Target, res *model.Result) (found []chosen) {
+func (r *reader) resolve(targets []model.Target, res *model.Result) []chosen {
+	return r.resolveBy(func(a, b *session) bool { return a.key == b.key }, r.calling, targets, res)
+}
+
+// resolveProcesses is resolve for an action on the agent's process. It tells apart
+// the sessions that share an arm file.
+func (r *reader) resolveProcesses(targets []model.Target, res *model.Result) []chosen {
+	return r.resolveBy(func(a, b *session) bool { return a == b }, func() (*session, error) {
+		s, err := r.callingSession()
+		if err == nil && s.entry == nil {
+			err = errors.New("this command does not run inside a session: name one, or give --all")
+		}
+		return s, err
+	}, targets, res)
+}
+
+func (r *reader) resolveBy(same func(a, b *session) bool, calling func() (*session, error), targets []model.Target, res *model.Result) (found []chosen) {
 	if len(targets) == 0 && r.w.Caller == (Caller{}) {
 		res.Add(model.Refused.Because(model.CodeUsage, "name a session: there is no calling one on another host"))
 		return nil
 	}
 	if len(targets) == 0 {
-		s, err := r.calling()
+		s, err := calling()
 		if err != nil {
 			res.Add(model.Failed.Because("no-session", "%v", err))
 			return nil
@@ -41,23 +58,25 @@ func (r *reader) resolve(targets []model.Target, res *model.Result) (found []cho
 		return []chosen{{session: s}}
 	}
 	// No project is read, so that one which does not answer delays no other session.
+	r.skipScan = true
 	all, ambiguous := gather(r.withoutProjects(), r.discover), false
+	r.skipScan = false
 	for _, t := range targets {
 		fits := matchSessions(all.sessions, t.Name)
 		switch {
 		case len(fits) == 0:
 			res.Add(model.Failed.Because("not-found", "no session matches %q: `interlock status` lists them", t.Name).On(t.Name, ""))
-			for _, p := range all.blindSpots() {
+			for _, p := range gather(r, r.discover).blindSpots() {
 				res.Warn("it may have been missed: %s", p.Message)
 			}
-		case slices.ContainsFunc(fits, func(s *session) bool { return s.key != fits[0].key }):
+		case slices.ContainsFunc(fits, func(s *session) bool { return !same(s, fits[0]) }):
 			o := model.Refused.Because(model.CodeAmbiguous, "%q fits %d sessions, so nothing was changed: use an id", t.Name, len(fits))
 			for _, s := range fits {
 				o.Candidates = append(o.Candidates, text.Clean(fmt.Sprintf("%s  %s  %s", s.id, s.name(), s.cwd)))
 			}
 			res.Add(o.On(t.Name, ""))
 			ambiguous = true
-		case !slices.ContainsFunc(found, func(c chosen) bool { return c.key == fits[0].key }):
+		case !slices.ContainsFunc(found, func(c chosen) bool { return same(c.session, fits[0]) }):
 			found = append(found, chosen{fits[0], t.Identity})
 		}
 	}

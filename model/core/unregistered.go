@@ -17,6 +17,9 @@ import (
 type agentScan struct{ unaccounted []consent.Process }
 
 func (r *reader) scanForAgents(scope *Scope, names []string) *agentScan {
+	if r.skipScan {
+		return &agentScan{}
+	}
 	scan, err := evidence.Unwatched(r.cache, "the search for "+strings.Join(names, ", "), func(string) (*agentScan, error) {
 		found, err := r.w.Processes.Named(names)
 		return &agentScan{found}, err

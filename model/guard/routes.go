@@ -93,7 +93,7 @@ func (r Route) Guarded(status Status, standing Standing) Route {
 	case status == On:
 		r.State, r.Reason = Closed, "the guard refuses what comes from "+r.Route.Sender()
 	case status == Unheard:
-		r.State, r.Reason = Unknown, "the guard is installed, but has not run in this session yet"
+		r.State, r.Reason = Unknown, "the guard is installed, but has not been heard from in this session"
 	}
 	return r
 }
@@ -120,6 +120,8 @@ type Declaration struct {
 	// Fault is why a guard that is declared cannot run. Bypassed is why one session
 	// was started without it.
 	Fault, Bypassed string
+	// Unseen is a settings file that does not answer, and that might turn the guard off.
+	Unseen string
 }
 
 // Status gives the guard's state and its reason. heard is set once the guard has
@@ -132,8 +134,10 @@ func (d Declaration) Status(heard bool) (Status, string) {
 		return Broken, d.Fault
 	case !d.Declared:
 		return Off, "it is not installed"
+	case d.Unseen != "":
+		return Unheard, "it is installed, but may be turned off by " + d.Unseen + ", which does not answer"
 	case !heard:
-		return Unheard, "it is installed, and runs from the session's next prompt or tool call"
+		return Unheard, "it is installed, and is first heard from at the session's next prompt or tool call"
 	}
 	return On, "it is installed, and has run in this session"
 }

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 
@@ -66,6 +67,11 @@ func declaration(layers sessionLayers, userFile string) guard.Declaration {
 		binding = layers.managed
 	}
 	d.Fault = cmp.Or(d.Fault, disabledBy(binding))
+	for _, l := range binding {
+		if errors.Is(l.err, evidence.ErrOverdue) {
+			d.Unseen = l.File
+		}
+	}
 	for _, l := range layers.managed {
 		if l.ManagedOnly && !managed {
 			d.Fault = cmp.Or(d.Fault, "allowManagedHooksOnly in "+l.File+" turns it off")

@@ -2,6 +2,8 @@ package guardhook
 
 import (
 	"os"
+	"os/signal"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -51,24 +53,49 @@ func (r *run) waitWhileHalted(began time.Time) (refusal guard.Answer, goesOn boo
 	timeIsUp := time.After(time.Until(began.Add(timeout - min(timeout/4, 5*time.Second))))
 	w := watch.New() // It is not closed, which would only delay the answer.
 	for {
-		every := lookEvery
-		if w.Watch(model.Watchlist{Files: []string{r.place.Halts().Path(r.owner), r.place.LockdownFile()}, PIDs: []int{r.owner.PID}}) != nil {
-			every = lookBlind
-		}
-		w.Take()
-		cause, agent := r.haltCause(), system.Process(r.owner.PID)
+		cause, changed := r.awaitChange(w, timeIsUp)
 		switch {
-		case agent.Life != consent.LifeUnknown && !r.owner.Is(agent):
+		case r.agentEnded():
 			return guard.Answer{Refuse: true, ToPerson: "the agent has ended."}, false
 		case cause == "":
 			return guard.Answer{}, true
-		}
-		select {
-		case <-w.Ready():
-		case <-time.After(every):
-		case <-timeIsUp:
+		case !changed:
 			r.log(r.session(), "halt-timed-out")
 			return guard.Answer{Refuse: true, ToPerson: "refused a tool call that could wait no longer, because " + cause + "."}, false
 		}
 	}
+}
+
+// awaitChange gives the halt's cause, and unless that is "", first waits until it may
+// have changed or the time is up.
+func (r *run) awaitChange(w *watch.Watcher, timeIsUp <-chan time.Time) (cause string, changed bool) {
+	list := model.Watchlist{PIDs: []int{r.owner.PID}}
+	removed, stop := signalRemovals(r.place.Halts().Folder(), filepath.Dir(r.place.LockdownFile()))
+	defer stop()
+	if removed == nil {
+		list.Files = []string{r.place.Halts().Path(r.owner), r.place.LockdownFile()}
+	}
+	defer signal.Stop(removed)
+	every := lookEvery
+	if w.Watch(list) != nil {
+		every = lookBlind
+	}
+	w.Take()
+	cause = r.haltCause()
+	if cause == "" || r.agentEnded() {
+		return cause, true
+	}
+	select {
+	case <-removed:
+	case <-w.Ready():
+	case <-time.After(every):
+	case <-timeIsUp:
+		return cause, false
+	}
+	return r.haltCause(), true
+}
+
+func (r *run) agentEnded() bool {
+	agent := procs.System{}.Process(r.owner.PID)
+	return agent.Life != consent.LifeUnknown && !r.owner.Is(agent)
 }

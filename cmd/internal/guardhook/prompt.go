@@ -4,7 +4,10 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/consent"
 	"interlock/model/guard"
+	"interlock/model/text"
+	"interlock/sources/procs"
 )
 
 const (
@@ -24,6 +27,9 @@ func (r *run) atPrompt() guard.Answer {
 		m.Expect(r.call.TurnID)
 		m.PromptedAt = promptedAt
 	})
+	if before.TurnID == "" { // Once in a session, what ended ones have left is cleared away.
+		r.place.GuardMemory().Forget(r.owner.PIDDomain, func(pid int) bool { return procs.System{}.Process(pid).Life != consent.LifeGone })
+	}
 	if push, looksPushed := r.agent.LooksPushed(r.call); looksPushed {
 		if s := r.session(); guard.Decide(guard.Pusher, s.Standing, false) == guard.Refuse && r.provenPushed(before) {
 			return r.refuse(push, s)
@@ -31,6 +37,9 @@ func (r *run) atPrompt() guard.Answer {
 	}
 	if cause := r.haltCause(); cause != "" {
 		return guard.Answer{ToPerson: "this session's tools wait, because " + cause + "."}
+	}
+	if r.memoryErr != nil {
+		return guard.Answer{ToPerson: "the guard works, but slowly and unseen by the console, because " + text.Clean(r.memoryErr.Error()) + ". Run `interlock doctor`."}
 	}
 	return guard.Answer{}
 }
