@@ -26,7 +26,7 @@ linters:
         model:
           files: ["${base-path}/model/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, interlock/model]
+          allow: [$gostd, interlock/model, mvdan.cc/sh/v3/syntax]
           deny:
             - {pkg: os, desc: model does no I/O}
             - {pkg: net/http, desc: model does no I/O}

@@ -66,6 +66,8 @@ type Problem struct {
 	Session string `json:"session,omitempty"`
 	// Fingerprint changes when the problem does, which ends an ack.
 	Fingerprint string `json:"fingerprint"`
+	// OldID is what the first release called it, where an ack of that still counts.
+	OldID string `json:"-"`
 	// Until is when a timed ack ends.
 	Until time.Time `json:"until,omitzero"`
 }

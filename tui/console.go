@@ -16,6 +16,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/crash"
+	"interlock/model/text"
 	"interlock/theme"
 )
 
@@ -33,7 +34,12 @@ type Terminal struct {
 	Environ []string
 	// Jump, if set, shows a session's tmux pane, and says what it did.
 	Jump func(model.Session) (string, error)
+	// Edit, if set, prepares the operator's editor for a file, at a line unless that is 0.
+	Edit func(file string, line int) Editor
 }
+
+// Editor is a program that has the terminal while it runs.
+type Editor = tea.ExecCommand
 
 func (t Terminal) getenv(name string) string {
 	for _, pair := range slices.Backward(t.Environ) {
@@ -55,7 +61,7 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 		profile = min(profile, colorprofile.ASCII)
 	}
 	c := newConsole(backend, theme.New(term.getenv, profile >= colorprofile.ANSI256))
-	c.jump = term.Jump
+	c.jump, c.edit = term.Jump, term.Edit
 	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
 		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
 	// As a command, so that a panic in it restores the terminal too.
@@ -63,7 +69,9 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 	c.start = func() tea.Msg {
 		watching.Lock()
 		defer watching.Unlock()
-		backend.Watch(ctx, func(s model.Snapshot) { program.Send(s) })
+		send, stop := sendLatest(program)
+		defer stop()
+		backend.Watch(ctx, send)
 		return tea.Quit()
 	}
 	var crashing atomic.Bool
@@ -86,12 +94,32 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 	return err
 }
 
+// sendLatest passes snapshots on without ever holding up their source. While an editor
+// has the terminal the program takes none, and yet alerts must go on.
+func sendLatest(program *tea.Program) (send func(model.Snapshot), stop func()) {
+	latest := make(chan model.Snapshot, 1)
+	crash.Go(func() {
+		for s := range latest {
+			program.Send(s)
+		}
+	})
+	send = func(s model.Snapshot) {
+		select {
+		case <-latest:
+		default:
+		}
+		latest <- s
+	}
+	return send, func() { close(latest) }
+}
+
 // console is the state of the screen.
 type console struct {
 	backend  Backend
 	start    tea.Cmd
 	queue    queue
 	jump     func(model.Session) (string, error)
+	edit     func(file string, line int) Editor
 	theme    theme.Theme
 	bindings []binding
 
@@ -142,6 +170,8 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if msg.err != nil {
 			c.message = say(theme.Warn, msg.err.Error())
 		}
+	case editorFailed:
+		c.message = say(theme.Warn, "The editor failed: "+text.Clean(msg.Error())+". Check $EDITOR.")
 	case tea.KeyPressMsg:
 		cmd = c.press(msg)
 	case tea.PasteMsg:

@@ -117,6 +117,9 @@ func (c *console) explanation(withFacts bool) []line {
 		return nil
 	}
 	e := l.selected().explain()
+	if withFacts {
+		e.add(e.more...)
+	}
 	if withFacts && len(e.facts) > 0 {
 		e.add(nil)
 		for _, f := range e.facts {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -23,27 +22,84 @@ func indexHooks(s *model.Snapshot) hookIndex {
 		index[s.Hooks[i].Session] = append(index[s.Hooks[i].Session], &s.Hooks[i])
 	}
 	for _, hooks := range index {
-		slices.SortStableFunc(hooks, worstFirst)
+		slices.SortStableFunc(hooks, func(a, b *model.Hook) int { return cmp.Compare(b.Urgency(), a.Urgency()) })
 	}
 	return index
 }
 
-func worstFirst(a, b *model.Hook) int { return cmp.Compare(b.Urgency(), a.Urgency()) }
+// worstFirst puts a warning on a declaration just after the results that need attention.
+func worstFirst(a, b *model.Hook) int {
+	rank := func(h *model.Hook) int {
+		if hasOnlyWarning(h) {
+			return 2*int(verdict.Warning) - 1
+		}
+		return 2 * int(h.Urgency())
+	}
+	return cmp.Compare(rank(b), rank(a))
+}
+
+func hasOnlyWarning(h *model.Hook) bool { return len(h.Findings) > 0 && !h.Verdict.Alarming() }
+
+// declaredHook is one hook in every session that has it, the worst and then the latest first.
+type declaredHook []*model.Hook
+
+func declarationKey(h *model.Hook) string {
+	if h.Reading || h.Overdue {
+		return h.Name + "\n" + h.Session
+	}
+	return strings.Join([]string{h.Subject(), h.File, h.Command}, "\n") // An older host gives no id.
+}
+
+func groupByDeclaration(hooks []model.Hook) (groups []declaredHook) {
+	indexOf := map[string]int{}
+	for i := range hooks {
+		key := declarationKey(&hooks[i])
+		at, known := indexOf[key]
+		if !known {
+			at, indexOf[key], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], &hooks[i])
+	}
+	for _, group := range groups {
+		slices.SortStableFunc(group, func(a, b *model.Hook) int { return cmp.Or(worstFirst(a, b), b.At.Compare(a.At)) })
+	}
+	return groups
+}
+
+func (d declaredHook) latest() time.Time {
+	return slices.MaxFunc(d, func(a, b *model.Hook) int { return a.At.Compare(b.At) }).At
+}
+
+// where names the sessions that have the hook's worst result.
+func (d declaredHook) where() string {
+	alike := 0
+	for _, h := range d {
+		if h.Verdict == d[0].Verdict {
+			alike++
+		}
+	}
+	switch {
+	case len(d) == 1:
+		return d[0].SessionName
+	case alike == len(d):
+		return fmt.Sprint("all ", len(d))
+	}
+	return fmt.Sprintf("%d of %d", alike, len(d))
+}
 
 func hooksView() view {
 	return view{
 		area: model.AreaHooks, title: "Hooks",
 		columns: []column{
-			{title: "SESSION", least: 8},
 			{title: "HOOK", least: 14},
 			{title: "EVENT", least: 12, spare: 1},
 			{title: "RESULT", least: 14},
-			{title: "EXIT", spare: 3},
-			{title: "TOOK", spare: 4},
-			{title: "RECENT", spare: 2},
-			{title: "REASON", least: 20, spare: 5},
+			{title: "SESSIONS", least: 8},
+			{title: "RECENT", spare: 3, quiet: true},
+			{title: "DECLARED IN", least: 20, spare: 4, roomy: true, path: true},
+			{title: "REASON", least: 16, spare: 2},
 		},
-		orders: []string{"urgency", "session", "newest"},
+		orders: []string{"urgency", "name", "newest"},
 		rows:   (*console).hookRows,
 		empty: func(*console) []line {
 			return []line{
@@ -56,33 +112,51 @@ func hooksView() view {
 }
 
 func (c *console) hookRows(order int) []row {
-	// A failing hook is a row here, and needs no banner.
-	rows := c.banners(func(p *model.Problem) bool { return p.Area == model.AreaHooks && p.Code != model.HookFailing.Code })
-	hooks := make([]*model.Hook, len(c.snap.Hooks))
-	for i := range hooks {
-		hooks[i] = &c.snap.Hooks[i]
-	}
-	slices.SortStableFunc(hooks, []func(a, b *model.Hook) int{
-		worstFirst,
-		func(a, b *model.Hook) int { return cmp.Compare(a.SessionName, b.SessionName) },
-		func(a, b *model.Hook) int { return b.At.Compare(a.At) },
+	groups := groupByDeclaration(c.snap.Hooks)
+	slices.SortStableFunc(groups, []func(a, b declaredHook) int{
+		func(a, b declaredHook) int { return worstFirst(a[0], b[0]) },
+		func(a, b declaredHook) int { return cmp.Compare(a[0].Name, b[0].Name) },
+		func(a, b declaredHook) int { return b.latest().Compare(a.latest()) },
 	}[order])
-	for _, h := range hooks {
-		result := c.resultCell(h)
-		r := row{
-			id: strings.Join([]string{h.Session, h.Subject(), h.Command}, "\n"), name: h.Name + " " + h.SessionName, worst: result,
-			keywords: h.Session + " " + h.Command, explain: func() explanation { return c.explainHook(h) },
-			cells: []span{
-				plain(h.SessionName), plain(h.Name), muted(h.Event), result,
-				muted(cmp.Or(exitStatus(h), c.theme.None)), muted(cmp.Or(took(h), c.theme.None)), plain(c.strip(h)), muted(c.tildes(h.Reason)),
-			},
-		}
-		if p := c.hookProblem(h); p != nil {
-			r.problems = []*model.Problem{p}
+	rows, hasRow := make([]row, 0, len(groups)), map[*model.Problem]bool{}
+	for _, group := range groups {
+		r := c.hookRow(group)
+		for _, p := range r.problems {
+			hasRow[p] = true
 		}
 		rows = append(rows, r)
 	}
-	return rows
+	return append(c.banners(func(p *model.Problem) bool { return p.Area == model.AreaHooks && !hasRow[p] }), rows...)
+}
+
+func (c *console) hookRow(group declaredHook) row {
+	worst := group[0]
+	result, reason := c.resultCell(worst), worst.Reason
+	if hasOnlyWarning(worst) {
+		result, reason = state(c.theme.Alert, "warning", theme.Warn), worst.Findings[0].Message
+	}
+	r := row{
+		id: declarationKey(worst), name: worst.Name, worst: result, hook: worst, explain: func() explanation { return c.explainHook(group) },
+		cells: []span{
+			plain(worst.Name), muted(worst.Event), result, plain(group.where()), plain(c.strip(worst)), muted(c.declaredIn(worst)), muted(c.tildes(reason)),
+		},
+	}
+	keywords := []string{worst.Command}
+	for _, h := range group {
+		keywords = append(keywords, h.Session, h.SessionName)
+		if p := c.hookProblem(h); p != nil && !slices.Contains(r.problems, p) {
+			r.problems = append(r.problems, p)
+		}
+	}
+	r.keywords = strings.Join(keywords, " ")
+	return r
+}
+
+func (c *console) declaredIn(h *model.Hook) string {
+	if h.Line == 0 {
+		return c.tilde(h.File)
+	}
+	return fmt.Sprint(c.tilde(h.File), ":", h.Line)
 }
 
 func (c *console) hookProblem(h *model.Hook) *model.Problem {
@@ -141,78 +215,6 @@ func (c *console) strip(h *model.Hook) (strip string) {
 	return strip
 }
 
-func exitStatus(h *model.Hook) string {
-	if h.Exit == nil {
-		return ""
-	}
-	return strconv.Itoa(*h.Exit)
-}
-
-func took(h *model.Hook) string {
-	d := time.Duration(h.DurationMS) * time.Millisecond
-	if d == 0 {
-		return ""
-	}
-	if d > time.Second {
-		d = d.Round(100 * time.Millisecond)
-	}
-	return d.String()
-}
-
-func (c *console) hookLine(h *model.Hook) line {
-	where := h.Name
-	if h.Event != "" {
-		where += " (" + h.Event + ")"
-	}
-	return line{c.resultCell(h), plain(" " + where + ": " + c.tildes(cmp.Or(h.Reason, "no reason given")))}
-}
-
-func (c *console) explainHook(h *model.Hook) (e explanation) {
-	result := c.resultCell(h)
-	e.add(say(result.tone, c.hookLine(h).String()))
-	advice := meaning(h)
-	if p := c.hookProblem(h); p != nil {
-		advice += " " + c.ackHint(p)
-	}
-	e.add(say(theme.Plain, advice))
-	if h.Said.Count > 1 {
-		e.add(say(theme.Warn, "Its output held "+text.Count(h.Said.Count, "verdict")+"."))
-	}
-	yes := map[bool]string{true: "yes", false: "no"}
-	e.note("Session", h.SessionName)
-	e.note("Result", string(h.Verdict))
-	e.note("When", clock(h.At))
-	e.note("Exit", exitStatus(h))
-	e.note("Took", took(h))
-	e.note("Detail", h.Said.Detail)
-	e.note("Recent", c.strip(h))
-	e.note("Command", h.Command)
-	e.note("Matcher", h.Matcher)
-	e.note("Declared", c.tilde(h.File))
-	e.note("Wrapped", yes[h.Wrapped])
-	e.note("Owes", yes[h.Owes])
-	return e
-}
-
-// meaning says what a result stands for, and what to do about it.
-func meaning(h *model.Hook) string {
-	if h.Quiet() {
-		return "It owes no verdict, so it counts as neither healthy nor failing."
-	}
-	return cmp.Or(map[verdict.Word]string{
-		verdict.Healthy:      "Its own check passed, and it exited 0.",
-		verdict.CannotJudge:  "It has no evidence either way, which is often routine.",
-		verdict.Pending:      "It is too early to tell, or its runs cannot be seen.",
-		verdict.Blocked:      "Exit 2 is how a hook refuses an action. A shell also exits 2 on a syntax error.",
-		verdict.Mute:         "The hook says that this session will receive nothing.",
-		verdict.Unwakeable:   "The hook says that this session is bound to a dead process.",
-		verdict.Unverifiable: "The hook cannot check from this host that the session lives.",
-		verdict.Failed:       "The agent carried on without it. Check its command.",
-		verdict.Timeout:      "The agent stopped it and carried on. Speed it up, or raise its timeout.",
-		verdict.Missing:      "It owes a verdict and none came. Check its command, and that the agent was not started with --bare or --safe-mode.",
-	}[h.Verdict], "interlock does not know this word, so it does not count as healthy.")
-}
-
 // hooksCell is the session's worst result.
 func (c *console) hooksCell(s *model.Session) span {
 	hooks := c.hooks[s.ID]
@@ -251,12 +253,12 @@ func (c *console) hooksCell(s *model.Session) span {
 
 func (c *console) explainSessionHooks(e *explanation, s *model.Session) {
 	const most = 6
-	hooks := c.hooks[s.ID]
-	shown := 0
-	for ; shown < min(len(hooks), most) && !hooks[shown].Quiet(); shown++ {
-		e.add(c.hookLine(hooks[shown]))
+	// Those that are merely quiet or pending are left to the Hooks view.
+	telling := slices.DeleteFunc(slices.Clone(c.hooks[s.ID]), func(h *model.Hook) bool { return h.Verdict.Severity() == verdict.Unsure && !h.Overdue })
+	for _, h := range telling[:min(len(telling), most)] {
+		e.add(c.hookLine(h))
 	}
-	if rest := len(hooks) - shown; rest > 0 && shown > 0 {
-		e.add(say(theme.Muted, "Press 3 for "+text.Count(rest, "more hook")+"."))
+	if len(telling) > most {
+		e.add(say(theme.Muted, "Press 3 for "+text.Count(len(telling)-most, "more hook")+"."))
 	}
 }

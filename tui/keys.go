@@ -39,7 +39,7 @@ func do(f func(*console)) func(*console) tea.Cmd {
 }
 
 func bindings() []binding {
-	return slices.Concat(sessionKeys(), guardKeys(), tokenKeys(), captureKeys(), generalKeys())
+	return slices.Concat(sessionKeys(), guardKeys(), hookKeys(), tokenKeys(), captureKeys(), generalKeys())
 }
 
 func generalKeys() []binding {

@@ -8,6 +8,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/theme"
 )
@@ -142,7 +143,7 @@ func (c *console) ownerCell(s *model.Session) span {
 
 func (c *console) stateCell(s *model.Session) span {
 	switch {
-	case s.Halt != "":
+	case s.Halt == guard.Halted || (s.Halt != "" && !s.Waiting()): // A question to the person still stands.
 		return c.haltCell(s)
 	case s.Waiting():
 		return state(c.theme.Waiting, "waiting", theme.Warn)

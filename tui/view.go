@@ -48,6 +48,7 @@ type row struct {
 	target   model.Target
 	session  *model.Session
 	token    *model.Token
+	hook     *model.Hook
 	problems []*model.Problem
 	fold     bool
 }
@@ -68,6 +69,8 @@ func (r *row) actable() bool { return r.target.Name != "" }
 type explanation struct {
 	paragraphs []line
 	facts      []fact
+	// more stands between the two, where there is room for the facts.
+	more []line
 }
 
 type fact struct{ label, value string }

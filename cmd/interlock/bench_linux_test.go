@@ -55,6 +55,7 @@ func compare(b *testing.B, unit string, ours float64, baseline string, theirs fl
 // crowd adds sessions up to n, each in its own project with a hook and a
 // transcript. Half of them have an arm file, and a quarter auto_arm.
 func crowd(h *testrig.Home, agents []*standin.Agent, n int) []*standin.Agent {
+	script(h, "relay.sh", "#!/bin/sh\n")
 	h.Write(".claude/settings.json", `{"hooks":{"PostToolUse":[{"matcher":"Bash","hooks":[{"type":"command","command":"~/relay.sh"}]}]}}`)
 	arm := model.Action{Verb: model.Arm}
 	for i := len(agents); i < n; i++ {

@@ -55,15 +55,17 @@ func TestEveryAccidentLeavesOneVerdict(t *testing.T) {
 	t.Parallel()
 	testrig.Need(t, "bash", "dash")
 	const (
-		source  = ". ./helper.sh\n"
-		upgrade = source + "relay_verdict_set HEALTHY ok\n"
-		healthy = `HEALTHY reason="ok"`
-		unset   = `CANNOT-JUDGE reason="the hook set no verdict"`
+		source         = ". ./helper.sh\n"
+		upgrade        = source + "relay_verdict_set HEALTHY ok\n"
+		healthy        = `HEALTHY reason="ok"`
+		upgradeIfUnset = `if [ "$RELAY_VERDICT" != MUTE ]; then relay_verdict_set HEALTHY ok; fi`
+		unset          = `CANNOT-JUDGE reason="the hook set no verdict"`
 	)
 	withdrawn := func(how string) string {
 		return `CANNOT-JUDGE reason="the hook ` + how + ` after its check had passed"`
 	}
-	// own is the hook's verdict. Where there is none, added is the wrapper's.
+	// own is the hook's verdict. Where there is none, added is the wrapper's, which
+	// it gives an agent only after exit 0.
 	accidents := []struct {
 		name, body, end, own, added string
 		recorded                    verdict.Word
@@ -72,7 +74,7 @@ func TestEveryAccidentLeavesOneVerdict(t *testing.T) {
 		{"detail", source + `relay_verdict_set MUTE 'a "b"' ' db="x"'`, "exit status 0", `MUTE reason="a "b"" db="x"`, "", "MUTE"},
 		{"early exit", source + "exit 0\nrelay_verdict_set HEALTHY ok", "exit status 0", unset, "", "CANNOT-JUDGE"},
 		{"set -e", "set -eu\n" + upgrade + "false\necho on", "exit status 1", withdrawn("exited 1"), "", "FAILED"},
-		{"later syntax error", upgrade + "if then\n", "exit status 2", withdrawn("exited 2"), "", "BLOCKED"},
+		{"later syntax error", upgrade + "if then\n", "exit status 2", withdrawn("exited 2"), "", "FAILED"},
 		{"missing command", upgrade + "no-such-command", "exit status 127", withdrawn("exited 127"), "", "FAILED"},
 		{"crash after the upgrade", upgrade + "exit 3", "exit status 3", withdrawn("exited 3"), "", "FAILED"},
 		{"crash after bad news", source + "relay_verdict_set MUTE x\nexit 1", "exit status 1", `MUTE reason="x"`, "", "FAILED"},
@@ -85,13 +87,20 @@ func TestEveryAccidentLeavesOneVerdict(t *testing.T) {
 		{"sourced in a subshell", upgrade + "(" + source + ")", "exit status 0", healthy, "", "HEALTHY"},
 		{"set in a pipeline", upgrade + "true | relay_verdict_set MUTE piped", "exit status 0", `MUTE reason="piped"`, "", "MUTE"},
 		{"set after a pipeline", source + "true | relay_verdict_set MUTE piped\nrelay_verdict_set HEALTHY ok", "exit status 0", healthy, "", "HEALTHY"},
+		{"refusal", source + "echo 'lib.sh: line 3: syntax error' >&2\nexit 2", "exit status 2", unset, "", "BLOCKED"},
+		{"assigned", upgrade + `RELAY_VERDICT=MUTE RELAY_VERDICT_REASON=why RELAY_VERDICT_DETAIL=' db="x"'`, "exit status 0", `MUTE reason="why" db="x"`, "", "MUTE"},
+		{"read before the upgrade", "set -u\n" + source + "relay_verdict_set MUTE x\n" + upgradeIfUnset, "exit status 0", `MUTE reason="x"`, "", "MUTE"},
+		{"read, and upgraded", "set -u\n" + source + upgradeIfUnset, "exit status 0", healthy, "", "HEALTHY"},
+		{"assigned after a pipeline", source + "true | relay_verdict_set HEALTHY ok\nRELAY_VERDICT=MUTE RELAY_VERDICT_REASON=x", "exit status 0", `MUTE reason="x"`, "", "MUTE"},
+		{"inherited", "RELAY_VERDICT=HEALTHY\n" + source, "exit status 0", unset, "", "CANNOT-JUDGE"},
+		{"emitted by its own trap", upgrade + "trap relay_emit_verdict EXIT", "exit status 0", healthy, "", "HEALTHY"},
 		{"backslash", source + `relay_verdict_set MUTE 'C:\new\cut %s'`, "exit status 0", `MUTE reason="C:\new\cut %s"`, "", "MUTE"},
-		{"SIGKILL", upgrade + "kill -KILL $$", "signal: killed", "", "was ended by SIGKILL", "FAILED"},
+		{"SIGKILL", upgrade + "kill -KILL $$", "signal: killed", "", "", "FAILED"},
 		{"exec", upgrade + "exec true", "exit status 0", "", "exited 0", "CANNOT-JUDGE"},
 		{"own EXIT trap", upgrade + "trap : EXIT", "exit status 0", "", "exited 0", "CANNOT-JUDGE"},
 		{"stdout redirected", upgrade + "exec >/dev/null", "exit status 0", "", "exited 0", "CANNOT-JUDGE"},
-		{"missing helper", "command . ./gone.sh\nrelay_verdict_set HEALTHY ok", "exit status 127", "", "exited 127", "FAILED"},
-		{"earlier syntax error", "if then\n" + upgrade, "exit status 2", "", "exited 2", "BLOCKED"},
+		{"missing helper", "command . ./gone.sh\nrelay_verdict_set HEALTHY ok", "exit status 127", "", "", "FAILED"},
+		{"earlier syntax error", "if then\n" + upgrade, "exit status 2", "", "", "FAILED"},
 		{"plain trap, then a crash", "trap 'echo \"[RELAY] VERDICT=HEALTHY reason=\\\"ok\\\"\"' EXIT\nexit 1", "exit status 1", healthy, "", "FAILED"},
 	}
 	for _, shell := range []string{"bash", "dash"} {
@@ -103,7 +112,7 @@ func TestEveryAccidentLeavesOneVerdict(t *testing.T) {
 				path, own, added := h.Write("hook.sh", a.body+"\n"), "", []string(nil)
 				if a.own != "" {
 					own = "[RELAY] VERDICT=" + a.own + "\n"
-				} else {
+				} else if a.added != "" {
 					added = []string{`CANNOT-JUDGE reason="the hook ` + a.added + ` without a verdict"`}
 				}
 				stdout, alone, end := runHook(h, h.Program(shell, path), "")
@@ -140,7 +149,7 @@ func TestEveryAccidentLeavesOneVerdict(t *testing.T) {
 		} {
 			stdout, stderr, end := runHook(h, h.Command("hook", "run", path), hookInput("s", "Stop"))
 			if stdout != "" || end != want[1] || hookNamed(h.Status(), filepath.Base(path)).Verdict != verdict.Failed ||
-				stderr != "interlock: "+path+" cannot be run: "+want[0]+"\n"+`[RELAY] VERDICT=CANNOT-JUDGE reason="the hook could not be started, and so ended without a verdict"`+"\n" {
+				stderr != "interlock: "+path+" cannot be run: "+want[0]+"\n" {
 				t.Errorf("%s: %s, printed %q and %q", path, end, stdout, stderr)
 			}
 		}
@@ -235,6 +244,59 @@ func TestAHooksBackgroundChildKeepsItsPipeAndDelaysNothing(t *testing.T) {
 	}
 	fmt.Fprintln(release)
 	testrig.Until(t, "the child's output", func() bool { return h.Read("out") == "[A] VERDICT=HEALTHY\nlate\n" })
+}
+
+func TestAHooksBackgroundChildGetsAllOfItsInput(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	for _, size := range []int{100, 1 << 20, 6 << 20} {
+		name := fmt.Sprint("got-", size)
+		input := `{"hook_event_name":"Stop","text":"` + rand.Text() + strings.Repeat("x", size) + "\"}\x00\n"
+		cmd := h.Command("hook", "run", "sh", "-c", `exec 3<&0; (until [ -e $0.go ]; do sleep 0.02; done; cat <&3 >$0.part; mv $0.part $0) >/dev/null 2>&1 &`, name)
+		agentsEnd, err := os.Open(h.Write(name+".in", input))
+		testrig.Must(t, err)
+		cmd.Stdin = agentsEnd
+		if status := h.Background(cmd).Wait(); status != 0 {
+			t.Fatalf("exit status %d", status)
+		}
+		agentsEnd.Close()
+		h.Write(name+".go", "")
+		testrig.Until(t, "the child's copy", func() bool { return h.Exists(name) })
+		if got := h.Read(name); got != input {
+			t.Errorf("the child got %d of %d bytes", len(got), len(input))
+		}
+	}
+}
+
+func TestTheWrapperAddsNothingThatAnAgentWouldActOn(t *testing.T) {
+	t.Parallel()
+	const (
+		line = `[RELAY] VERDICT=CANNOT-JUDGE reason="the hook exited 0 without a verdict"` + "\n"
+		deny = `{"decision":"deny","reason":"no"}`
+	)
+	h := testrig.NewHome(t)
+	gemini, unrecorded := h.With("GEMINI_SESSION_ID=s"), h.With("HOME=")
+	for _, c := range []struct {
+		home                         *testrig.Home
+		stream, body, stdout, stderr string
+	}{
+		{h, "stderr", "true", "", line},
+		{h, "stderr", "echo no >&2; exit 2", "", "no\n"},
+		{h, "stderr", "exit 2", "", ""},
+		{h, "stderr", "exit 1", "", ""},
+		{h, "stdout", "echo '" + deny + "'", deny + "\n", line},
+		{h, "stdout", "echo text", "text\n" + line, ""},
+		{unrecorded, "stderr", "exit 2", "", ""},
+		{gemini, "stderr", "true", "", ""},
+		{gemini, "stderr", "echo '" + deny + "' >&2", "", deny + "\n"},
+		{gemini, "stdout", "exit 3", "", ""},
+		{gemini, "stderr", "echo {}", "{}\n", line},
+	} {
+		stdout, stderr, _ := runHook(h, c.home.Command("hook", "run", "--stream", c.stream, "sh", "-c", c.body), hookInput("s", "PreToolUse"))
+		if stdout != c.stdout || stderr != c.stderr {
+			t.Errorf("%s, on %s: printed %q and %q", c.body, c.stream, stdout, stderr)
+		}
+	}
 }
 
 // BenchmarkHookWrapper runs one hook bare and wrapped, in turn.

@@ -54,6 +54,7 @@ func (c *chat) tool(stdout string) string {
 func relayHome(t *testing.T) *testrig.Home {
 	h := testrig.NewHome(t)
 	h.Config("hooks.grace_seconds = 0.05\n")
+	script(h, "relay.sh", "#!/bin/sh\n")
 	h.Write(".claude/settings.json", `{"hooks":{"PostToolUse":[{"matcher":"Bash","hooks":[{"type":"command","command":"~/relay.sh"}]}]}}`)
 	return h
 }
@@ -73,12 +74,12 @@ func TestOperatorSeesAHookGoFromHealthyToMuteToMissing(t *testing.T) {
 	screen.See(`api .*✓ 1 healthy`, `✓ HEALTHY relay.sh \(PostToolUse\): inbox checked`).SeeNo("problem")
 	api.add(api.path(), api.tool(saysMute))
 	screen.See(`api .*✗ MUTE relay.sh`, "1 problem", "wrong store")
-	screen.Press("3").See(`api +relay.sh +PostToolUse +✗ MUTE +0 +12ms +✓✗`, "will receive nothing").Press("x").See("1 acked")
+	screen.Press("3").See(`relay.sh +PostToolUse +✗ MUTE +api +✓✗`, "will receive nothing").Press("x").See("1 acked")
 	api.add(api.path(), api.tool(saysMute))
 	screen.See("✓✗✗", "1 acked")
 	api.add(api.path(), api.tool(""))
 	screen.See(`✗ MISSING .*✓✗✗✗`, `PostToolUse \(Bash\) fired`, "1 problem")
-	screen.Resize(40, 10).See(`relay.sh api +✗ MISSING`)
+	screen.Resize(40, 10).See(`relay.sh +✗ MISSING`)
 	h.Exits(1, "status", "--check")
 }
 
@@ -146,8 +147,8 @@ func TestAStartIsLostOnlyIfItsWrapperIsKnownToBeDead(t *testing.T) {
 func TestSampleTranscripts(t *testing.T) {
 	t.Parallel()
 	const (
-		matrix = "exec.sh FAILED, h.sh err HEALTHY, h.sh exit1 FAILED, h.sh exit1quiet FAILED, h.sh json HEALTHY, h.sh kill FAILED, h.sh out HEALTHY, " +
-			"h.sh outexec HEALTHY, h.sh outmsg HEALTHY, h.sh timeout TIMEOUT, hook.sh FAILED"
+		matrix = "exec.sh DEAD, h.sh err HEALTHY, h.sh exit1 FAILED, h.sh exit1quiet FAILED, h.sh json HEALTHY, h.sh kill FAILED, h.sh out HEALTHY, " +
+			"h.sh outexec HEALTHY, h.sh outmsg HEALTHY, h.sh timeout TIMEOUT, hook.sh DEAD"
 		json    = "h.sh ctx HEALTHY, h.sh jsontrail HEALTHY, h.sh suppress HEALTHY"
 		blocked = "h.sh exit2 BLOCKED"
 		out     = "h.sh out HEALTHY"
@@ -156,7 +157,7 @@ func TestSampleTranscripts(t *testing.T) {
 	for name, want := range map[string]map[string]string{
 		"all-silent": {},
 		"matrix": {
-			"SessionStart": matrix, "PreToolUse": matrix, "Stop": matrix,
+			"SessionStart": matrix, "PreToolUse": matrix, "Stop": matrix, "SessionEnd": "exec.sh DEAD, hook.sh DEAD",
 			"PostToolUse":      "(unnamed) TIMEOUT, " + strings.Replace(matrix, "h.sh timeout TIMEOUT, ", "", 1),
 			"UserPromptSubmit": strings.NewReplacer("h.sh err HEALTHY, ", "", "h.sh json HEALTHY, ", "").Replace(matrix),
 		},
@@ -164,7 +165,7 @@ func TestSampleTranscripts(t *testing.T) {
 			"SessionStart": "check-relay.sh HEALTHY, h.sh outplugin HEALTHY", "PostToolUse": "post-check.sh CANNOT-JUDGE", "Stop": "post-check.sh CANNOT-JUDGE",
 		},
 		// The Stop hook refused once, and then ended without the verdict it had given before.
-		"exit2":                  {"SessionStart": blocked, "UserPromptSubmit": blocked, "PreToolUse": blocked, "PostToolUse": blocked, "Stop": "h.sh exit2 MISSING"},
+		"exit2":                  {"SessionStart": "h.sh exit2 FAILED", "UserPromptSubmit": blocked, "PreToolUse": blocked, "PostToolUse": blocked, "Stop": "h.sh exit2 MISSING"},
 		"json-output":            {"SessionStart": json, "PreToolUse": json, "PostToolUse": json, "UserPromptSubmit": "h.sh jsontrail HEALTHY"},
 		"startup-then-3-resumes": {"SessionStart": "h.sh err HEALTHY, h.sh exit1 FAILED, h.sh out PENDING, h.sh vary HEALTHY"},
 		"subagent":               {"SubagentStart": out, "PreToolUse": out, "PostToolUse": out, "PostToolBatch": out, "SubagentStop": out},
@@ -177,13 +178,17 @@ func TestSampleTranscripts(t *testing.T) {
 		c, recorded := &chat{Home: h, agent: h.Agent("api", "api")}, time.Date(2026, 12, 25, 4, 0, 30, 0, time.UTC)
 		c.agent.StartedAt = recorded.UnixMilli()
 		testrig.Must(t, c.agent.Register())
-		testrig.Must(t, os.Chtimes(h.Write(".claude/settings.json", h.Read(samples+".settings.json")), recorded, recorded))
+		for _, name := range []string{"h.sh", "check-relay.sh", "post-check.sh"} {
+			script(h, "hooks/"+name, "#!/bin/sh\n")
+		}
+		sample := func(suffix string) string { return strings.ReplaceAll(h.Read(samples+suffix), "/home/alex", h.Dir) }
+		testrig.Must(t, os.Chtimes(h.Write(".claude/settings.json", sample(".settings.json")), recorded, recorded))
 		path := c.path()
 		if name == "subagent" {
 			c.add(path, "")
 			path = strings.TrimSuffix(path, ".jsonl") + "/subagents/agent-1.jsonl"
 		}
-		c.add(path, h.Read(samples+".jsonl"))
+		c.add(path, sample(".jsonl"))
 		world := h.Place().World()
 		world.Now = func() time.Time { return recorded.Add(time.Hour) }
 		look := func() (map[string]string, []string) {
@@ -195,7 +200,7 @@ func TestSampleTranscripts(t *testing.T) {
 			}
 			return got, testrig.Codes(s)
 		}
-		if got, codes := look(); !maps.Equal(got, want) || slices.ContainsFunc(codes, func(c string) bool { return c != "hook-failing" }) {
+		if got, codes := look(); !maps.Equal(got, want) || slices.ContainsFunc(codes, func(c string) bool { return c != "hook-failing" && c != "hook-dead" }) {
 			t.Errorf("%s: problems %v, and\n%q, want\n%q", name, codes, got, want)
 		}
 		// Typed as a prompt, neither a verdict nor a whole record changes anything.

@@ -158,18 +158,24 @@ func (c *Claude) Type(prompt string) {
 	c.Press(Enter)
 }
 
-// Approve says yes to the permission dialog. The dialog ignores keys for a moment
-// after it appears, so Enter is pressed until it has gone.
-func (c *Claude) Approve() {
+// Approve says yes to the permission dialog.
+func (c *Claude) Approve() { c.sandbox.T.Helper(); c.answer(Enter) }
+
+// Deny says no to it.
+func (c *Claude) Deny() { c.sandbox.T.Helper(); c.answer("\x1b") }
+
+// answer presses the key until the dialog has gone, since that ignores keys for a
+// moment after it appears.
+func (c *Claude) answer(key string) {
 	c.sandbox.T.Helper()
 	const question = "Do you want to proceed"
 	c.See(question)
 	var pressed time.Time
-	Until(c.sandbox.T, "the approval to be taken", func() bool {
+	Until(c.sandbox.T, "the answer to be taken", func() bool {
 		asking := strings.Contains(c.Text(), question)
 		if asking && time.Since(pressed) > time.Second/2 {
 			pressed = time.Now()
-			c.Press(Enter)
+			c.Press(key)
 		}
 		return !asking
 	})
@@ -203,5 +209,16 @@ func (s *Sandbox) Print(name string, args ...string) (p *Process, send func(prom
 	return p, func(prompt string) {
 		_, err := fmt.Fprintf(input, `{"type": "user", "message": {"role": "user", "content": %s}}`+"\n", quote(prompt))
 		Must(s.T, err)
+	}
+}
+
+// PrintOnce runs `claude -p` in src/NAME to its end.
+func (s *Sandbox) PrintOnce(name, prompt string, args ...string) {
+	s.T.Helper()
+	h := s.In("src/" + name)
+	p := h.Background(h.Program(agentsInside+"/node_modules/.bin/claude", append([]string{"-p", prompt}, args...)...))
+	UntilWithin(s.T, 4*Patience, "print mode to end", func() bool { return !Running(p.PID) })
+	if p.Wait() != 0 {
+		s.T.Fatalf("print mode has failed:\n%s", p.Output())
 	}
 }

@@ -27,6 +27,9 @@ func (r *reader) silence(s *model.Snapshot, acks []model.Ack) {
 	}
 	s.Problems = slices.DeleteFunc(s.Problems, func(p model.Problem) bool {
 		a, ok := byID[p.ID]
+		if !ok && p.OldID != "" {
+			a, ok = byID[p.OldID]
+		}
 		if !ok || a.Fingerprint != p.Fingerprint || a.Expired(r.now()) {
 			return false
 		}
@@ -49,7 +52,7 @@ func (c *Core) ack(a model.Action, res *model.Result) {
 	}
 	for _, t := range a.Targets {
 		fits := bestFit(problems, t.Name,
-			func(p model.Problem) bool { return p.ID == t.Name },
+			func(p model.Problem) bool { return p.ID == t.Name || (p.OldID != "" && p.OldID == t.Name) },
 			func(p model.Problem) bool { return strings.HasPrefix(p.ID, t.Name) },
 		)
 		switch {

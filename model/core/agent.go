@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"time"
 
 	"interlock/model"
 	"interlock/model/config"
@@ -30,12 +31,21 @@ type HookFinder interface {
 	SessionHooks(*Scope, *consent.Registration) SessionHooks
 	// ProjectHooks gives the hooks that a new session in dir would have, once for
 	// each of the agent's profiles.
-	ProjectHooks(scope *Scope, dir string) [][]verdict.Declared
+	ProjectHooks(scope *Scope, dir string) []Declarations
+}
+
+// Declarations is what an agent's settings say about hooks.
+type Declarations struct {
+	Declared []verdict.Declared
+	// Faults are the findings on whole files.
+	Faults []verdict.Finding
+	// Saved is when one of the files was last saved.
+	Saved time.Time
 }
 
 // SessionHooks is what an agent knows of the hooks of one session.
 type SessionHooks struct {
-	Declared []verdict.Declared
+	Declarations
 	// Ledger is what the transcript records, or nil if there is none. While
 	// Behind is set, more of it is still being read.
 	Ledger *verdict.Ledger

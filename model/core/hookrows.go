@@ -2,7 +2,9 @@ package core
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"interlock/model"
@@ -40,12 +42,25 @@ func (r *reader) hookRows(scope *Scope, found discovery) []model.Hook {
 			claimed[hooks.runsFile] = true
 		}
 	}
+	var unlisted []model.Hook
 	for _, path := range files {
 		if !claimed[path] {
-			rows = append(rows, Derive(scope, path, func(scope *Scope) []model.Hook { return r.unlistedHooks(scope, path, found) })...)
+			unlisted = append(unlisted, Derive(scope, path, func(scope *Scope) []model.Hook { return r.unlistedHooks(scope, path, found) })...)
 		}
 	}
-	return rows
+	return append(rows, withoutSuperseded(unlisted)...)
+}
+
+// withoutSuperseded keeps only the latest run of each SessionEnd hook. It never runs
+// again in the same session, so a run in another is what shows that it is mended.
+func withoutSuperseded(rows []model.Hook) []model.Hook {
+	latest := map[string]time.Time{}
+	for _, h := range rows {
+		if h.At.After(latest[h.ID]) {
+			latest[h.ID] = h.At
+		}
+	}
+	return slices.DeleteFunc(rows, func(h model.Hook) bool { return h.Event == verdict.SessionEnd && h.At.Before(latest[h.ID]) })
 }
 
 // liveSessionHooks is worked out again only when some of its evidence has changed.
@@ -75,9 +90,9 @@ func (r *reader) liveSessionHooks(scope *Scope, s *session) sessionHookRows {
 		}
 		owner, runsFile := hookOwner{id, s.name()}, r.w.Hooks.Runs.Path(entry.SessionID)
 		rows := r.assess(owner, verdict.Evidence{
-			Declared: hooks.Declared, Ledger: ledger, Reading: hooks.Behind && !ledger.Overdue, Records: r.wrapperRuns(scope, runsFile),
+			Declared: hooks.Declared, Saved: hooks.Saved, Ledger: ledger, Reading: hooks.Behind && !ledger.Overdue, Records: r.wrapperRuns(scope, runsFile),
 			Elsewhere: r.foreign(entry.PIDDomain), Project: entry.Cwd, Status: entry.Status,
-			Started: s.startedAt(), Prompted: entry.PromptedAt > 0,
+			Started: s.startedAt(), Registered: time.UnixMilli(entry.WrittenAt), Prompted: entry.PromptedAt > 0,
 		})
 		if scope.overdue || ledger.Overdue {
 			unknown := owner.placeholder("(unknown)", "some of its files do not answer")
@@ -102,14 +117,33 @@ func (r *reader) unlistedHooks(scope *Scope, path string, found discovery) []mod
 		return nil
 	}
 	last := records[len(records)-1]
+	owner, e := hookOwner{last.Session, text.Cut(last.Session, 16)}, verdict.Evidence{Records: records}
+	e.Ended = last.Event == verdict.SessionEnd
 	if last.Agent > 0 && !r.foreign(last.PIDDomain) {
 		// Once an agent has left a conversation, only its last hooks are news.
 		movedOn := slices.ContainsFunc(found.agentEntries, func(entry *registration) bool { return entry.PID == last.Agent })
 		if movedOn || !r.mayRun(last.Agent, "") {
-			records = slices.DeleteFunc(records, func(record verdict.Record) bool { return record.Event != verdict.SessionEnd })
+			e.Records = slices.DeleteFunc(records, func(record verdict.Record) bool { return record.Event != verdict.SessionEnd })
+			e.Ended = true
 		}
 	}
-	return r.assess(hookOwner{last.Session, text.Cut(last.Session, 16)}, verdict.Evidence{Records: records})
+	if !e.Ended || len(e.Records) == 0 {
+		return r.assess(owner, e)
+	}
+	owner.name = "an ended session"
+	if name := filepath.Base(last.Project); len(name) > 1 {
+		owner.name = name + " (ended)"
+	}
+	if last.Agent > 0 && !r.foreign(last.PIDDomain) {
+		e.Project = last.Project
+		for _, declarations := range r.projectHooks(scope.Apart(), last.Project) {
+			e.Declared = append(e.Declared, declarations.Declared...)
+			if declarations.Saved.After(e.Saved) && last.Project != "" {
+				e.Saved = declarations.Saved
+			}
+		}
+	}
+	return r.assess(owner, e)
 }
 
 func (r *reader) mayRun(pid int, start string) bool {
@@ -178,18 +212,34 @@ func (o hookOwner) placeholder(name, reason string) model.Hook {
 
 func (o hookOwner) row(in verdict.Standing) model.Hook {
 	h := model.Hook{
-		Session: text.Clean(o.id), SessionName: text.Cut(o.name, 128), Name: text.Cut(in.Name, verdict.NameLimit), Event: text.Cut(in.Event, 64),
-		Verdict: in.Word, Healthy: in.Word == verdict.Healthy, Reason: text.Cut(in.Reason, verdict.ReasonLimit),
-		Wrapped: in.Wrapped, Owes: in.Owes, Disabled: in.Disabled, Command: text.Clean(in.Command), At: in.At.UTC(), Recent: in.Recent,
+		ID: in.ID, Session: text.Clean(o.id), SessionName: text.Cut(o.name, 128), Name: text.Cut(in.Name, verdict.NameLimit),
+		OldName: text.Cut(in.OldName, verdict.NameLimit), Event: text.Cut(in.Event, 64),
+		Verdict: in.Word, Healthy: in.Word == verdict.Healthy, Reason: cleanReason(in.Reason), Findings: cleanFindings(in.Findings),
+		Wrapped: in.Wrapped, Owes: in.Owes, Disabled: in.Disabled, Command: text.Clean(text.WithoutSecrets(in.Command)), At: in.At.UTC(), Recent: in.Recent,
 	}
 	if len(in.Declared) > 0 {
-		h.File, h.Matcher = text.Clean(in.Declared[0].File), text.Clean(in.Declared[0].Matcher.Text)
+		d := &in.Declared[0]
+		h.File, h.Line, h.Matcher, h.Script = text.Clean(d.File), d.Line, text.Clean(d.Matcher.Text), text.Clean(d.Script)
+	}
+	if in.Cause != nil {
+		h.File, h.Line, h.Reason = text.Clean(in.Cause.File), in.Cause.Line, text.Clean(text.WithoutSecrets(in.Reason))
+	}
+	for _, outcome := range in.Runs {
+		outcome.Reason = cleanReason(outcome.Reason)
+		h.Details.Runs = append(h.Details.Runs, outcome)
 	}
 	if run := in.Run; run != nil {
 		h.DurationMS, h.Said = run.Duration.Milliseconds(), run.Line
-		if run.Ending == verdict.Exited {
+		if run.Ending == verdict.Exited && !run.NoStatus {
 			h.Exit = new(run.Exit)
+		}
+		if run.Stderr != "" && in.Word.Alarming() {
+			h.Details.Stderr = strings.Split(verdict.CleanStderr(run.Stderr), "\n")
 		}
 	}
 	return h
+}
+
+func cleanReason(reason string) string {
+	return text.Cut(text.WithoutSecrets(reason), verdict.ReasonLimit)
 }

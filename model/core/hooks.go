@@ -81,24 +81,39 @@ func distinct(problems []model.Problem) []model.Problem {
 func failingHooks(hooks []model.Hook) (problems []model.Problem) {
 	failures := map[string][]*model.Hook{}
 	for i := range hooks {
-		if h := &hooks[i]; h.Verdict.Alarming() {
-			failures[h.Subject()] = append(failures[h.Subject()], h)
+		if h := &hooks[i]; h.Verdict.Alarming() && !h.InIgnoredFile() {
+			failures[h.ProblemID()] = append(failures[h.ProblemID()], h)
 		}
 	}
-	for _, subject := range slices.Sorted(maps.Keys(failures)) {
-		words, sessions := map[string]bool{}, map[string]bool{}
-		for _, h := range failures[subject] {
-			words[string(h.Verdict)], sessions[h.Session] = true, true
+	for _, id := range slices.Sorted(maps.Keys(failures)) {
+		if h := failures[id][0]; h.Verdict == verdict.Dead {
+			problems = append(problems, model.HookDead.New(h.Subject(), h.WhyDead(), h.Reason))
+		} else {
+			problems = append(problems, failingHook(failures[id], hooks))
 		}
-		h, ways := failures[subject][0], slices.Sorted(maps.Keys(words))
-		where := h.SessionName
-		if len(sessions) > 1 {
-			where = text.Count(len(sessions), "session")
-		}
-		message := fmt.Sprintf("%s %s (%s) in %s: %s", strings.Join(ways, ", "), h.Name, h.Event, where, cmp.Or(h.Reason, "no reason given"))
-		problems = append(problems, model.HookFailing.New(subject, message, ways...))
 	}
 	return problems
+}
+
+func failingHook(failures []*model.Hook, all []model.Hook) model.Problem {
+	words, sessions := map[string]bool{}, map[string]bool{}
+	for _, h := range failures {
+		words[string(h.Verdict)], sessions[h.Session] = true, true
+	}
+	h, ways := failures[0], slices.Sorted(maps.Keys(words))
+	where := h.SessionName
+	if len(sessions) > 1 {
+		where = text.Count(len(sessions), "session")
+	}
+	message := fmt.Sprintf("%s %s (%s) in %s: %s", strings.Join(ways, ", "), h.Name, h.Event, where, cmp.Or(h.Reason, "no reason given"))
+	problem := model.HookFailing.New(h.Subject(), message, ways...)
+	sharesOldName := slices.ContainsFunc(all, func(other model.Hook) bool {
+		return other.Event == h.Event && other.OldName == h.OldName && other.ID != h.ID
+	})
+	if !sharesOldName {
+		problem.OldID = model.HookFailing.Code + ":" + h.Event + ":" + h.OldName
+	}
+	return problem
 }
 
 // HookList gives every hook of the live sessions and of the caller's directory
@@ -107,41 +122,49 @@ func (c *Core) HookList() (list []model.Hook, problems []model.Problem) {
 	r := c.newReader()
 	rows := gather(r, func() []model.Hook {
 		found, scope := r.discover(), r.newScope()
-		rows := append(r.hookRows(scope, found), r.callerHookRows(scope)...)
-		problems = scope.problems
-		for _, path := range r.cache.Overdue() {
-			problems = append(problems, overdueProblem(path))
+		rows := r.hookRows(scope, found)
+		for _, declarations := range r.projectHooks(scope, r.w.Caller.Cwd) {
+			rows = append(rows, r.unstartedRows(declarations, r.w.Caller.Cwd)...)
 		}
+		problems = r.withOverdue(scope.problems)
 		return rows
 	})
-	list, indexOf := []model.Hook{}, map[[4]string]int{}
+	list, indexOf := []model.Hook{}, map[string]int{}
 	for _, h := range rows {
-		key := [4]string{h.File, h.Event, h.Name, h.Command}
-		i, known := indexOf[key]
+		i, known := indexOf[h.Subject()]
 		switch {
 		case !known:
-			indexOf[key], list = len(list), append(list, h)
-		case h.Session != "" && cmp.Or(cmp.Compare(alarm(&h), alarm(&list[i])), h.At.Compare(list[i].At)) > 0:
+			indexOf[h.Subject()], list = len(list), append(list, h)
+		case cmp.Or(cmp.Compare(alarm(&h), alarm(&list[i])), h.At.Compare(list[i].At)) > 0:
 			list[i] = h
 		}
 	}
 	slices.SortStableFunc(list, func(a, b model.Hook) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Event, b.Event)) })
-	return list, distinct(problems)
+	return list, problems
 }
 
-// callerHookRows are the hooks that a new session in the caller's directory would have.
-func (r *reader) callerHookRows(scope *Scope) (rows []model.Hook) {
+func (r *reader) withOverdue(problems []model.Problem) []model.Problem {
+	for _, path := range r.cache.Overdue() {
+		problems = append(problems, overdueProblem(path))
+	}
+	return distinct(problems)
+}
+
+// projectHooks is what a new session in dir would find declared, for each agent and profile.
+func (r *reader) projectHooks(scope *Scope, dir string) (all []Declarations) {
 	for _, agent := range r.w.Agents {
-		finder, ok := agent.(HookFinder)
-		if !ok {
-			continue
-		}
-		for _, declared := range finder.ProjectHooks(scope, r.w.Caller.Cwd) {
-			rows = append(rows, r.assess(hookOwner{}, verdict.Evidence{Declared: declared, Project: r.w.Caller.Cwd})...)
+		if finder, ok := agent.(HookFinder); ok {
+			all = append(all, finder.ProjectHooks(scope, dir)...)
 		}
 	}
+	return all
+}
+
+// unstartedRows are the hooks of a session that has not been started.
+func (r *reader) unstartedRows(declarations Declarations, dir string) []model.Hook {
+	rows := r.assess(hookOwner{}, verdict.Evidence{Declared: declarations.Declared, Project: dir})
 	for i := range rows {
-		if !rows[i].Disabled {
+		if !rows[i].Disabled && rows[i].Verdict != verdict.Dead {
 			rows[i].Reason = "no session that has it is running"
 		}
 	}

@@ -102,9 +102,9 @@ func (a releasedClaude) SessionHooks(scope *Scope, entry *consent.Registration) 
 	return hooks
 }
 
-func (a releasedClaude) ProjectHooks(scope *Scope, dir string) (perProfile [][]verdict.Declared) {
+func (a releasedClaude) ProjectHooks(scope *Scope, dir string) (perProfile []Declarations) {
 	for _, profile := range a.profiles(scope, a.w.ClaudeDirs[:min(len(a.w.ClaudeDirs), 1)]) {
-		perProfile = append(perProfile, a.declared(scope, profile, dir))
+		perProfile = append(perProfile, Declarations{Declared: a.declared(scope, profile, dir)})
 	}
 	return perProfile
 }

@@ -229,16 +229,16 @@ func (m *memory) readEntry(path string) (consent.Registration, error) {
 }
 
 func (a toy) SessionHooks(scope *core.Scope, entry *consent.Registration) core.SessionHooks {
-	return core.SessionHooks{Declared: a.ProjectHooks(scope, entry.Cwd)[0]}
+	return core.SessionHooks{Declarations: a.ProjectHooks(scope, entry.Cwd)[0]}
 }
 
-func (a toy) ProjectHooks(scope *core.Scope, dir string) [][]verdict.Declared {
+func (a toy) ProjectHooks(scope *core.Scope, dir string) []core.Declarations {
 	hooks, err := evidence.File(scope.Cache, dir+"/hooks", func(path string) ([]verdict.Declared, error) {
 		defer a.m.read(path)()
 		return a.m.hookFiles[path], nil
 	})
 	scope.Report(model.BadHookSettings, dir, err)
-	return [][]verdict.Declared{hooks}
+	return []core.Declarations{{Declared: hooks}}
 }
 
 type memoryPad struct{ m *memory }

@@ -72,3 +72,28 @@ func List(names []string) string {
 	}
 	return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
 }
+
+// WithoutSecrets removes from each URL in s the parts that often hold a token: the
+// user, the query, the fragment and any long piece of the path.
+func WithoutSecrets(s string) string {
+	const longestPlainPiece = 19
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(s, "://")
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		end := strings.IndexAny(after+" ", " \t\r\n\"'<>`")
+		address := after[:strings.IndexAny(after[:end]+"?", "?#")]
+		pieces := strings.Split(address, "/")
+		pieces[0] = pieces[0][strings.LastIndexByte(pieces[0], '@')+1:]
+		for i := 1; i < len(pieces) && !strings.HasSuffix(before, "file"); i++ {
+			if len(pieces[i]) > longestPlainPiece {
+				pieces[i] = "..."
+			}
+		}
+		out.WriteString("://" + strings.Join(pieces, "/"))
+		s = after[end:]
+	}
+}

@@ -2,11 +2,12 @@ package verdict
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"interlock/model/text"
 )
 
 const (
@@ -16,11 +17,15 @@ const (
 	startSlack = 10 * time.Second
 	// defaultTimeout is how long Claude Code lets a hook run.
 	defaultTimeout = 10 * time.Minute
+	// reloadTime is how long a running agent may take to act on saved settings.
+	reloadTime = 3 * time.Second
 )
 
 // Evidence is what is known of one session's hooks.
 type Evidence struct {
 	Declared []Declared
+	// Saved is when a settings file was last saved.
+	Saved time.Time
 	// Ledger is never nil. While Reading, it is behind the transcripts.
 	Ledger  *Ledger
 	Reading bool
@@ -29,10 +34,12 @@ type Evidence struct {
 	Records   []Record
 	Elsewhere bool
 
-	// From the registry.
+	// From the registry. Registered is when the entry was last written.
 	Home, Project, Status string
-	Started               time.Time
+	Started, Registered   time.Time
 	Prompted              bool
+	// Ended is set for a conversation that is over, whose hooks will not run again.
+	Ended bool
 
 	// Owe has patterns for the names of hooks that owe a verdict. Gave reports
 	// whether a hook has given one in another session.
@@ -45,6 +52,11 @@ type Evidence struct {
 // Standing is one hook's latest result.
 type Standing struct {
 	Event, Name, Command string
+	// ID stands for its declaration. OldName is what the first release called it.
+	ID, OldName string
+	// Findings are the faults in its declaration. Cause is the one that makes it Dead.
+	Findings []Finding
+	Cause    *Finding
 	// Declared is empty for a hook that no settings file is known to hold.
 	Declared                      []Declared
 	Wrapped, Owes, Gave, Disabled bool
@@ -56,6 +68,16 @@ type Standing struct {
 	Run *Run
 	// Recent are the latest results, oldest first.
 	Recent []Word
+	// Runs are those of them that are on record.
+	Runs []Outcome
+}
+
+// Outcome is one run in brief.
+type Outcome struct {
+	At         time.Time `json:"at"`
+	Word       Word      `json:"verdict"`
+	Reason     string    `json:"reason"`
+	DurationMS int64     `json:"duration_ms"`
 }
 
 type assessment struct {
@@ -70,12 +92,27 @@ type assessment struct {
 func Assess(e Evidence) (all []Standing, due time.Time) {
 	a := assessment{Evidence: &e, hooks: e.gather(), firings: e.firings()}
 	for _, h := range a.hooks {
-		all = append(all, a.standing(h))
+		if !a.isPast(h) {
+			all = append(all, a.standing(h))
+		}
 	}
 	slices.SortStableFunc(all, func(a, b Standing) int {
 		return cmp.Or(cmp.Compare(a.Event, b.Event), cmp.Compare(a.Name, b.Name))
 	})
 	return all, a.due
+}
+
+// isPast reports whether all that is known of a hook is from before it was deleted,
+// or in a conversation that has ended, from before it was mended.
+func (a *assessment) isPast(h *hook) bool {
+	if len(h.Runs) == 0 {
+		return a.Ended
+	}
+	lastRun := h.Runs[len(h.Runs)-1].At
+	if len(h.declared) == 0 {
+		return a.Saved.After(lastRun)
+	}
+	return a.Ended && h.declared[0].ScriptChanged.After(lastRun)
 }
 
 // reached reports whether t has come, and if not, asks to be back then.
@@ -89,34 +126,81 @@ func (a *assessment) reached(t time.Time) bool {
 func (a *assessment) owes(h *hook) bool {
 	return h.Wrapped || len(h.recorded) > 0 || h.Gave || slices.ContainsFunc(h.declared, a.Gave) ||
 		slices.ContainsFunc(a.Owe, func(pattern string) bool {
-			long, _ := path.Match(pattern, h.Name)
-			short, _ := path.Match(pattern, h.Short)
-			return h.Label != "" && (long || short)
+			return h.Label != "" && slices.ContainsFunc([]string{h.Name, h.Short, h.old.long, h.old.short}, func(name string) bool {
+				matches, _ := path.Match(pattern, name)
+				return matches
+			})
 		})
 }
 
 func (a *assessment) standing(h *hook) Standing {
 	s := Standing{
-		Event: h.Event, Name: h.Name, Declared: h.declared, Wrapped: h.Wrapped || len(h.recorded) > 0,
+		Event: h.Event, Name: h.Name, OldName: h.old.long, Declared: h.declared, Wrapped: h.Wrapped || len(h.recorded) > 0,
 		Owes: a.owes(h), Gave: h.Gave, Word: Pending, Reason: a.unheard(h), Recent: []Word{},
 	}
-	if !strings.Contains(h.Label, "\x00") {
-		s.Command = h.Label
-	}
-	if len(h.declared) > 0 {
-		s.Command = h.declared[0].Command
-	}
+	h.identify(&s)
 	a.lastRun(h, &s)
-	if len(h.declared) > 0 && !slices.ContainsFunc(h.declared, func(d Declared) bool { return d.DisabledBy == "" }) {
+	if s.Run != nil && s.Run.Denied && len(a.suspectNames(h, *s.Run)) > 1 {
+		s.Name = "(one of " + text.Count(len(a.suspectNames(h, *s.Run)), "hook") + ")"
+	}
+	if len(h.declared) > 0 && !h.isDeclared(func(d Declared) bool { return d.DisabledBy == "" }) {
 		s.Owes, s.Disabled = false, true
 		s.set(Pending, time.Time{}, "it is turned off by "+h.declared[0].DisabledBy)
 		return s
+	}
+	s.Findings = h.findings()
+	s.Cause = firstDead(s.Findings)
+	if s.Cause != nil {
+		s.set(Dead, time.Time{}, s.Cause.Message)
+		return s
+	}
+	if s.Word == Failed && len(h.declared) > 0 && h.declared[0].isMendedSince(s.Run) {
+		s.set(Pending, s.At, "its script could not be started, and has been mended since")
 	}
 	a.absence(h, &s)
 	if s.Word == Healthy && a.Reading {
 		s.set(Pending, s.At, "the transcript is still being read")
 	}
 	return s
+}
+
+// identify sets the hook's command, and the id by which it is the same in every session.
+func (h *hook) identify(s *Standing) {
+	identity := []string{h.Event, h.Label}
+	if !strings.Contains(h.Label, "\x00") {
+		s.Command = h.Label
+	}
+	if len(h.declared) > 0 {
+		d := h.declared[0]
+		s.Command, identity = d.Command, []string{d.File, d.Event, d.Matcher.Text, d.Command}
+		if d.NeverFires() {
+			identity = append(identity, firstDead(d.Findings).Code) // It may have a twin that fires.
+		}
+	}
+	s.ID = Fingerprint(identity)
+}
+
+// findings are those of the hook's declarations. If it has run since it was declared
+// it does fire, whatever the rules that we know say.
+func (h *hook) findings() (all []Finding) {
+	for _, d := range h.declared {
+		hasFired := len(h.Runs) > 0 && !d.Since.IsZero() && h.Runs[len(h.Runs)-1].began().After(d.Since.Add(reloadTime))
+		for _, f := range d.Findings {
+			f.Hook, f.Event = h.Name, h.Event
+			if hasFired && f.Severity == LevelDead && !f.AtStart && f.Code != CodeFileIgnored {
+				f.Severity, f.Message = LevelWarning, "it has run, though "+f.Message
+			}
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+// isMendedSince reports whether a run failed for want of a script that can now be started.
+func (d Declared) isMendedSince(run *Run) bool {
+	couldNotStart := run.Exit == 126 || run.Exit == 127 || strings.Contains(run.Complaint, "open")
+	return couldNotStart && d.ScriptChanged.After(run.At) && strings.Contains(run.Complaint, path.Base(d.Script)) &&
+		!strings.Contains(run.Complaint, path.Base(d.Script)+": line ") && !strings.HasPrefix(run.Complaint, d.Script)
 }
 
 func (s *Standing) set(word Word, at time.Time, reason string) {
@@ -131,7 +215,7 @@ func (a *assessment) unheard(h *hook) string {
 		return "the transcript cannot be read"
 	case h.Wrapped:
 		return "it has not run yet"
-	case slices.Contains([]string{SessionEnd, "Notification", "PermissionRequest", "StopFailure", "ConfigChange", "CwdChanged", "PreCompact", "PostCompact"}, h.Event):
+	case slices.Contains([]string{SessionEnd, "Notification", "PermissionRequest", "StopFailure", "ConfigChange", "CwdChanged"}, h.Event):
 		return "Claude Code records no " + h.Event + " hooks: wrap it to see it"
 	case a.Ledger.First.IsZero():
 		return "there is no transcript before the first prompt"
@@ -144,7 +228,7 @@ func (a *assessment) unheard(h *hook) string {
 func (a *assessment) lastRun(h *hook, s *Standing) {
 	for i := range h.Runs {
 		run := &h.Runs[i]
-		word, reason := run.Result(s.Owes)
+		word, reason := a.result(h, *run, s.Owes)
 		if run.Ending == Running {
 			// A brief run leaves the last result standing. A long one ends only good news.
 			if s.Run == nil || (!s.Word.Alarming() && a.reached(run.At.Add(a.Grace))) {
@@ -152,10 +236,8 @@ func (a *assessment) lastRun(h *hook, s *Standing) {
 			}
 			continue
 		}
-		if run.Ending == Signalled && len(h.declared) > 0 && run.Duration+slack/4 >= cmp.Or(h.declared[0].Timeout, defaultTimeout) {
-			word, reason = Run{Ending: TimedOut}.Result(true)
-		}
 		s.Recent = append(s.Recent, word)
+		s.Runs = append(s.Runs, Outcome{run.At.UTC(), word, reason, run.Duration.Milliseconds()})
 		together := s.Run != nil && (ranIn(h.Runs[i:i+1], s.Run.Firing) || (h.Label == "" && run.Async && run.At.Sub(s.At) < slack))
 		if !together || word.Severity() >= s.Word.Severity() {
 			s.Word, s.Reason, s.At, s.Run = word, reason, run.At, run
@@ -163,116 +245,39 @@ func (a *assessment) lastRun(h *hook, s *Standing) {
 	}
 }
 
-// absence is the rule for a firing that the hook has not answered.
-func (a *assessment) absence(h *hook, s *Standing) {
-	var missed, unknown, quiet Firing
-	var why string
-	later := func(kept *Firing, f Firing) bool {
-		is := cmp.Or(f.At.Compare(kept.At), cmp.Compare(f.Subject, kept.Subject)) > 0
-		if is {
-			*kept = f
-		}
-		return is
-	}
-	for _, f := range a.firings[h.Event] {
-		d, runsOn := h.runsOn(f)
-		wrapped := h.Wrapped && !a.Elsewhere
-		if !runsOn || (f.early && !wrapped) || h.answered(f, d) || (!f.overtaken && !a.reached(f.At.Add(a.Grace))) {
-			continue
-		}
-		switch doubt := a.doubt(h, d, f, wrapped); {
-		case s.Owes && doubt == "":
-			later(&missed, f)
-		case !s.Owes && doubt != stillRunning && doubt != resumed && doubt != edited:
-			later(&quiet, f)
-		case s.Word.Alarming() && (doubt == stillRunning || (s.Owes && (doubt == resumed || (d == nil && len(h.declared) > 0)))):
-			// Bad news stands: the hook may not have run, or would have recorded a change.
-		case later(&unknown, f):
-			why = doubt
-		}
-	}
-	was := ""
-	if s.Run != nil {
-		was = "; before that it was " + string(s.Word)
+// result is Run.Result, with what the hook's declaration and its session add.
+func (a *assessment) result(h *hook, run Run, owes bool) (Word, string) {
+	var d Declared
+	if len(h.declared) > 0 {
+		d = h.declared[0]
 	}
 	switch {
-	case !missed.At.IsZero():
-		s.set(Missing, missed.At, missed.String()+" fired, and the hook left no verdict"+was)
-		s.Recent = append(s.Recent[max(len(s.Recent)+1-History, 0):], Missing)
-	case !unknown.At.IsZero() && !quiet.At.After(unknown.At):
-		s.set(Pending, unknown.At, why+was)
-	case !quiet.At.IsZero():
-		s.set(CannotJudge, quiet.At, quiet.String()+" fired, and no failure is recorded"+was)
-	case s.Word == Healthy && h.Event == SessionStart && s.At.Before(a.Started.Add(-startSlack)):
-		s.set(Pending, s.At, "it has not run since the session was resumed"+was)
+	case run.Ending == Signalled && len(h.declared) > 0 && run.Duration+slack/4 >= cmp.Or(d.Timeout, defaultTimeout):
+		run.Ending = TimedOut
+	case run.Ending == Signalled && run.Signal == "SIGTERM" && !a.Started.IsZero() && run.Event != SessionEnd:
+		run.Ending = Cancelled // That is what Esc does. If it was anything else, the transcript will say so.
+	case run.Ending == Exited && run.Exit == 2 && !run.Accident && d.Rewakes:
+		return Blocked, run.explain("exit 2, which wakes the model")
+	case run.Ending == Exited && run.Exit == 2 && d.Async:
+		return Failed, run.explain("exit 2, though an asynchronous hook can block nothing")
 	}
+	word, reason := run.Result(owes)
+	if h.lookalike && word.Severity() >= Refusal {
+		reason += " (or it was another hook, which the record names alike)"
+	}
+	if names := a.suspectNames(h, run); len(names) > 1 {
+		reason += " (it was one of " + text.List(names) + ")"
+	}
+	return word, reason
 }
 
-func (f Firing) String() string {
-	if f.Subject == "" {
-		return f.Event
+// suspectNames are the hooks that can be meant, if h stands for runs whose records name none.
+func (a *assessment) suspectNames(h *hook, run Run) (names []string) {
+	if h.Label != "" || len(h.declared) > 0 {
+		return nil
 	}
-	return fmt.Sprintf("%s (%s)", f.Event, f.Subject)
-}
-
-// runsOn finds the declaration by which the hook runs on f. Without one, a hook
-// is taken to run on what it has run on before, and d is nil.
-func (h *hook) runsOn(f Firing) (d *Declared, ok bool) {
-	for i := range h.declared {
-		if d := &h.declared[i]; d.DisabledBy == "" && !d.Conditional && d.Matcher.Matches(f.Subject) {
-			return d, true
-		}
+	for _, suspect := range a.suspects(a.hooks, run) {
+		names = append(names, suspect.Name)
 	}
-	return nil, slices.ContainsFunc(h.Runs, func(r Run) bool {
-		return r.Subject == f.Subject || (len(h.declared) == 0 && f.Subject == "resume")
-	})
-}
-
-// answered reports whether the hook ran on f, or has run since.
-func (h *hook) answered(f Firing, d *Declared) bool {
-	if slices.Contains(f.Listed, h.Label) && (d == nil || !d.Async) {
-		return true
-	}
-	early := slack
-	if f.Event == SessionStart && f.ID == "" {
-		early = startSlack
-	}
-	return ranIn(h.Runs, f.ID) || slices.ContainsFunc(h.Runs, func(r Run) bool {
-		return r.At.After(f.At) || ((r.Firing == "" || f.ID == "") && !r.At.Before(f.Began.Add(-early)))
-	})
-}
-
-const (
-	stillRunning = "it may still be running"
-	resumed      = "on a resume Claude Code does not record an unchanged result again"
-	edited       = "its settings have changed since its event last fired"
-)
-
-// doubt says why the lack of a record of f proves nothing, if it does not.
-func (a *assessment) doubt(h *hook, d *Declared, f Firing, wrapped bool) string {
-	timeout := defaultTimeout
-	if d != nil {
-		timeout = cmp.Or(d.Timeout, timeout)
-	}
-	switch {
-	case !wrapped && f.Event == SessionStart && f.Subject != "startup" && f.Subject != "clear":
-		return resumed
-	case !wrapped && !f.Over && a.Status != "idle" && !a.Ledger.Replied.After(f.At) && !a.reached(f.At.Add(timeout+a.Grace)):
-		return stillRunning
-	case d == nil:
-		return "its event has fired again, and no settings file says that it had to run"
-	case d.Since.After(f.Began):
-		return edited
-	case len(d.Words) == 0:
-		return "it runs no command, so it has no output"
-	case wrapped:
-		return ""
-	case d.Async:
-		return "an asynchronous hook is recorded late or never: wrap it to see it"
-	case f.Event == UserPromptSubmit:
-		return "Claude Code does not record a verdict on stderr at UserPromptSubmit: wrap it to see it"
-	case slices.ContainsFunc(a.hooks, func(o *hook) bool { return o.Key == Key{Event: h.Event} && ranIn(o.Runs, f.ID) }):
-		return "a hook that the record does not name was cut short, and it may be this one"
-	}
-	return ""
+	return names
 }

@@ -111,7 +111,7 @@ func TestAssess(t *testing.T) {
 		{"listed as started", "a PENDING 1", func(s *scene) { lapsed(s, "", stop).Async = true; s.Ledger.Firings[stop][1].Listed = []string{"a"} }},
 		{"the call just before is no answer", "a MISSING 2", func(s *scene) { lapsed(s, "", bash); s.Ledger.Series = nil; s.ran("a", bash, 49.5, 0, Healthy) }},
 		{"known to be over", "a MISSING 2", func(s *scene) { lapsed(s, "", bash); s.Status, s.Ledger.Firings[bash][1].Over = "busy", true }},
-		{"turned off in one of two places", "a PENDING 1", func(s *scene) { lapsed(s, "", bash).DisabledBy = "x"; s.declare(PostToolUse, "Edit", "a") }},
+		{"turned off in one of two places", "a PENDING 1, a PENDING 1", func(s *scene) { lapsed(s, "", bash).DisabledBy = "x"; s.declare(PostToolUse, "Edit", "a") }},
 		{"no command", "a PENDING 1", func(s *scene) { lapsed(s, "", bash).Words = nil }},
 		{"turned off", "a PENDING 1", func(s *scene) { owed(s, PostToolUse, "").DisabledBy = "x"; s.ran("a", bash, 10, 0, Healthy) }},
 		{"declared after the event", "a PENDING 1", func(s *scene) { lapsed(s, "", bash).Since = second(60) }},
@@ -227,6 +227,34 @@ func TestAssess(t *testing.T) {
 			s.recorded("a", ending(run(stop, 50, 0, ""), Running))
 		}},
 
+		{"just after /clear", "a PENDING 0", func(s *scene) { s.declare(SessionStart, "", wrap+"a"); unprompted(s); s.Registered = second(99) }},
+		{"declared just before the event", "a PENDING 1", func(s *scene) { lapsed(s, "", bash).Since = second(49) }},
+		{"stopped by Esc", "a CANNOT-JUDGE 1", func(s *scene) {
+			r := ending(run(stop, 10, 143, ""), Signalled)
+			r.Signal = "SIGTERM"
+			s.recorded("a", r)
+		}},
+		{"deleted", "", func(s *scene) { s.ran("a", bash, 10, 1, ""); s.Saved = second(11) }},
+		{"in no file, and run since the last save", "a FAILED 1", func(s *scene) { s.ran("a", bash, 10, 1, ""); s.Saved = second(9) }},
+		{"exit 2 that wakes the model", "a BLOCKED 1", func(s *scene) { s.declare(SessionStart, "", "a").Rewakes = true; s.ran("a", startup, 1, 2, "") }},
+		{"one command under two matchers", "a FAILED 1, a PENDING 0", func(s *scene) {
+			s.declare(PostToolUse, "Bash", "a")
+			s.declare(PostToolUse, "Edit", "a")
+			s.ran("a", bash, 10, 1, "")
+		}},
+		{"a dead twin", "a DEAD 0, a HEALTHY 1", func(s *scene) {
+			s.declare(PostToolUse, "", "a").Findings = []Finding{{Severity: LevelDead}}
+			s.Declared[0].Line = 1
+			s.declare(PostToolUse, "", "a")
+			s.ran("a", bash, 10, 0, Healthy)
+		}},
+		{"a run disproves a rule", "a HEALTHY 1", func(s *scene) {
+			d := s.declare(PostToolUse, "bash", "a")
+			d.Findings, d.Since = []Finding{{Severity: LevelDead}}, second(1)
+			s.ran("a", bash, 10, 0, Healthy)
+		}},
+		{"a space separates no names", "a PENDING 0", func(s *scene) { owed(s, PostToolUse, "Edit Bash"); s.fired(bash, 50) }},
+		{"a command with a bracket", "a.sh BLOCKED 1", func(s *scene) { s.declare(PostToolUse, "", "a.sh '[x]: y'"); s.ran("a.sh '[x", bash, 10, 2, "") }},
 		{"two hooks under one label", "a MUTE 2", func(s *scene) { s.ran("a", bash, 10, 0, Mute); s.ran("a", bash, 10, 0, Healthy) }},
 		{"a nameless time-out with one candidate", "a TIMEOUT 1, b PENDING 0, c CANNOT-JUDGE 0, d HEALTHY 1", func(s *scene) {
 			s.declare(PostToolUse, "", "a")

@@ -1,15 +1,22 @@
 package verdict
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"path"
 	"slices"
 	"strings"
+
+	"interlock/model/internal/shell"
+	"interlock/model/text"
 )
 
 // NameLimit is the most characters kept of a hook's name.
 const NameLimit = 64
+
+// unnamed is the name of a hook whose records do not tell which it is.
+const unnamed = "(unnamed)"
 
 // Command is what can be told of a hook from its command line.
 type Command struct {
@@ -21,68 +28,109 @@ type Command struct {
 }
 
 // Describe reads a command line that has been split into words.
-func Describe(words []string) (c Command) {
-	for i := 1; i+1 < len(words) && !c.Wrapped; i++ {
-		if strings.Contains(strings.ToLower(path.Base(words[i-1])), "interlock") && words[i] == "hook" && words[i+1] == "run" {
-			c.Wrapped = true
-			c.Short, words = cutOptions(words[i+2:])
+func Describe(words []string) Command {
+	for len(words) > 1 && startsWithKey(words[0]) {
+		words = words[1:]
+	}
+	return describeProgram(shell.Resolve(shell.Literals(words)), words)
+}
+
+func describeProgram(p shell.Program, words []string) (c Command) {
+	c.Short = unnamed
+	if p.Word.Text != "" {
+		c.Short = keep(path.Base(p.Word.Text), NameLimit)
+	}
+	c.Name = withSubcommands(c.Short, shell.Texts(p.Args))
+	if w := p.Wrapper; w != nil {
+		c.Wrapped, words = true, shell.Texts(w.Command)
+		if w.Name != "" {
+			c.Name, c.Short = keep(w.Name, NameLimit), keep(w.Name, NameLimit)
 		}
 	}
 	c.Fingerprint = Fingerprint(words)
-	if c.Short != "" {
-		c.Short = keep(c.Short, NameLimit)
-		c.Name = c.Short
-		return c
-	}
-	words = program(words)
-	c.Short = ShortName(words)
-	c.Name = c.Short
-	for _, arg := range words[min(len(words), 1):min(len(words), 3)] {
-		if arg == "" || arg[0] == '-' || strings.Trim(arg, wordCharacters) != "" {
-			break
-		}
-		c.Name = keep(c.Name+" "+arg, NameLimit)
-	}
 	return c
 }
 
-// cutOptions takes the options of `hook run` off the command that it wraps.
-func cutOptions(words []string) (name string, command []string) {
-	for len(words) > 0 && strings.HasPrefix(words[0], "-") {
-		option, value, joined := strings.Cut(words[0], "=")
-		words = words[1:]
-		if option == "--" {
+// withSubcommands adds up to two plain words, which tell the uses of one script apart.
+func withSubcommands(name string, args []string) string {
+	for _, arg := range args[:min(len(args), 2)] {
+		if arg == "" || arg[0] == '-' || strings.Trim(arg, wordCharacters) != "" {
 			break
 		}
-		if !joined && len(words) > 0 {
-			value, words = words[0], words[1:]
+		name = keep(name+" "+arg, NameLimit)
+	}
+	return name
+}
+
+// describe names a hook after its script. Without one it goes by the first program
+// that does more than pass data on, then by its status message, then by its text.
+func (d Declared) describe(home, project string) (c Command) {
+	if len(d.Words) == 0 {
+		_, name, isURL := strings.Cut(text.WithoutSecrets(d.Command), "://")
+		if !isURL || d.Label != Label(d.Command) {
+			name = d.Label
 		}
-		if option == "--name" {
-			name = value
+		name = keep(cmp.Or(name, unnamed), NameLimit)
+		return Command{Name: name, Short: name}
+	}
+	script := d.Parse(home, project)
+	if len(script.Calls) == 0 {
+		return Describe(expand(d.Words, home, project, d.PluginRoot))
+	}
+	var name string
+	for _, call := range script.Calls {
+		p := shell.Resolve(call.Words)
+		if p.Wrapper != nil && !c.Wrapped {
+			c = describeProgram(p, nil)
+			name = keep(p.Wrapper.Name, NameLimit)
 		}
 	}
-	return name, words
+	if call, found := script.Main(); found {
+		main := describeProgram(shell.Resolve(call.Words), shell.Texts(call.Words))
+		c, name = cmp.Or(c, main), cmp.Or(name, main.Name)
+	}
+	c.Name = cmp.Or(name, d.nameWithoutProgram(script))
+	c.Short = cmp.Or(c.Short, c.Name)
+	return c
+}
+
+func (d Declared) nameWithoutProgram(script shell.Script) string {
+	if d.Label != Label(d.Command) {
+		return keep(d.Label, NameLimit)
+	}
+	for _, call := range script.Calls {
+		if call.Output != "" {
+			return keep(path.Base(call.Words[0].Text)+" > "+path.Base(call.Output), NameLimit)
+		}
+	}
+	command := d.Command
+	if w := shell.Resolve(script.Calls[0].Words).Wrapper; w != nil && !w.NoCommand {
+		command = strings.Join(shell.Texts(w.Command), " ")
+	}
+	return keep(text.WithoutSecrets(command), NameLimit/2)
+}
+
+// Parse reads the hook's command, with the folders that it is commonly written with filled in.
+func (d Declared) Parse(home, project string) shell.Script {
+	known := shell.Variables{"HOME": home, "CLAUDE_PROJECT_DIR": project, "CLAUDE_PLUGIN_ROOT": d.PluginRoot}
+	if !d.Direct {
+		return shell.Parse(d.Command, known)
+	}
+	words := shell.Literals(d.Words)
+	for i := range words {
+		for _, name := range []string{"CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"} {
+			if known[name] != "" {
+				words[i].Text = strings.ReplaceAll(words[i].Text, "${"+name+"}", known[name])
+			}
+		}
+		words[i].Known = !strings.Contains(words[i].Text, "${")
+	}
+	return shell.Direct(words, known)
 }
 
 // ShortName is the file name of the program or script that words run. It holds
 // no argument, since the shell may have filled one from the environment.
-func ShortName(words []string) string {
-	words = program(words)
-	if len(words) == 0 {
-		return "(unnamed)"
-	}
-	return keep(path.Base(words[0]), NameLimit)
-}
-
-// program skips assignments and interpreters.
-func program(words []string) []string {
-	launchers := []string{"sh", "bash", "dash", "zsh", "env", "exec", "node", "python", "python3", "ruby", "perl"}
-	for len(words) > 1 && !strings.HasPrefix(words[1], "-") &&
-		(startsWithKey(words[0]) || slices.Contains(launchers, path.Base(words[0]))) {
-		words = words[1:]
-	}
-	return words
-}
+func ShortName(words []string) string { return Describe(words).Short }
 
 // Fingerprint tells command lines apart without holding them.
 func Fingerprint(words []string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -11,31 +12,24 @@ import (
 type hook struct {
 	Key
 	Command
+	old oldNames
+	// declared has more than one entry if the same declaration is repeated, which runs once.
 	declared []Declared
 	Series
 	// recorded are the wrapper's runs, until they are merged into Runs.
 	recorded []Run
+	// hides is the wrapped hook that its script starts, if it starts one.
+	hides Key
+	// lookalike is set when its runs cannot be told from those of another command.
+	lookalike bool
 }
 
 // gather files declarations, transcript runs and the wrapper's runs by hook.
-func (e *Evidence) gather() (hooks []*hook) {
-	byKey, aliases := map[Key]*hook{}, map[Key]*hook{}
-	find := func(key Key, words []string, pluginRoot string) *hook {
-		if byKey[key] == nil {
-			byKey[key] = &hook{Key: key, Command: Describe(expand(words, e.Home, e.Project, pluginRoot))}
-			hooks = append(hooks, byKey[key])
-		}
-		return byKey[key]
-	}
-	for _, d := range e.Declared {
-		h := find(Key{d.Event, d.Label}, d.Words, d.PluginRoot)
-		h.declared = append(h.declared, d)
-		if len(d.Words) == 0 {
-			h.Name = keep(d.Label, NameLimit)
-		}
-		// A refusal may name the command where other records have the status message.
-		alias := Key{d.Event, Label(d.Command)}
-		aliases[alias] = cmp.Or(aliases[alias], h)
+func (e *Evidence) gather() []*hook {
+	hooks := e.declaredHooks()
+	undeclared := func(key Key, command Command, old oldNames) []*hook {
+		hooks = append(hooks, &hook{Key: key, Command: command, old: old})
+		return hooks[len(hooks)-1:]
 	}
 	// By label from the last, so that the runs without one are placed last.
 	for _, key := range slices.SortedFunc(maps.Keys(e.Ledger.Series), func(a, b Key) int {
@@ -43,25 +37,25 @@ func (e *Evidence) gather() (hooks []*hook) {
 	}) {
 		series := e.Ledger.Series[key]
 		for _, run := range series.Runs {
-			h := cmp.Or(byKey[key], aliases[key])
-			if key.Label == "" {
-				h = onlyCandidate(hooks, run)
+			owners := e.ownersOf(hooks, key, run)
+			if len(owners) == 0 {
+				command, old := e.describeLabel(key.Label, run)
+				owners = undeclared(key, command, old)
 			}
-			if h == nil {
-				h = find(key, Split(key.Label), "")
+			for _, h := range owners {
+				h.add(run)
+				h.Gave = h.Gave || (series.Gave && key.Label != "")
 			}
-			h.add(run)
-			h.Gave = h.Gave || (series.Gave && key.Label != "")
 		}
 	}
 	for _, r := range e.Records {
-		key := Key{r.Event, r.Name + "\x00" + r.Command}
-		h := cmp.Or(byKey[key], wrapperOf(hooks, r))
-		if h == nil {
-			h = find(key, nil, "")
-			h.Name = r.Name
+		owners := wrappersOf(hooks, r)
+		if len(owners) == 0 {
+			owners = undeclared(r.key(), Command{Name: r.Name}, oldNames{long: r.Name})
 		}
-		byKey[key], h.recorded = h, append(h.recorded, r.Run)
+		for _, h := range owners {
+			h.recorded = append(h.recorded, r.Run)
+		}
 	}
 	for _, h := range hooks {
 		h.merge()
@@ -69,45 +63,160 @@ func (e *Evidence) gather() (hooks []*hook) {
 	return hooks
 }
 
-func (h *hook) add(run Run) {
-	h.Runs = insert(h.Runs, run, History, func(r Run) time.Time { return r.At })
-	h.Gave = h.Gave || (run.Line.Given() && h.Label != "")
+// key stands for a wrapped hook that nothing else is known of.
+func (r Record) key() Key { return Key{r.Event, r.Name + "\x00" + r.Command} }
+
+// declaredHooks makes one hook of each declaration, and of its repeats.
+func (e *Evidence) declaredHooks() (hooks []*hook) {
+	type identity struct {
+		event, matcher, command, plugin string
+		// Each declaration that never fires is a hook of its own.
+		deadFile string
+		deadLine int
+	}
+	known := map[identity]*hook{}
+	for _, d := range e.Declared {
+		id := identity{event: d.Event, matcher: d.Matcher.Text, command: d.Command, plugin: d.PluginRoot}
+		if d.NeverFires() {
+			id.deadFile, id.deadLine = d.File, d.Line
+		}
+		if known[id] == nil {
+			known[id] = &hook{Key: Key{d.Event, d.Label}, Command: d.describe(e.Home, e.Project), old: e.oldNames(d)}
+			hooks = append(hooks, known[id])
+		}
+		known[id].declared = append(known[id].declared, d)
+	}
+	return hooks
 }
 
-// only is the one hook that fits, or nil.
-func only(hooks []*hook, fits func(*hook) bool) (found *hook) {
+func (e *Evidence) oldNames(d Declared) oldNames {
+	if len(d.Words) == 0 {
+		return oldNames{keep(d.Label, NameLimit), unnamed}
+	}
+	return oldNamesOf(expand(d.Words, e.Home, e.Project, d.PluginRoot))
+}
+
+// describeLabel names a hook that is known only from the transcript.
+func (e *Evidence) describeLabel(label string, run Run) (Command, oldNames) {
+	d := Declared{Label: label, Command: label}
+	if !run.Request {
+		d.Words = Split(label)
+	}
+	return d.describe(e.Home, e.Project), oldNamesOf(expand(Split(label), e.Home, e.Project, ""))
+}
+
+func where(hooks []*hook, fits func(*hook) bool) (found []*hook) {
 	for _, h := range hooks {
 		if fits(h) {
-			if found != nil {
-				return nil
-			}
-			found = h
+			found = append(found, h)
 		}
 	}
 	return found
 }
 
-// onlyCandidate names a run whose record does not, if just one hook can be meant.
-func onlyCandidate(hooks []*hook, run Run) *hook {
-	return only(hooks, func(h *hook) bool {
-		return h.Event == run.Event && !ranIn(h.Runs, run.Firing) && slices.ContainsFunc(h.declared, func(d Declared) bool {
-			return d.Async == run.Async && d.DisabledBy == "" && d.Matcher.Matches(run.Subject)
-		})
-	})
+// prefer keeps the hooks that fit, unless none does.
+func prefer(hooks []*hook, fits func(*hook) bool) []*hook {
+	if found := where(hooks, fits); len(found) > 0 {
+		return found
+	}
+	return hooks
 }
 
-// wrapperOf finds the hook that a record belongs to: by its command, else by its
-// name, else, for a wrapper that a script hides, by a run with the same verdict.
-func wrapperOf(hooks []*hook, r Record) *hook {
-	named := func(h *hook) bool { return h.Event == r.Event && h.Wrapped && h.Short == r.Name }
-	if i := slices.IndexFunc(hooks, func(h *hook) bool { return named(h) && h.Fingerprint == r.Command }); i >= 0 {
-		return hooks[i]
+func (h *hook) isDeclared(fits func(Declared) bool) bool {
+	return slices.ContainsFunc(h.declared, fits)
+}
+
+// mayRunOn reports whether a declaration leaves it open that the hook runs on subject.
+func (h *hook) mayRunOn(subject string) bool {
+	return h.isDeclared(func(d Declared) bool { return d.DisabledBy == "" && !d.NeverFires() && !d.Matcher.Excludes(subject) })
+}
+
+// ownersOf finds the hooks that a run in the transcript belongs to. One command that
+// is declared under two matchers runs once for both.
+func (e *Evidence) ownersOf(hooks []*hook, key Key, run Run) []*hook {
+	if key.Label == "" {
+		if suspects := e.suspects(hooks, run); len(suspects) == 1 {
+			return suspects
+		}
 	}
-	return cmp.Or(only(hooks, named), only(hooks, func(h *hook) bool {
+	owners := where(hooks, func(h *hook) bool {
+		// Some records have the command where others have the status message. A refusal's
+		// has it only up to its first "]: ".
+		return h.Event == key.Event && ((h.Label == key.Label && (key.Label != "" || len(h.declared) == 0)) ||
+			(key.Label != "" && h.isDeclared(func(d Declared) bool {
+				return Label(d.Command) == key.Label || strings.HasPrefix(d.Command, key.Label+"]: ")
+			})))
+	})
+	owners = prefer(owners, func(h *hook) bool { return h.mayRunOn(run.Subject) })
+	owners = prefer(owners, func(h *hook) bool {
+		return h.isDeclared(func(d Declared) bool { return d.Script != "" && strings.Contains(run.Stderr, d.Script) })
+	})
+	for _, h := range owners {
+		h.lookalike = h.lookalike || len(where(owners, func(o *hook) bool { return o.Fingerprint != h.Fingerprint })) > 0
+	}
+	return owners
+}
+
+// suspects are the hooks that can be meant by a run whose record names none.
+func (e *Evidence) suspects(hooks []*hook, run Run) []*hook {
+	suspects := where(hooks, func(h *hook) bool {
+		return h.Event == run.Event && !ranIn(h.Runs, run.Firing) && h.mayRunOn(run.Subject) && h.isDeclared(func(d Declared) bool {
+			return d.Async == run.Async && (!run.Request || len(d.Words) == 0)
+		})
+	})
+	// A refused connection names the host and the port.
+	suspects = prefer(suspects, func(h *hook) bool {
+		return run.Request && slices.ContainsFunc(strings.Fields(run.Complaint), func(word string) bool {
+			return strings.Contains(h.declared[0].Command, "://"+word+"/")
+		})
+	})
+	if !run.Denied {
+		return suspects
+	}
+	// The wrapper sees a denial for itself.
+	wrapperSays := func(h *hook, denied bool) bool {
+		return slices.ContainsFunc(e.Records, func(r Record) bool {
+			return r.Ending == Exited && r.Denied == denied && apart(r.Run, run) <= slack && h.wraps(r)
+		})
+	}
+	suspects = prefer(suspects, func(h *hook) bool { return wrapperSays(h, true) })
+	return prefer(suspects, func(h *hook) bool { return !wrapperSays(h, false) })
+}
+
+func (h *hook) add(run Run) {
+	h.Runs = insert(h.Runs, run, History, func(r Run) time.Time { return r.At })
+	h.Gave = h.Gave || (run.Line.Given() && h.Label != "")
+}
+
+// wraps reports whether the hook has the wrapper, under the name in the record.
+func (h *hook) wraps(r Record) bool {
+	return h.Event == r.Event && h.Wrapped && (h.Short == r.Name || h.old.short == r.Name)
+}
+
+// wrappersOf finds the hooks that a record belongs to: by its command, else by its
+// name, else, for a wrapper that a script hides, by a run with the same verdict.
+func wrappersOf(hooks []*hook, r Record) []*hook {
+	mayRun := func(h *hook) bool { return h.mayRunOn(r.Subject) }
+	named := where(hooks, func(h *hook) bool { return h.wraps(r) })
+	if same := where(named, func(h *hook) bool { return h.Fingerprint == r.Command }); len(same) > 0 {
+		return prefer(same, mayRun)
+	}
+	if named := prefer(named, mayRun); len(named) == 1 {
+		return named
+	}
+	if known := where(hooks, func(h *hook) bool { return h.Key == r.key() || h.hides == r.key() }); len(known) > 0 {
+		return known
+	}
+	outer := where(hooks, func(h *hook) bool {
 		return h.Event == r.Event && !h.Wrapped && r.Line.Given() && slices.ContainsFunc(h.Runs, func(t Run) bool {
 			return t.Line == r.Line && apart(r.Run, t) <= slack
 		})
-	}))
+	})
+	if len(outer) != 1 {
+		return nil
+	}
+	outer[0].hides = r.key()
+	return outer
 }
 
 // merge counts a run that was seen both ways once.
@@ -127,7 +236,7 @@ func (h *hook) merge() {
 		}
 		if best >= 0 {
 			// The agent alone knows of a time-out, and what a failure printed.
-			if t := seen[best]; t.Ending != Exited || t.Exit != 0 || w.Ending == Running || w.Ending == Lost {
+			if t := seen[best]; t.Ending != Exited || (t.Exit != 0 && !t.NoStatus) || t.Denied || w.Ending == Running || w.Ending == Lost {
 				t.At, t.Duration = t.At.Add(max(w.At.Sub(t.At), 0)), cmp.Or(t.Duration, w.Duration)
 				w = t
 			}
@@ -146,48 +255,8 @@ func apart(w, t Run) time.Duration {
 	switch {
 	case w.Firing != "" && w.Firing == t.Firing:
 		return 0
-	case w.Firing != "" && t.Firing != "", w.Ending == Exited && t.Ending == Exited && w.Exit != t.Exit:
+	case w.Firing != "" && t.Firing != "", w.Ending == Exited && t.Ending == Exited && w.Exit != t.Exit && (!t.NoStatus || w.Exit == 0):
 		return never
 	}
 	return min(w.At.Sub(t.At).Abs(), w.began().Sub(t.began()).Abs())
-}
-
-// firings lists what is known to have fired, by event.
-func (e *Evidence) firings() map[string][]Firing {
-	byEvent := map[string][]Firing{}
-	add := func(f Firing) { byEvent[f.Event] = append(byEvent[f.Event], f) }
-	for _, list := range e.Ledger.Firings {
-		for i, f := range list {
-			f.overtaken = i == 0 && len(list) == keptFirings
-			add(f)
-		}
-	}
-	if f, ok := e.start(byEvent[SessionStart]); ok {
-		add(f)
-	}
-	for _, r := range e.Records {
-		add(Firing{Topic: r.Topic, ID: r.Firing, Began: r.began(), At: r.began(), early: true})
-	}
-	return byEvent
-}
-
-// start is the firing that began this process's conversation, for when no hook
-// has left a record of it.
-func (e *Evidence) start(known []Firing) (f Firing, ok bool) {
-	l, started := e.Ledger, e.Started.Add(-startSlack)
-	if e.Started.IsZero() || e.Reading || l.Unreadable || slices.ContainsFunc(known, func(f Firing) bool { return f.At.After(started) }) ||
-		slices.ContainsFunc(e.Records, func(r Record) bool { return r.Event == SessionStart && r.At.After(started) && r.Subject != "startup" }) {
-		return f, false
-	}
-	f = Firing{Topic: Topic{SessionStart, "startup"}, Began: e.Started, At: e.Started, Over: true}
-	switch {
-	case l.First.IsZero():
-		f.early = true
-		return f, !e.Prompted && e.Status != "waiting"
-	case l.First.Before(started):
-		f.Subject = "resume"
-		return f, true
-	}
-	f.At = l.Prompted
-	return f, !l.Cleared && !l.Prompted.IsZero()
 }

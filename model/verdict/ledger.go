@@ -46,6 +46,8 @@ type Firing struct {
 	// An overtaken firing gets no grace, or a long burst would leave none that
 	// is old enough to judge.
 	overtaken bool
+	// graceFrom, if set, is when the grace begins, in place of At.
+	graceFrom time.Time
 }
 
 // Ledger is all that is kept of a session's transcripts. The zero value is empty.

@@ -25,6 +25,8 @@ const (
 	Blocked Word = "BLOCKED"
 	Missing Word = "MISSING"
 	Pending Word = "PENDING"
+	// Dead is for a hook whose declaration shows that it can never fire, or never start.
+	Dead Word = "DEAD"
 	// Unknown stands for a word that is empty, or that is not a hook's to say.
 	Unknown Word = "UNKNOWN"
 )
@@ -50,7 +52,7 @@ func (w Word) Severity() Severity {
 		return Unsure
 	case Blocked:
 		return Refusal
-	case Mute, Unwakeable, Failed, Timeout, Missing:
+	case Mute, Unwakeable, Failed, Timeout, Missing, Dead:
 		return Error
 	}
 	return Warning
@@ -101,8 +103,7 @@ func last(output string) Line {
 		if !ok {
 			break
 		}
-		// With an escaped quote it is only cited, inside a JSON string.
-		if _, rest := cutWord(after); endsInTag(before) && !strings.HasPrefix(rest, ` reason=\"`) {
+		if endsInTag(before) && !isInJSONString(after) {
 			found, count = after, count+1
 		}
 		output = after
@@ -114,10 +115,30 @@ func last(output string) Line {
 	rest, _, _ = strings.Cut(rest, "\n")
 	reason, detail := cutReason(strings.TrimRight(rest, " \r"))
 	l := Line{Word(word), reason, strings.TrimSpace(detail), count}.Clean()
-	if l.Word == "" || l.Word == Blocked || l.Word == Pending {
+	if l.Word == "" || l.Word == Blocked || l.Word == Pending || l.Word == Dead {
 		l.Word = Unknown
 	}
 	return l
+}
+
+// isInJSONString reports whether a marker is only cited, as in quoted mail. rest is
+// what follows it. The start of the JSON may be long gone, so this goes by what
+// comes next: an escaped quote that opens the reason, or a quote that ends a string.
+func isInJSONString(rest string) bool {
+	if _, afterWord := cutWord(rest); strings.HasPrefix(afterWord, ` reason=\"`) {
+		return true
+	}
+	for i := 0; i < len(rest) && rest[i] != '\n'; i++ {
+		switch rest[i] {
+		case '\\':
+			i++
+		case '"':
+			opensValue := strings.HasSuffix(rest[:i], "reason=")
+			next := strings.TrimLeft(rest[i+1:], " \t\r\n")
+			return !opensValue && next != "" && strings.IndexByte(",}]", next[0]) >= 0
+		}
+	}
+	return false
 }
 
 // Clean makes l safe to show, and lets go of the output that it was cut from.

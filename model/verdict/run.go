@@ -3,6 +3,7 @@ package verdict
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -49,9 +50,21 @@ type Run struct {
 	Exit     int           `json:"exit"`
 	Signal   string        `json:"signal,omitempty"`
 	Line     Line          `json:"verdict,omitzero"`
-	// Complaint is the first line of a failed run's stderr.
-	Complaint string `json:"-"`
-	Async     bool   `json:"-"`
+	// Complaint is the line that matters of a failed run's stderr, or the reason
+	// for a denial. Stderr is the end of that stream, cleaned, in lines.
+	Complaint string `json:"complaint,omitempty"`
+	Stderr    string `json:"stderr,omitempty"`
+	// Accident is set when exit 2 came from a crash, and not from a decision.
+	Accident bool `json:"accident,omitempty"`
+	// Denied is set when it exited 0, and refused by printing JSON.
+	Denied bool `json:"denied,omitempty"`
+	// Request is set for a hook that runs no command, such as an HTTP request.
+	Request bool `json:"-"`
+	// NoStatus is set when the record has no exit status, so that Exit only tells
+	// success from failure. Partial is set when it lacks the run's stderr.
+	NoStatus bool `json:"-"`
+	Partial  bool `json:"-"`
+	Async    bool `json:"-"`
 }
 
 // Record is a run as the wrapper keeps it.
@@ -63,6 +76,8 @@ type Record struct {
 	Command string `json:"command"`
 	// Agent is Claude Code's pid, if that is who ran the hook.
 	Agent int `json:"agent,omitempty"`
+	// Project is the session's folder, where the agent names it.
+	Project string `json:"project,omitempty"`
 	// The rest identifies the wrapper's process.
 	PID       int    `json:"pid"`
 	ProcStart string `json:"proc_start"`
@@ -87,13 +102,21 @@ func (r Run) Result(owes bool) (Word, string) {
 		return Failed, r.explain("ended by " + r.Signal)
 	case r.Ending != Exited:
 		return CannotJudge, "its record has an unknown shape"
+	case r.NoStatus && r.Exit == 1:
+		return Failed, cmp.Or(r.Complaint, "it failed, and no cause is recorded")
+	case r.Denied:
+		return Blocked, "denied: " + cmp.Or(r.Complaint, "no reason given")
+	case r.Exit == 2 && cannotBeRefused(r.Event):
+		return Failed, r.explain("exit 2, though " + r.Event + " cannot be blocked")
+	case r.Exit == 2 && r.Accident:
+		return Failed, r.explain("it crashed, and the agent took that for a refusal")
 	case r.Exit == 2:
 		return Blocked, r.explain("exit 2")
 	case r.Exit != 0:
 		return Failed, r.explain(fmt.Sprint("exit ", r.Exit))
 	case r.Line.Given():
 		return r.Line.Word, r.Line.Reason
-	case owes:
+	case owes && !r.Partial:
 		return Missing, "it exited 0 without the verdict that it owes"
 	}
 	return CannotJudge, "it succeeded, and gives no verdicts"
@@ -107,4 +130,12 @@ func (r Run) explain(end string) string {
 		return end + ": " + r.Complaint
 	}
 	return end
+}
+
+// cannotBeRefused reports whether exit 2 on that event stops nothing.
+func cannotBeRefused(event string) bool {
+	return slices.Contains([]string{
+		SessionStart, SessionEnd, "Setup", "Notification", "SubagentStart", "StopFailure", "PermissionRequest", "PermissionDenied",
+		"PostCompact", "CwdChanged", "FileChanged", "DirectoryAdded", "WorktreeRemove", "InstructionsLoaded", "MessageDisplay",
+	}, event)
 }

@@ -3,9 +3,7 @@ package verdict
 import (
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -17,12 +15,26 @@ type Declared struct {
 	Label, Command string
 	// Words is empty unless the hook runs a command.
 	Words []string
-	Async bool
+	// Direct is set when Words are started with no shell, and ForeignShell when Command
+	// is not for a POSIX one.
+	Direct, ForeignShell bool
+	// Rewakes is set for an Async hook whose exit 2 is meant to wake the model.
+	Async, Rewakes bool
 	// Conditional is set when more than the matcher decides whether it runs.
 	Conditional bool
 	Timeout     time.Duration
 
 	File, PluginRoot string
+	// Line is that of its command in File.
+	Line int
+	// Enforced is set for the hook of a plugin that the managed settings enable.
+	Enforced bool
+	// Findings are what is wrong with it.
+	Findings []Finding
+	// Script is the file that it runs, if that is known and is there. ScriptChanged
+	// is when that file, or its mode, last changed.
+	Script        string
+	ScriptChanged time.Time
 	// Since is when the declaration may last have changed.
 	Since time.Time
 	// DisabledBy is the file that turns the hook off.
@@ -78,7 +90,7 @@ func (l Layers) PluginHooks(project string, installed func() map[string][]Instal
 			continue
 		}
 		for _, hook := range hooksOf(root).Hooks {
-			hook.PluginRoot = root
+			hook.PluginRoot, hook.Enforced = root, l.Managed.Plugins[name]
 			if enabledSince[name].After(hook.Since) {
 				hook.Since = enabledSince[name]
 			}
@@ -118,6 +130,9 @@ func (l Layers) Merge(plugins []Declared) (all []Declared) {
 	add := func(hooks []Declared, disabledBy string) {
 		for _, d := range hooks {
 			d.DisabledBy = disabledBy
+			if d.Enforced {
+				d.DisabledBy = managedOff
+			}
 			all = append(all, d)
 		}
 	}
@@ -127,34 +142,4 @@ func (l Layers) Merge(plugins []Declared) (all []Declared) {
 	}
 	add(plugins, off)
 	return all
-}
-
-// Matcher picks the firings that a hook runs on.
-type Matcher struct {
-	Text    string
-	exact   []string
-	pattern *regexp.Regexp
-}
-
-// NewMatcher reads a matcher as Claude Code does.
-func NewMatcher(event, text string) Matcher {
-	m := Matcher{Text: text}
-	switch {
-	case event == UserPromptSubmit || event == Stop: // these have nothing to match
-		m.Text = ""
-	case strings.Trim(text, wordCharacters+",| ") == "":
-		m.exact = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",| ", r) })
-	case !strings.Contains(text, "(?i") && !strings.Contains(text, "[:"): // these mean something else to JavaScript
-		m.pattern, _ = regexp.Compile(text)
-	}
-	return m
-}
-
-// Matches reports whether the hook surely runs on subject. A matcher that
-// cannot be evaluated matches nothing.
-func (m Matcher) Matches(subject string) bool {
-	if m.Text == "" || m.Text == "*" {
-		return true
-	}
-	return subject != "" && (slices.Contains(m.exact, subject) || (m.pattern != nil && m.pattern.MatchString(subject)))
 }

@@ -10,6 +10,7 @@ import (
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/model/guard"
+	"interlock/sources/claude/internal/settings"
 )
 
 // GuardSetups gives the guard in the user's settings, for each profile that is set up.
@@ -20,7 +21,7 @@ func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
 			return err == nil && info.IsDir(), nil
 		})
 		if isSetUp || err != nil {
-			layers := sessionLayers{user: []layer{readLayer(scope, userSettings(profile))}, managed: a.managedLayers(scope)}
+			layers := sessionLayers{user: []layer{readLayer(scope, userSettings(profile), settings.Own)}, managed: a.managedLayers(scope)}
 			setups = append(setups, declaration(layers, userSettings(profile)))
 		}
 	}
@@ -72,10 +73,8 @@ func declaration(layers sessionLayers, userFile string) guard.Declaration {
 			d.Unseen = l.File
 		}
 	}
-	for _, l := range layers.managed {
-		if l.ManagedOnly && !managed {
-			d.Fault = cmp.Or(d.Fault, "allowManagedHooksOnly in "+l.File+" turns it off")
-		}
+	if policy := mergeManaged(layers.managed); policy.ManagedOnly && !managed {
+		d.Fault = cmp.Or(d.Fault, "allowManagedHooksOnly in "+policy.File+" turns it off")
 	}
 	return d
 }

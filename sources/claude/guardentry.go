@@ -11,6 +11,7 @@ import (
 
 	"interlock/model/text"
 	"interlock/model/verdict"
+	"interlock/sources/claude/internal/settings"
 	"interlock/sources/claude/transcript"
 	"interlock/sources/internal/jsonedit"
 )
@@ -67,7 +68,7 @@ func guardGroup(event, binary string) string {
 func entryFault(hooks []verdict.Declared) string {
 	for _, event := range guardEvents {
 		works := slices.ContainsFunc(hooks, func(d verdict.Declared) bool {
-			return d.Event == event && d.Matcher.Matches("") && !d.Async && !d.Conditional &&
+			return d.Event == event && d.Matcher.Matches("") && !d.Async && !d.Conditional && !isRefused(d) &&
 				d.Command == guardCommand(event, binaryOf(hooks[0].Command))
 		})
 		if !works {
@@ -75,6 +76,13 @@ func entryFault(hooks []verdict.Declared) string {
 		}
 	}
 	return ""
+}
+
+// isRefused reports whether the agent passes over a hook for a fault of the hook's own.
+func isRefused(d verdict.Declared) bool {
+	return slices.ContainsFunc(d.Findings, func(f verdict.Finding) bool {
+		return f.Severity == verdict.LevelDead && f.Code != verdict.CodeFileIgnored
+	})
 }
 
 // parseSettings splits off a byte-order mark, and refuses what is no JSON object.
@@ -85,16 +93,15 @@ func parseSettings(content []byte) (mark, body string, hooks []verdict.Declared,
 	if strings.TrimSpace(body) == "" {
 		return mark, body, nil, nil
 	}
-	var in settings
-	err = explain(json.Unmarshal([]byte(body), &in), []byte(body))
+	err = explain(json.Unmarshal([]byte(body), &json.RawMessage{}), []byte(body))
 	if err == nil && !jsonedit.Root(body).IsObject() {
 		err = errors.New("it must hold a JSON object")
 	}
 	if err != nil {
 		return "", "", nil, fmt.Errorf("it does not parse: %w", err)
 	}
-	f, _ := in.understand("", time.Time{}, nil) // A fault in another hook is not ours to judge here.
-	return mark, body, f.guard, nil
+	parsed, _ := settings.Parse("", []byte(body), time.Time{}, settings.Own) // Other faults are not ours to judge here.
+	return mark, body, withGuardApart(parsed).guard, nil
 }
 
 // WithGuard gives the content of a settings file with the guard's two hooks in it.

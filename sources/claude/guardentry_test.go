@@ -83,8 +83,8 @@ func TestWhatWasAddedBesideTheGuardStays(t *testing.T) {
 
 func TestSettingsThatDoNotParseAreRefused(t *testing.T) {
 	for text, cause := range map[string]string{
-		`{"a": 1,}`: "line 1", "{\n// note\n}": "line 2", `[]`: "must not be a JSON array", `null`: "JSON object", "\xff\xfe{\x00}\x00": "UTF-16",
-		`{"hooks": []}`: "hooks must not be", `{"hooks": null}`: "JSON object", `{"hooks": {"PreToolUse": null}}`: "JSON array",
+		`{"a": 1,}`: "line 1", "{\n// note\n}": "line 2", `[]`: "must hold a JSON object", `null`: "JSON object", "\xff\xfe{\x00}\x00": "UTF-16",
+		`{"hooks": []}`: `"hooks" must be a JSON object`, `{"hooks": null}`: "JSON object", `{"hooks": {"PreToolUse": null}}`: "JSON array",
 	} {
 		if _, err := new(Agent).WithGuard([]byte(text), "/bin/interlock"); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", text, err, cause)

@@ -15,6 +15,7 @@ import (
 
 	"interlock/model/guard"
 	"interlock/model/verdict"
+	"interlock/sources/claude/internal/settings"
 	"interlock/sources/claude/transcript"
 	"interlock/sources/internal/file"
 	"interlock/sources/procs"
@@ -160,7 +161,7 @@ func (a *Agent) HearsUnannounced(pid int) bool {
 
 // ToolTimeout is how long the agent lets the guard hold a tool call.
 func (a *Agent) ToolTimeout() time.Duration {
-	f, _ := readSettingsFile(userSettings(a.ownProfiles[0]))
+	f, _ := readSettingsFile(userSettings(a.ownProfiles[0]), settings.Own)
 	for _, hook := range f.guard {
 		if hook.Event == verdict.PreToolUse && hook.Timeout > 0 {
 			return hook.Timeout

@@ -1,13 +1,13 @@
 package claude
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,55 +15,10 @@ import (
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
+	"interlock/model/verdict"
+	"interlock/sources/claude/internal/settings"
 	"interlock/sources/internal/file"
-	"interlock/sources/procs"
 )
-
-// arguments is the command line that a session was started with.
-type arguments []string
-
-func argumentsOf(scope *core.Scope, session *consent.Registration) arguments {
-	if !scope.IsHere(session) {
-		return nil
-	}
-	name := "/proc/" + strconv.Itoa(session.PID) + "/cmdline of " + session.ProcStart
-	args, _ := evidence.Unwatched(scope.Cache, name, func(string) (arguments, error) { return procs.System{}.Args(session.PID), nil })
-	return args
-}
-
-// value is what follows the last use of a flag.
-func (args arguments) value(flag string) (value string, given bool) {
-	for i, arg := range args {
-		if arg == "--" {
-			break
-		}
-		if joined, ok := strings.CutPrefix(arg, flag+"="); ok {
-			value, given = joined, true
-		} else if arg == flag {
-			value, given = strings.Join(args[i+1:min(i+2, len(args))], ""), true
-		}
-	}
-	return value, given
-}
-
-// firstOf is the first of the flags that is given, or "".
-func (args arguments) firstOf(flags ...string) string {
-	for _, flag := range flags {
-		if _, given := args.value(flag); given {
-			return flag
-		}
-	}
-	return ""
-}
-
-// skips gives the flag by which a session leaves out the user's, the project's or
-// the local settings, or "".
-func (args arguments) skips(source string) string {
-	if sources, given := args.value("--setting-sources"); given && !slices.Contains(strings.Split(strings.ReplaceAll(sources, " ", ""), ","), source) {
-		return "--setting-sources"
-	}
-	return args.firstOf("--restricted")
-}
 
 // layer is one settings file, and why it cannot be relied on, if it cannot.
 type layer struct {
@@ -73,12 +28,12 @@ type layer struct {
 
 // unknown reports whether the agent may find in it what we do not.
 func (l layer) unknown() bool {
-	_, invalid := errors.AsType[*json.SyntaxError](l.err)
-	return l.err != nil && !invalid
+	_, rejected := errors.AsType[settings.Rejected](l.err)
+	return l.err != nil && !rejected
 }
 
-func readLayer(scope *core.Scope, path string) layer {
-	f, err := evidence.File(scope.Cache, path, readSettingsFile)
+func readLayer(scope *core.Scope, path string, kind settings.Kind) layer {
+	f, err := evidence.File(scope.Cache, path, func(path string) (settingsFile, error) { return readSettingsFile(path, kind) })
 	if errors.Is(err, evidence.ErrOverdue) {
 		err = fmt.Errorf("%s cannot be read: %w", path, err)
 	}
@@ -99,15 +54,17 @@ func userSettings(profile string) string { return filepath.Join(profile, "settin
 
 func (a *Agent) sessionLayers(scope *core.Scope, session *consent.Registration, args arguments) (l sessionLayers) {
 	add := func(list *[]layer, source, path string) {
-		if args.skips(source) == "" && filepath.IsAbs(path) {
-			*list = append(*list, readLayer(scope, path))
+		// In the home directory, the project's file is the user's.
+		isRead := slices.ContainsFunc(l.user, func(user layer) bool { return user.File == path })
+		if args.skips(source) == "" && filepath.IsAbs(path) && !isRead {
+			*list = append(*list, readLayer(scope, path, settings.Own))
 		}
 	}
 	add(&l.user, "user", userSettings(session.Profile))
 	add(&l.project, "project", filepath.Join(session.Cwd, ".claude", "settings.json"))
 	// A project that does not answer is asked nothing more.
 	if len(l.project) == 0 || !errors.Is(l.project[0].err, evidence.ErrOverdue) {
-		if root := gitRoot(scope, session.Cwd); root != session.Cwd {
+		if root := mainCheckout(scope, session.Cwd); root != session.Cwd {
 			add(&l.project, "local", filepath.Join(root, ".claude", "settings.local.json"))
 		}
 		add(&l.project, "local", filepath.Join(session.Cwd, ".claude", "settings.local.json"))
@@ -122,15 +79,13 @@ func (a *Agent) sessionLayers(scope *core.Scope, session *consent.Registration, 
 // flagLayer is the value of --settings, which is JSON or a file that is read only once.
 func flagLayer(scope *core.Scope, session *consent.Registration, value string) layer {
 	if strings.HasPrefix(strings.TrimSpace(value), "{") {
-		var in settings
-		err := json.Unmarshal([]byte(value), &in)
-		f, err := in.understand("--settings", time.Time{}, err)
-		return layer{f, err}
+		parsed, err := settings.Parse("--settings", []byte(value), time.Time{}, settings.Own)
+		return layer{withGuardApart(parsed), err}
 	}
 	if !filepath.IsAbs(value) {
 		value = filepath.Join(session.Cwd, value)
 	}
-	l := readLayer(scope, value)
+	l := readLayer(scope, value, settings.Own)
 	if l.Modified.IsZero() || l.Modified.UnixMilli() > session.StartedAt {
 		l.settingsFile = settingsFile{}
 		l.File, l.err = value, fmt.Errorf("%s has changed since the session read it", value)
@@ -144,19 +99,43 @@ func (a *Agent) managedLayers(scope *core.Scope) []layer {
 	if !filepath.IsAbs(path) {
 		return nil
 	}
-	layers := []layer{readLayer(scope, path)}
+	layers := []layer{readLayer(scope, path, settings.Managed)}
 	for _, dropIn := range list(scope.Apart(), strings.TrimSuffix(path, ".json")+".d", ".json") {
-		layers = append(layers, readLayer(scope, dropIn))
+		if !strings.HasPrefix(filepath.Base(dropIn), ".") {
+			layers = append(layers, readLayer(scope, dropIn, settings.Managed))
+		}
 	}
 	return layers
 }
 
-// gitRoot is the top of the repository that dir lies in, or else dir.
-func gitRoot(scope *core.Scope, dir string) string {
+// mergeManaged makes one file of the administrator's, in which a later one overrides an
+// earlier. It is named after the one that turns hooks off, if one does.
+func mergeManaged(layers []layer) verdict.Settings {
+	merged := verdict.Settings{Plugins: map[string]bool{}}
+	for _, l := range layers {
+		merged.Hooks = append(merged.Hooks, l.Hooks...)
+		maps.Copy(merged.Plugins, l.Plugins)
+		merged.DisableAll = cmp.Or(l.DisableAll, merged.DisableAll)
+		if l.SaysManagedOnly {
+			merged.ManagedOnly = l.ManagedOnly
+		}
+		if l.ManagedOnly || (l.DisableAll != nil && *l.DisableAll) {
+			merged.File = l.File
+		}
+		if l.Modified.After(merged.Modified) {
+			merged.Modified = l.Modified
+		}
+	}
+	return merged
+}
+
+// mainCheckout is the top of the repository that dir lies in, or else dir. For a
+// worktree it is the top of the checkout that the worktree was made from.
+func mainCheckout(scope *core.Scope, dir string) string {
 	root, err := evidence.Unwatched(scope.Cache, filepath.Join(dir, ".git"), func(string) (string, error) {
 		for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
 			if _, err := os.Lstat(filepath.Join(top, ".git")); !file.Missing(err) {
-				return top, nil
+				return cmp.Or(worktreeOrigin(top), top), nil
 			}
 		}
 		return dir, nil
@@ -165,4 +144,19 @@ func gitRoot(scope *core.Scope, dir string) string {
 		return dir
 	}
 	return root
+}
+
+// worktreeOrigin reads a worktree's .git, which is a file that points into the main
+// checkout's. It gives "" for anything else.
+func worktreeOrigin(top string) string {
+	content, _, _ := file.Read(filepath.Join(top, ".git"))
+	gitDir := strings.TrimSpace(strings.TrimPrefix(string(content), "gitdir:"))
+	if !filepath.IsAbs(gitDir) {
+		gitDir = filepath.Join(top, gitDir)
+	}
+	origin, isWorktree := strings.CutSuffix(filepath.Dir(gitDir), "/.git/worktrees")
+	if !isWorktree {
+		return ""
+	}
+	return origin
 }

@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -115,9 +116,10 @@ func (a *Agent) waitsAtDialog(scope *core.Scope, l launch) bool {
 	if err != nil || !filepath.IsAbs(l.dir) {
 		return false
 	}
-	settings := scope.Apart()
-	a.layers(settings, l.profile, l.dir)
-	return !trusted.cover(l.dir) || len(settings.Problems()) > 0
+	layers := a.sessionLayers(scope, &consent.Registration{Profile: l.profile, Cwd: l.dir}, nil)
+	return !trusted.cover(l.dir) || slices.ContainsFunc(layers.weakestFirst(), func(l layer) bool {
+		return (l.err != nil && !errors.Is(l.err, evidence.ErrOverdue)) || malformedEntry(l.Hooks) != nil
+	})
 }
 
 type trustedDirs map[string]bool

@@ -62,7 +62,7 @@ type entry struct {
 
 // ReadEntry reads one file of Claude Code's registry.
 func ReadEntry(path string) (consent.Registration, error) {
-	e, _, err := file.ReadEntry[entry](path)
+	e, info, err := file.ReadEntry[entry](path)
 	if err == nil && (e.PID <= 0 || (e.Socket == "" && e.Cwd == "")) {
 		err = errors.New("it has no pid, or neither a socket nor a directory")
 	}
@@ -76,7 +76,8 @@ func ReadEntry(path string) (consent.Registration, error) {
 	return consent.Registration{
 		PID: e.PID, ProcStart: e.ProcStart, PIDDomain: e.PIDDomain, Socket: e.Socket, Cwd: e.Cwd,
 		Name: e.Name, SessionID: e.SessionID, Status: e.Status, WaitingFor: e.WaitingFor, Tmux: e.Tmux,
-		Version: e.Version, StartedAt: e.StartedAt, PromptedAt: e.PromptedAt, Background: background, RemoteControlled: e.Bridge != "",
+		Version: e.Version, StartedAt: e.StartedAt, PromptedAt: e.PromptedAt, WrittenAt: info.ModTime().UnixMilli(),
+		Background: background, RemoteControlled: e.Bridge != "",
 		// A spare that is at work, whoever set it to, is a session.
 		Spare: e.Spare && e.PromptedAt == 0 && e.Status != "busy" && e.Status != "waiting",
 		Path:  path, Profile: filepath.Dir(filepath.Dir(path)),

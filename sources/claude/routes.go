@@ -46,11 +46,11 @@ func (a *Agent) Inbound(scope *core.Scope, session *consent.Registration, withTr
 // The values of crossSessionInbound, from the most open to the strictest.
 var inboundValues = []string{"accept", "hold", "refuse"}
 
-func strictness(l layer) int { return slices.Index(inboundValues, l.inbound) }
+func strictness(l layer) int { return slices.Index(inboundValues, l.Inbound) }
 
 // peersRoute goes by crossSessionInbound. The strongest of the user's, the flag's and
-// the managed settings decides, and a project can only be stricter. A file that is
-// not valid JSON says nothing.
+// the managed settings decides, and a project can only be stricter. A file that the
+// agent rejects says nothing.
 func peersRoute(session *consent.Registration, layers sessionLayers) guard.Route {
 	if session.Socket == "" {
 		return guard.Route{Route: guard.Peers, State: guard.Closed, Reason: "it has no socket for messages"}
@@ -66,21 +66,21 @@ func peersRoute(session *consent.Registration, layers sessionLayers) guard.Route
 	}
 	for _, l := range layers.project {
 		switch {
-		case l.unknown() && deciding.inbound != "refuse":
+		case l.unknown() && deciding.Inbound != "refuse":
 			doubt = l.err
-		case l.err == nil && l.inbound == "refuse":
+		case l.err == nil && l.Inbound == "refuse":
 			deciding, doubt = l, nil
 		case l.err == nil && strictness(l) > strictness(deciding):
 			deciding = l
 		}
 	}
-	bySetting := fmt.Sprintf("crossSessionInbound is %q in %s", deciding.inbound, deciding.File)
+	bySetting := fmt.Sprintf("crossSessionInbound is %q in %s", deciding.Inbound, deciding.File)
 	switch {
 	case doubt != nil:
 		return guard.Route{Route: guard.Peers, State: guard.Unknown, Reason: doubt.Error()}
-	case deciding.inbound == "refuse":
+	case deciding.Inbound == "refuse":
 		return guard.Route{Route: guard.Peers, State: guard.Closed, Reason: bySetting}
-	case deciding.inbound == "hold":
+	case deciding.Inbound == "hold":
 		return guard.Route{Route: guard.Peers, State: guard.Asks, Reason: bySetting}
 	}
 	return guard.Route{Route: guard.Peers, State: guard.Open, Reason: "any other session or script of yours can send it a message"}

@@ -6,159 +6,87 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"slices"
 	"strings"
-	"time"
 
 	"interlock/model/verdict"
+	"interlock/sources/claude/internal/settings"
 	"interlock/sources/claude/transcript"
-	"interlock/sources/internal/file"
 )
 
-type settings struct {
-	Hooks map[string][]struct {
-		Matcher string    `json:"matcher"`
-		Hooks   []handler `json:"hooks"`
-	} `json:"hooks"`
-	DisableAll  *bool `json:"disableAllHooks"`
-	ManagedOnly bool  `json:"allowManagedHooksOnly"`
-	// A plugin is enabled by true, or by a list of versions.
-	Plugins map[string]json.RawMessage `json:"enabledPlugins"`
-	Inbound json.RawMessage            `json:"crossSessionInbound"`
-}
-
-// settingsFile is all that is kept of one settings file. The guard's own hooks
-// are kept apart from the user's.
+// settingsFile is one settings file, with the guard's own hooks kept apart from the user's.
 type settingsFile struct {
-	verdict.Settings
+	settings.Content
 	guard []verdict.Declared
-	// inbound is the value of crossSessionInbound, if that is a string.
-	inbound string
 	// mentionsGuard is set when a file that does not parse seems to declare the guard.
 	mentionsGuard bool
 }
 
-// longestTimeout, in seconds, keeps a time-out within what a Duration can hold.
-const longestTimeout = 365 * 86400
+func withGuardApart(f settings.Content) settingsFile {
+	apart := settingsFile{Content: f}
+	apart.Hooks = nil
+	for _, d := range f.Hooks {
+		if strings.Contains(d.Command, transcript.GuardMark) {
+			apart.guard = append(apart.guard, d)
+		} else {
+			apart.Hooks = append(apart.Hooks, d)
+		}
+	}
+	return apart
+}
 
-type handler struct {
-	Type          string   `json:"type"`
-	Command       string   `json:"command"`
-	Args          []string `json:"args"`
-	URL           string   `json:"url"`
-	Prompt        string   `json:"prompt"`
-	StatusMessage string   `json:"statusMessage"`
-	If            string   `json:"if"`
-	Once          bool     `json:"once"`
-	Async         bool     `json:"async"`
-	AsyncRewake   bool     `json:"asyncRewake"`
-	Timeout       float64  `json:"timeout"`
+func readSettingsFile(path string, kind settings.Kind) (settingsFile, error) {
+	content, modified, err := settings.ReadFile(path)
+	if err != nil {
+		return settingsFile{}, err
+	}
+	parsed, err := settings.Parse(path, content, modified, kind)
+	f := withGuardApart(parsed)
+	f.mentionsGuard = err != nil && bytes.Contains(content, []byte(transcript.GuardMark))
+	return f, err
 }
 
 // ReadSettings reads what a settings file or a plugin's hooks.json says about
 // hooks, and keeps nothing else of it. A file that is not there declares none.
 // Beside an error come the hooks that could be understood.
 func ReadSettings(path string) (verdict.Settings, error) {
-	f, err := readSettingsFile(path)
-	return f.Settings, err
+	f, err := readSettingsFile(path, settings.Own)
+	f.File = path
+	return f.Settings, cmp.Or(err, malformedEntry(f.Hooks))
 }
 
-func readSettingsFile(path string) (settingsFile, error) {
-	in, modified, err := decode[settings](path)
-	f, err := in.understand(path, modified, err)
-	if err != nil {
-		content, _, _ := file.Read(path)
-		f.mentionsGuard = bytes.Contains(content, []byte(transcript.GuardMark))
-	}
-	return f, err
-}
-
-// understand adds its own faults to err, which is from decoding.
-func (in settings) understand(path string, modified time.Time, err error) (s settingsFile, _ error) {
-	s.Settings = verdict.Settings{File: path, Modified: modified, DisableAll: in.DisableAll, ManagedOnly: in.ManagedOnly, Plugins: map[string]bool{}}
-	_ = json.Unmarshal(in.Inbound, &s.inbound) // Any other value is ignored.
-	for name, value := range in.Plugins {
-		s.Plugins[name] = string(value) == "true" || value[0] == '['
-	}
-	for _, event := range slices.Sorted(maps.Keys(in.Hooks)) {
-		for _, group := range in.Hooks[event] {
-			if group.Hooks == nil {
-				err = cmp.Or(err, fmt.Errorf(`%s: an entry under %s has no "hooks" list`, path, event))
-			}
-			matcher := verdict.NewMatcher(event, group.Matcher)
-			for _, h := range group.Hooks {
-				d := h.declared()
-				if d.Command == "" {
-					err = cmp.Or(err, fmt.Errorf("%s: a hook under %s has no command, or an unknown type (%q)", path, event, h.Type))
-					continue
-				}
-				d.Event, d.Matcher, d.File, d.Since = event, matcher, path, modified
-				if strings.Contains(d.Command, transcript.GuardMark) {
-					s.guard = append(s.guard, d)
-				} else {
-					s.Hooks = append(s.Hooks, d)
-				}
+// malformedEntry describes the first entry whose shape the agent refuses, or is nil.
+func malformedEntry(hooks []verdict.Declared) error {
+	for _, d := range hooks {
+		for _, finding := range d.Findings {
+			if finding.Code == settings.CodeMalformed {
+				return settings.Rejected{Finding: finding}
 			}
 		}
 	}
-	return s, err
-}
-
-func (h handler) declared() verdict.Declared {
-	d := verdict.Declared{
-		Async: h.Async || h.AsyncRewake, Conditional: h.If != "" || h.Once,
-		Timeout: time.Duration(max(min(h.Timeout, longestTimeout), 0) * float64(time.Second)),
-	}
-	switch {
-	case slices.Contains([]string{"http", "prompt", "agent", "mcp_tool"}, h.Type):
-		d.Command = cmp.Or(h.URL, h.Prompt, h.Type)
-	case h.Type != "command" && h.Type != "":
-	case h.Args != nil && h.Command != "":
-		d.Words = append([]string{h.Command}, h.Args...)
-		d.Command = strings.Join(d.Words, " ")
-	default:
-		d.Command, d.Words = h.Command, verdict.Split(h.Command)
-	}
-	d.Label = verdict.Label(cmp.Or(h.StatusMessage, d.Command))
-	return d
-}
-
-type installed struct {
-	Plugins map[string][]struct {
-		InstallPath string `json:"installPath"`
-		ProjectPath string `json:"projectPath"`
-	} `json:"plugins"`
+	return nil
 }
 
 // ReadPlugins reads installed_plugins.json.
 func ReadPlugins(path string) (map[string][]verdict.Install, error) {
-	in, _, err := decode[installed](path)
+	var installed struct {
+		Plugins map[string][]struct {
+			InstallPath string `json:"installPath"`
+			ProjectPath string `json:"projectPath"`
+		} `json:"plugins"`
+	}
+	content, _, err := settings.ReadFile(path)
+	if len(bytes.TrimSpace(content)) > 0 {
+		if fault := explain(json.Unmarshal(content, &installed), content); fault != nil {
+			err = fmt.Errorf("%s cannot be read: %w", path, fault)
+		}
+	}
 	plugins := map[string][]verdict.Install{}
-	for name, installs := range in.Plugins {
+	for name, installs := range installed.Plugins {
 		for _, i := range installs {
 			plugins[name] = append(plugins[name], verdict.Install{Root: i.InstallPath, Project: i.ProjectPath})
 		}
 	}
 	return plugins, err
-}
-
-func decode[T settings | installed](path string) (content T, modified time.Time, err error) {
-	data, info, err := file.Read(path)
-	if file.Missing(err) {
-		if _, linkErr := os.Lstat(path); linkErr != nil {
-			return content, modified, nil
-		}
-		err = errors.New("it is a link to a file that does not exist")
-	}
-	if err == nil && len(bytes.TrimSpace(data)) > 0 {
-		modified, err = info.ModTime().Truncate(time.Millisecond), explain(json.Unmarshal(data, &content), data)
-	}
-	if err != nil {
-		err = fmt.Errorf("%s cannot be read: %w", path, err)
-	}
-	return content, modified, err
 }
 
 func explain(err error, data []byte) error {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/statefiles/internal/disk"
 )
@@ -126,7 +127,7 @@ func (Store) Read(path string) (runs []verdict.Record, err error) {
 		}
 		w := wrapper{e.PID, e.ProcStart}
 		if !seen[w] && count[seriesOf(e.Record)] < verdict.History {
-			e.Line = e.Line.Clean()
+			e.Line, e.Complaint = e.Line.Clean(), text.Cut(e.Complaint, verdict.ReasonLimit)
 			runs = append(runs, e.Record)
 			count[seriesOf(e.Record)]++
 		}

@@ -8,6 +8,7 @@ import (
 
 	"interlock/cmd/internal/alert"
 	"interlock/cmd/internal/demo"
+	"interlock/cmd/internal/editor"
 	"interlock/cmd/internal/remote"
 	"interlock/cmd/internal/tmux"
 	"interlock/cmd/internal/wire"
@@ -22,6 +23,7 @@ const consoleLogLines = 300
 // terminal finds the screen and the keyboard, if there are both.
 func terminal() (screen tui.Terminal, ok bool) {
 	screen = tui.Terminal{Out: os.Stdout, In: os.Stdin, Environ: os.Environ(), Jump: tmux.Jump}
+	screen.Edit = func(file string, line int) tui.Editor { return editor.At(file, line) }
 	if !term.IsTerminal(os.Stdout.Fd()) || os.Getenv("TERM") == "dumb" {
 		return screen, false
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) hookCommand() *cobra.Command {
-	return parent("hook", "Wrap, list and write hooks that always leave a verdict", a.hookRunCommand(), a.hookListCommand(), &cobra.Command{
+	return parent("hook", "Check, list, wrap and write hooks", a.hookCheckCommand(), a.hookRunCommand(), a.hookListCommand(), &cobra.Command{
 		Use: "shell", Short: "Print the helper that a bash or dash hook sources to give its verdict", Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
 			_, err := io.WriteString(a.out, hookrun.Shell)
@@ -32,7 +32,8 @@ func (a *app) hookRunCommand() *cobra.Command {
 		Short: "Run a hook, and record its start and its result",
 		Long: `Run CMD as a hook of Claude Code, Codex or Gemini CLI. Input, output, signals and
 the exit status pass through. The start is recorded first, so a run that is
-killed shows as MISSING. If CMD prints no verdict, one CANNOT-JUDGE line is added.`,
+killed shows as MISSING. If CMD prints no verdict, the run is CANNOT-JUDGE, and a
+line says so wherever the agent would not act on it.`,
 		RunE: a.run(func(_ *cobra.Command, argv []string) error {
 			verdicts := map[string]*os.File{"stdout": os.Stdout, "stderr": os.Stderr}[stream]
 			if verdicts == nil {
@@ -49,10 +50,11 @@ killed shows as MISSING. If CMD prints no verdict, one CANNOT-JUDGE line is adde
 			return exit(hookrun.Hook{
 				Argv: argv, Name: name, Verdicts: verdicts, Machine: place.Machine, Record: record,
 				AgentSession: agent.SessionID, AgentPID: agent.PID,
+				Project: os.Getenv("CLAUDE_PROJECT_DIR"), ReadsStderr: os.Getenv("GEMINI_SESSION_ID") != "",
 			}.Run())
 		}),
 	})
-	cmd.Flags().StringVar(&name, "name", "", "what to call the hook (default: its program's file name)")
+	cmd.Flags().StringVar(&name, "name", "", "what to call the hook (default: its script's file name)")
 	cmd.Flags().StringVar(&stream, "stream", "stderr", "where an added verdict goes")
 	return cmd
 }

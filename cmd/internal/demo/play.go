@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"interlock/cmd/internal/child"
@@ -19,9 +20,9 @@ const (
 func (s *stage) setUp() {
 	s.write("src/web/.pad.toml", "[push]\nauto_arm = true\n")
 	for project, hook := range map[string]string{"api": "check-relay.sh", "web": "check-relay.sh", "docs": "lint.sh", "etl": "sync-inbox.sh"} {
-		s.write("src/"+project+"/.claude/settings.json",
-			`{"hooks": {"PostToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "~/hooks/`+hook+`"}]}]}}`)
+		s.hook(project, "PostToolUse", "Bash", hook)
 	}
+	s.hook("ml", "PreToolUse", "bash", "guard.sh") // The matcher is wrong, so it never runs.
 	s.agent("api-91", "api", "busy", nil)
 	s.agent("web-12", "web", "waiting", nil)
 	s.agent("docs-07", "docs", "idle", nil)
@@ -57,6 +58,23 @@ func (s *stage) setUp() {
 	} {
 		s.write("src/api/.claude/"+file+".json", content)
 	}
+}
+
+// hook declares a project's one hook, and writes its script.
+func (s *stage) hook(project, event, matcher, script string) {
+	s.write("hooks/"+script, "#!/bin/sh\n")
+	s.check(os.Chmod(filepath.Join(s.home, "hooks", script), 0o700))
+	s.write("src/"+project+"/.claude/settings.json", fmt.Sprintf(`{
+  "hooks": {
+    %q: [
+      {
+        "matcher": %q,
+        "hooks": [{"type": "command", "command": "~/hooks/%s"}]
+      }
+    ]
+  }
+}
+`, event, matcher, script))
 }
 
 // play loops through the scenes, one every three seconds.

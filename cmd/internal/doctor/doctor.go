@@ -19,6 +19,7 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/text"
+	"interlock/model/verdict"
 	"interlock/sources/watch"
 )
 
@@ -199,17 +200,33 @@ func (e *exam) guard(s model.Snapshot) {
 
 func (e *exam) hooks(s model.Snapshot) {
 	hooks, problems := e.HookList()
-	unreadable := e.problems("hooks", problems, func(model.Problem) bool { return true })
-	if e.problems("hooks", s.Problems, func(p model.Problem) bool { return p.Code == model.HookFailing.Code }) || unreadable {
-		return
-	}
-	owing := 0
+	faulty := e.problems("hooks", problems, func(model.Problem) bool { return true })
+	faulty = e.problems("hooks", s.Problems, func(p model.Problem) bool { return p.Code == model.HookFailing.Code }) || faulty
+	var owing, warned, acked int
 	for _, h := range hooks {
+		isAcked := slices.ContainsFunc(s.Acked, func(p model.Problem) bool { return p.ID == h.ProblemID() })
+		switch {
+		case h.InIgnoredFile():
+		case isAcked:
+			acked++
+		case h.Verdict == verdict.Dead: // This directory's count too, though no session has them.
+			faulty = true
+			e.add(Fail, "hooks", model.HookDead.Advice, "%s", h.WhyDead())
+		case len(h.Findings) > 0:
+			warned++
+		}
 		if h.Owes {
 			owing++
 		}
 	}
-	e.add(OK, "hooks", "", "%s configured, %d owing a verdict, none failing", text.Count(len(hooks), "hook"), owing)
+	if warned > 0 {
+		e.add(Warn, "hooks", "Run `interlock hook check` in the project, or see the Hooks view.", "there are warnings on %s", text.Count(warned, "hook"))
+	}
+	if acked > 0 {
+		e.add(Note, "hooks", "", "the failure of %s is acked", text.Count(acked, "hook"))
+	} else if !faulty {
+		e.add(OK, "hooks", "", "%s configured, %d owing a verdict, none failing", text.Count(len(hooks), "hook"), owing)
+	}
 }
 
 func (e *exam) hosts(hosts []model.Host) {

@@ -5,14 +5,19 @@
 #     [RELAY] VERDICT=WORD reason="REASON"DETAIL
 #
 # WORD is CANNOT-JUDGE until the hook calls `relay_verdict_set WORD REASON [DETAIL]`.
+# The three are kept in RELAY_VERDICT, RELAY_VERDICT_REASON and RELAY_VERDICT_DETAIL,
+# which the hook may also read and assign.
 # The line goes to stderr if RELAY_VERDICT_STREAM=stderr is set before sourcing.
 
 # A subshell keeps its parent's $$, so sourcing again there changes nothing either.
 if [ "${_relay_owner-}" != "$$" ]; then
 	_relay_owner=$$
 	_relay_stream=${RELAY_VERDICT_STREAM-}
-	_relay_word=CANNOT-JUDGE
-	_relay_rest='reason="the hook set no verdict"'
+	RELAY_VERDICT=CANNOT-JUDGE
+	RELAY_VERDICT_REASON='the hook set no verdict'
+	RELAY_VERDICT_DETAIL=
+	# _relay_set is the last word that did not come by an assignment.
+	_relay_set=$RELAY_VERDICT
 	# A subshell cannot set its parent's variables, so it leaves its verdict here.
 	_relay_note=${XDG_RUNTIME_DIR:-${HOME:-/nonexistent}}/.relay-verdict.$$
 
@@ -21,8 +26,10 @@ if [ "${_relay_owner-}" != "$$" ]; then
 	}
 
 	relay_verdict_set() {
-		_relay_word=${1-}
-		_relay_rest="reason=\"${2-}\"${3-}"
+		RELAY_VERDICT=${1-}
+		RELAY_VERDICT_REASON=${2-}
+		RELAY_VERDICT_DETAIL=${3-}
+		_relay_set=$RELAY_VERDICT
 		_relay_pid=${BASHPID-}
 		if [ -z "$_relay_pid" ] && [ -r /proc/self/stat ]; then
 			IFS=' ' read -r _relay_pid _relay_unused </proc/self/stat || :
@@ -30,7 +37,7 @@ if [ "${_relay_owner-}" != "$$" ]; then
 		if [ "${_relay_pid:-$$}" = "$$" ]; then
 			_relay_drop_note
 		else
-			(umask 077 && printf '%s\n%s' "$_relay_word" "$_relay_rest" >|"$_relay_note") 2>/dev/null || :
+			(umask 077 && printf '%s\nreason="%s"%s' "${1-}" "${2-}" "${3-}" >|"$_relay_note") 2>/dev/null || :
 		fi
 	}
 
@@ -39,10 +46,13 @@ if [ "${_relay_owner-}" != "$$" ]; then
 		trap - EXIT
 		if [ -n "${_relay_printed-}" ]; then return 0; fi
 		_relay_printed=$$
-		if [ -s "$_relay_note" ]; then
+		_relay_word=${RELAY_VERDICT-CANNOT-JUDGE}
+		_relay_rest="reason=\"${RELAY_VERDICT_REASON-}\"${RELAY_VERDICT_DETAIL-}"
+		# Whether an assignment or a subshell came last is not known, so bad news wins.
+		if [ -s "$_relay_note" ] && { [ "$_relay_word" = "$_relay_set" ] || [ "$_relay_word" = HEALTHY ]; }; then
 			{ IFS= read -r _relay_word && _relay_rest=$(cat); } <"$_relay_note" || _relay_word=CANNOT-JUDGE
-			_relay_drop_note
 		fi
+		_relay_drop_note
 		if [ -n "$1" ] && [ "$_relay_word" = HEALTHY ]; then
 			_relay_word=CANNOT-JUDGE
 			_relay_rest="reason=\"the hook $1 after its check had passed\""
@@ -56,6 +66,11 @@ if [ "${_relay_owner-}" != "$$" ]; then
 
 	_relay_on_exit() {
 		if [ "$1" = 0 ]; then _relay_finish ''; else _relay_finish "exited $1"; fi
+	}
+
+	# A hook that has an EXIT trap of its own calls this from there.
+	relay_emit_verdict() {
+		_relay_on_exit "$?"
 	}
 
 	# The hook still dies of its signal. Only bash survives one, and that is QUIT.

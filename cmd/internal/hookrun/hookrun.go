@@ -1,6 +1,7 @@
 // Package hookrun runs a hook so that it always leaves a result, and holds the
 // shell helper that hooks source. To the agent and to the hook, the wrapper
-// shows only by the verdict that it adds when the hook gave none.
+// shows only by the verdict that it adds when the hook gave none, and it adds
+// that only where no agent would act on it.
 package hookrun
 
 import (
@@ -13,6 +14,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -41,7 +43,11 @@ type Hook struct {
 	// AgentSession and AgentPID are what the environment says of the agent, if anything.
 	AgentSession string
 	AgentPID     int
-	Record       func(verdict.Record) error
+	// Project is the session's folder, if the environment names it.
+	Project string
+	// ReadsStderr is set under an agent that takes stderr for the answer when stdout is empty.
+	ReadsStderr bool
+	Record      func(verdict.Record) error
 }
 
 // Run runs the hook and returns its exit status. If a signal ends the hook, the
@@ -52,16 +58,16 @@ func (h Hook) Run() int {
 	crash.Go(func() { caught <- catchSignals() })
 	in := peek(os.Stdin)
 	rec, began := h.start(in), time.Now()
-	if err := h.Record(rec); err != nil {
-		fmt.Fprintln(os.Stderr, "interlock: this run is not recorded:", text.Clean(err.Error()))
-	}
+	recordErr := h.Record(rec)
 
 	out, status, told, err := h.supervise(in, <-caught)
 	rec.At, rec.Duration, rec.Ending, rec.Exit = time.Now().UTC(), time.Since(began), verdict.Exited, status.ExitStatus()
 	ending := fmt.Sprint("exited ", rec.Exit)
+	stdout, stderr := out.tails()
 	switch {
 	case err != nil:
-		fmt.Fprintln(os.Stderr, "interlock:", text.Clean(h.Argv[0]+" cannot be run: "+explain(h.Argv[0], err)))
+		stderr = "interlock: " + text.Clean(h.Argv[0]+" cannot be run: "+explain(h.Argv[0], err))
+		fmt.Fprintln(os.Stderr, stderr) // A shell would have said something too.
 		rec.Exit, ending = 126, "could not be started, and so ended"
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
 			rec.Exit = 127
@@ -75,10 +81,26 @@ func (h Hook) Run() int {
 	}
 	own := out.verdict()
 	rec.Line = cmp.Or(own, verdict.Line{Word: verdict.CannotJudge, Reason: "the hook " + ending + " without a verdict", Count: 1})
-	_ = h.Record(rec) // if this fails, the start is left to show as MISSING
-	if !own.Given() {
-		out.add(h.Verdicts, fmt.Sprintf("[RELAY] VERDICT=%s reason=\"%s\"\n", rec.Line.Word, rec.Line.Reason))
+	if rec.Exit != 0 {
+		rec.Fail(strings.Join(h.Argv, " "), stderr)
+	} else {
+		rec.Complaint, rec.Denied = denial(stdout)
 	}
+	_ = h.Record(rec) // if this fails, the start is left to show as MISSING
+
+	e := audience{in.event != "", h.ReadsStderr || in.stamped, rec.Exit == 0 && told == 0, stdout}
+	if recordErr != nil && e.ignoresStderr() {
+		out.add(os.Stderr, "interlock: this run is not recorded: "+text.Clean(recordErr.Error())+"\n")
+	}
+	line := fmt.Sprintf("[RELAY] VERDICT=%s reason=\"%s\"\n", rec.Line.Word, rec.Line.Reason)
+	switch {
+	case own.Given():
+	case h.Verdicts == os.Stdout && e.toleratesStdout():
+		out.add(os.Stdout, line)
+	case e.ignoresStderr():
+		out.add(os.Stderr, line)
+	}
+	in.handOver()
 	out.handOver()
 	if status.Signaled() {
 		// The runtime would survive some signals, and dump its stacks on others.
@@ -106,8 +128,9 @@ func (h Hook) start(in *input) verdict.Record {
 			Firing: cut(in.firing), At: time.Now().UTC(), Ending: verdict.Running,
 		},
 		Session: cut(cmp.Or(in.session, h.AgentSession, "(no session)")), Command: verdict.Fingerprint(h.Argv),
-		Name: text.Cut(cmp.Or(h.Name, verdict.ShortName(h.Argv)), verdict.NameLimit),
-		PID:  os.Getpid(), ProcStart: procs.System{}.Process(os.Getpid()).Start, BootID: h.Machine.BootID, PIDDomain: h.Machine.PIDDomain,
+		Project: text.Clean(cmp.Or(h.Project, in.dir)),
+		Name:    text.Cut(cmp.Or(h.Name, verdict.ShortName(h.Argv)), verdict.NameLimit),
+		PID:     os.Getpid(), ProcStart: procs.System{}.Process(os.Getpid()).Start, BootID: h.Machine.BootID, PIDDomain: h.Machine.PIDDomain,
 	}
 	// Another agent that this one has started inherits its environment, but has its own id.
 	if rec.Session == h.AgentSession {

@@ -8,8 +8,6 @@ import (
 	"os"
 	"time"
 
-	"interlock/model/crash"
-
 	"github.com/charmbracelet/x/term"
 	"golang.org/x/sys/unix"
 )
@@ -27,7 +25,12 @@ type input struct {
 	read     bytes.Buffer
 	deadline time.Time
 
-	session, event, subject, firing string
+	session, event, subject, firing, dir string
+	// stamped is set if it has a timestamp, as only Gemini CLI's does.
+	stamped bool
+
+	// feed is set while the input is passed on through a pipe.
+	feed *feed
 }
 
 func peek(f *os.File) *input {
@@ -36,7 +39,7 @@ func peek(f *os.File) *input {
 		return in
 	}
 	fields := map[string]*string{
-		"session_id": &in.session, "hook_event_name": &in.event, "tool_use_id": &in.firing,
+		"session_id": &in.session, "hook_event_name": &in.event, "tool_use_id": &in.firing, "cwd": &in.dir,
 		"tool_name": &in.subject, "source": &in.subject, "notification_type": &in.subject,
 	}
 	// Key by key, so that what stands before a huge or broken value still counts.
@@ -50,7 +53,9 @@ func peek(f *os.File) *input {
 		if err != nil || dec.Decode(&value) != nil {
 			break
 		}
-		if name, _ := key.(string); fields[name] != nil {
+		name, _ := key.(string)
+		in.stamped = in.stamped || name == "timestamp"
+		if fields[name] != nil {
 			_ = json.Unmarshal(value, fields[name])
 		}
 	}
@@ -83,13 +88,14 @@ func (in *input) replay() (*os.File, error) {
 	if in.read.Len() == 0 {
 		return in.file, nil
 	}
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
+	outlet, f, err := startFeed(in.read.Bytes(), in.file)
+	in.feed = f
+	return outlet, err
+}
+
+// handOver sees to it that the hook's children get the rest of the input after we have gone.
+func (in *input) handOver() {
+	if in.feed != nil {
+		in.feed.handOver()
 	}
-	crash.Go(func() {
-		defer w.Close()
-		_, _ = io.Copy(w, io.MultiReader(&in.read, in.file))
-	})
-	return r, nil
 }

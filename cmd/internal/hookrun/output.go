@@ -87,12 +87,20 @@ func (out output) finish() {
 	}
 }
 
-func (out output) verdict() verdict.Line {
-	var tails [2]string
-	for i, t := range out {
-		tails[i] = string(t.tail)
+// tails are the ends of stdout and stderr. Where those are one file, both are its end.
+func (out output) tails() (stdout, stderr string) {
+	if len(out) == 0 {
+		return "", ""
 	}
-	return verdict.Parse(tails[0], tails[1])
+	return string(out[0].tail), string(out[len(out)-1].tail)
+}
+
+func (out output) verdict() verdict.Line {
+	stdout, stderr := out.tails()
+	if len(out) == 1 {
+		stderr = ""
+	}
+	return verdict.Parse(stdout, stderr)
 }
 
 // add writes a line of its own to one of the streams.

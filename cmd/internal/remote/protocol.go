@@ -17,6 +17,7 @@ import (
 	"interlock/model"
 	"interlock/model/guard"
 	"interlock/model/text"
+	"interlock/model/verdict"
 )
 
 const (
@@ -37,10 +38,31 @@ const (
 // message with nothing set is a heartbeat.
 type message struct {
 	Snapshot *model.Snapshot `json:"snapshot,omitempty"`
+	// HookDetails complete the Snapshot, whose own JSON leaves them out.
+	HookDetails []hookDetails `json:"hook_details,omitempty"`
 	// ID pairs an Action with its Result.
 	ID     int           `json:"id,omitempty"`
 	Action *model.Action `json:"action,omitempty"`
 	Result *model.Result `json:"result,omitempty"`
+}
+
+// hookDetails belong to the hook at that index of the Snapshot.
+type hookDetails struct {
+	Index int `json:"index"`
+	model.HookDetails
+}
+
+// forConsole is a snapshot with the details of the hooks that have something to tell.
+// Their number is bounded, so that they never make a message too large.
+func forConsole(s model.Snapshot) message {
+	const most = 100
+	m := message{Snapshot: &s}
+	for i := range s.Hooks {
+		if h := &s.Hooks[i]; h.Verdict.Severity() > verdict.Unsure && len(m.HookDetails) < most {
+			m.HookDetails = append(m.HookDetails, hookDetails{i, h.Details})
+		}
+	}
+	return m
 }
 
 // writer keeps whole lines apart.
@@ -121,6 +143,11 @@ func (r reader) answer() (message, error) {
 		}
 		m.Snapshot.Hosts = nil
 		doubtMissingRoutes(m.Snapshot.Sessions)
+		for _, details := range m.HookDetails {
+			if details.Index >= 0 && details.Index < len(m.Snapshot.Hooks) {
+				m.Snapshot.Hooks[details.Index].Details = details.HookDetails
+			}
+		}
 	}
 	clean(reflect.ValueOf(&m))
 	return m, err

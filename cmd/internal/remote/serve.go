@@ -59,7 +59,7 @@ func Serve(ctx context.Context, backend Backend, mode Mode, in io.Reader, out io
 	working.Go(func() {
 		switch mode {
 		case Live:
-			backend.Watch(ctx, func(s model.Snapshot) { post(message{Snapshot: &s}) })
+			backend.Watch(ctx, func(s model.Snapshot) { post(forConsole(s)) })
 		case Once:
 			post(message{Snapshot: new(backend.Snapshot())})
 		case ActOnly:

@@ -145,10 +145,14 @@ func (b *buffers) next() (line []byte, size int64, err error) {
 		}
 		line = b.long.line
 	}
-	if !b.long.overflow && !bytes.Contains(line, []byte(`"hook`)) && !bytes.Contains(line, []byte(`HookNotice"`)) {
+	if !b.long.overflow && !mayTellOfHook(line) {
 		b.short.reset(keepOfTalk)
 		b.short.write(line)
 		line = b.short.line
 	}
 	return line, size, err
+}
+
+func mayTellOfHook(line []byte) bool {
+	return bytes.Contains(line, []byte(`"hook`)) || bytes.Contains(line, []byte(`HookNotice"`)) || bytes.Contains(line, []byte(`<local-command-std`))
 }

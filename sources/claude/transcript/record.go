@@ -22,6 +22,14 @@ type record struct {
 	Sidechain bool   `json:"isSidechain"`
 	Meta      bool   `json:"isMeta"`
 	Summary   bool   `json:"isCompactSummary"`
+	// RowSource is "local" for the output of a slash command.
+	RowSource string `json:"rowSource"`
+	// PromptSource is "queued" for a prompt that was typed at SentAt, while the agent was busy.
+	PromptSource string  `json:"promptSource"`
+	SentAt       float64 `json:"sentAtMs"`
+	Origin       struct {
+		Kind string `json:"kind"`
+	} `json:"origin"`
 
 	Attachment attachment `json:"attachment"`
 	Content    content    `json:"content"`
@@ -160,6 +168,10 @@ func (p *parser) parse(line []byte) {
 	case r.Notice.Kind == "blocked":
 		notice, _, _ := strings.Cut(r.Content.first().Text, "\nOriginal prompt:")
 		p.blocked(verdict.Topic{Event: name(r.Notice.Event)}, "", notice, "hook:\n")
+	case r.RowSource == "local" && r.Type == "user" && strings.HasPrefix(r.Message.Content.first().Text, localOutput):
+		p.compacted(r.Message.Content.first().Text)
+	case r.Subtype == "local_command" && strings.HasPrefix(r.Content.first().Text, compactionBlocked):
+		p.blocked(verdict.Topic{Event: preCompact}, "", strings.TrimSuffix(r.Content.first().Text, "</local-command-stderr>"), compactionBlocked)
 	case r.Type == "assistant":
 		p.reply(&r)
 	case r.Type == "user":
@@ -170,104 +182,6 @@ func (p *parser) parse(line []byte) {
 
 // name bounds a foreign identifier, and lets go of the line that held it.
 func name(s string) string { return strings.Clone(text.Cut(s, 128)) }
-
-func milliseconds(n float64) time.Duration {
-	return time.Duration(max(min(n, 1e9), 0)) * time.Millisecond
-}
-
-func (p *parser) attachment(a *attachment) {
-	_, subject, _ := strings.Cut(a.HookName, ":")
-	run := verdict.Run{
-		Topic: verdict.Topic{Event: name(a.HookEvent), Subject: name(subject)}, Firing: name(a.ToolUseID),
-		At: p.at, Duration: milliseconds(a.DurationMS), Async: a.Type == "async_hook_response",
-	}
-	switch a.Type {
-	case "hook_system_message", "hook_additional_context", "hook_stopped_continuation", "hook_permission_decision":
-		return // what a run asked for, and no run
-	case "hook_blocking_error":
-		a.Command, a.Stderr, a.ExitCode = a.Blocking.Command, a.Blocking.Error, new(2)
-		fallthrough
-	case "hook_success", "hook_non_blocking_error", "async_hook_response":
-		if a.ExitCode == nil || a.HookEvent == "" {
-			p.ledger.Fail(fmt.Sprintf("a %s record has no exit status or no event", a.Type))
-			break
-		}
-		run.Ending, run.Exit, run.Line = verdict.Exited, *a.ExitCode, verdict.Parse(a.Stdout, a.Stderr)
-		if a.Type == "hook_non_blocking_error" {
-			run.Exit = cmp.Or(run.Exit, 1) // as for output that Claude Code rejects
-		}
-		if run.Exit != 0 {
-			run.Complaint = complaint(strings.TrimPrefix(a.Stderr, "["+a.Command+"]: "))
-		}
-	case "hook_cancelled":
-		// After a tool, a time-out is recorded without any particulars.
-		run.Ending = verdict.Cancelled
-		if *cmp.Or(a.TimedOut, new(a.Command == "")) {
-			run.Ending = verdict.TimedOut
-		}
-	default:
-		p.ledger.Fail(fmt.Sprintf("it holds a hook record of the unknown type %q", name(a.Type)))
-	}
-	p.ledger.Add(verdict.Label(a.Command), run)
-	// A refusal or a cancellation may cut the other hooks short. Stop has its summary.
-	if run.Ending == verdict.Exited && run.Exit != 2 && !run.Async && run.Event != verdict.Stop {
-		p.ledger.Fire(verdict.Firing{Topic: run.Topic, ID: run.Firing, Began: run.At.Add(-run.Duration), At: run.At})
-	}
-}
-
-func complaint(stderr string) string {
-	stderr = strings.TrimSpace(strings.TrimPrefix(stderr, "Failed with non-blocking status code: "))
-	first, _, _ := strings.Cut(stderr, "\n")
-	if verdict.Parse(first, "").Given() {
-		return ""
-	}
-	return strings.Clone(text.Cut(first, verdict.ReasonLimit))
-}
-
-// stopSummary is the one place where a silent success shows: a hook that has a
-// duration here and no record of its own.
-func (p *parser) stopSummary(r *record) {
-	f := verdict.Firing{Topic: verdict.Topic{Event: verdict.Stop}, ID: name(r.ToolUseID), Began: p.at, At: p.at, Over: true}
-	if r.HookInfos == nil {
-		p.ledger.Fail("a stop_hook_summary record lists no hooks")
-	}
-	if r.HookInfos == nil || r.Sidechain {
-		return
-	}
-	for _, info := range r.HookInfos[:min(len(r.HookInfos), verdict.MaxHooks)] {
-		key := verdict.Key{Event: verdict.Stop, Label: verdict.Label(info.Command)}
-		f.Listed = append(f.Listed, key.Label)
-		if info.DurationMS != nil && !p.ledger.Ran(key, f.ID) && !p.justBlocked(key, milliseconds(*info.DurationMS)) {
-			p.ledger.Add(key.Label, verdict.Run{
-				Topic: f.Topic, Firing: f.ID, At: p.at, Duration: milliseconds(*info.DurationMS), Ending: verdict.Exited,
-			})
-		}
-	}
-	p.ledger.Fire(f)
-}
-
-// justBlocked reports whether the hook's latest record is a refusal in the very
-// firing that is being summed up. A refusal carries no firing's id.
-func (p *parser) justBlocked(key verdict.Key, took time.Duration) bool {
-	runs := p.ledger.Series[key].Runs
-	return len(runs) > 0 && runs[len(runs)-1].Exit == 2 && runs[len(runs)-1].At.After(p.at.Add(-took))
-}
-
-// blocked keeps a refusal that is reported as prose: a lead, "[command]: " and
-// the hook's stderr. Prose of another form is not kept.
-func (p *parser) blocked(topic verdict.Topic, firing, prose, lead string) {
-	if isGuardsRefusal(prose, lead) {
-		return
-	}
-	run := verdict.Run{Topic: topic, Firing: firing, At: p.at, Ending: verdict.Exited, Exit: 2}
-	_, rest, _ := strings.Cut(prose, lead+"[")
-	command, stderr, ok := strings.Cut(rest, "]: ")
-	if !ok {
-		command = ""
-	}
-	run.Line, run.Complaint = verdict.Parse("", stderr), complaint(stderr)
-	p.ledger.Add(verdict.Label(command), run)
-}
 
 func (p *parser) reply(r *record) {
 	if p.at.After(p.ledger.Replied) {
@@ -316,6 +230,12 @@ func (p *parser) prompt(r *record) {
 		p.ledger.Cleared = true
 	case !strings.HasPrefix(b.Text, "<") && !strings.HasPrefix(b.Text, "[") && !strings.HasPrefix(b.Text, "/") && !strings.HasPrefix(b.Text, "!"):
 		p.ledger.Prompted = cmp.Or(p.ledger.Prompted, p.at)
-		p.ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: verdict.UserPromptSubmit}, Began: p.at, At: p.at})
+		typed := p.at
+		if r.PromptSource == "queued" { // Its hooks ran when it was typed, and not now.
+			typed = time.UnixMilli(int64(r.SentAt)).UTC()
+		}
+		if typed.Unix() > 0 && !typed.After(p.at) && (r.Origin.Kind == "" || r.Origin.Kind == "human") {
+			p.ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: verdict.UserPromptSubmit}, Began: typed, At: typed})
+		}
 	}
 }

@@ -33,6 +33,9 @@ func Root(text string) Node {
 	return Node{Result: root, begin: root.Index}
 }
 
+// Begin is the offset of the value in the text, or of its key if it has one.
+func (n Node) Begin() int { return n.begin }
+
 func (n Node) end() int { return n.Index + len(n.Raw) }
 
 // Items are the members of an object, or the elements of an array.
@@ -53,6 +56,9 @@ func (n Node) Items() (items []Node) {
 
 // Member is an object's last member of that name, which is the one that counts.
 func (n Node) Member(key string) (member Node) {
+	if !n.IsObject() {
+		return member
+	}
 	for _, item := range n.Items() {
 		if item.Key == key {
 			member = item

@@ -1,0 +1,112 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Word is one word of a call.
+type Word struct {
+	// Text has its quotes removed, and the variables that are known filled in.
+	Text string
+	// Known is set when Text is exactly what the program gets.
+	Known bool
+	// Splits is set when the shell cuts it in two, at a space in a variable that is not quoted.
+	Splits bool
+	// Source is the word as it is written.
+	Source string
+}
+
+// Literal is a word that no shell reads.
+func Literal(text string) Word { return Word{Text: text, Known: true, Source: text} }
+
+// Literals makes a Literal of each text.
+func Literals(texts []string) []Word {
+	words := make([]Word, len(texts))
+	for i, text := range texts {
+		words[i] = Literal(text)
+	}
+	return words
+}
+
+// Texts gives the Text of each word.
+func Texts(words []Word) []string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = word.Text
+	}
+	return texts
+}
+
+// IsScript reports whether the word ends like the name of a script.
+func (w Word) IsScript() bool {
+	return slices.Contains(strings.Fields(".sh .bash .zsh .py .js .mjs .cjs .ts .mts .rb .pl .php .lua .ps1"), path.Ext(w.Text))
+}
+
+func sourceOf(node syntax.Node, source string) string {
+	end := min(int(node.End().Offset()), len(source))
+	return source[min(int(node.Pos().Offset()), end):end]
+}
+
+func (r *reader) word(node *syntax.Word, source string) Word {
+	w := Word{Known: true, Source: sourceOf(node, source)}
+	r.addParts(&w, node.Parts, source, false)
+	if strings.HasPrefix(w.Source, "~") {
+		home := r.variables["HOME"]
+		if home != "" && (w.Source == "~" || strings.HasPrefix(w.Source, "~/")) {
+			w.Text = home + w.Text[1:]
+		} else {
+			w.Known = false
+		}
+	}
+	return w
+}
+
+func (r *reader) addParts(w *Word, parts []syntax.WordPart, source string, quoted bool) {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			w.Text += unescape(part.Value, quoted)
+			isPattern := !quoted && strings.ContainsAny(part.Value, "*?[{") && strings.Trim(part.Value, "[") != ""
+			w.Known = w.Known && !isPattern
+		case *syntax.SglQuoted:
+			w.Text += part.Value
+			w.Known = w.Known && !part.Dollar
+		case *syntax.DblQuoted:
+			r.addParts(w, part.Parts, source, true)
+		default:
+			value, known := r.expand(part, source)
+			w.Text += value
+			w.Known = w.Known && known
+			w.Splits = w.Splits || (known && !quoted && strings.ContainsAny(value, " \t\n"))
+		}
+	}
+}
+
+// expand gives the value of $NAME, ${NAME} or ${NAME:-default}. Anything else stays as it is written.
+func (r *reader) expand(part syntax.WordPart, source string) (value string, known bool) {
+	written := sourceOf(part, source)
+	if p, ok := part.(*syntax.ParamExp); ok && p.Param != nil {
+		name := p.Param.Value
+		value = r.variables[name]
+		if value != "" && (written == "$"+name || written == "${"+name+"}" || strings.HasPrefix(written, "${"+name+":-")) {
+			return value, true
+		}
+	}
+	return written, false
+}
+
+// unescape removes backslashes. Within double quotes they escape only a few characters.
+func unescape(text string, quoted bool) string {
+	var out strings.Builder
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && (!quoted || strings.IndexByte("$`\"\\", text[i+1]) >= 0) {
+			i++
+		}
+		out.WriteByte(text[i])
+	}
+	return out.String()
+}

@@ -1,0 +1,47 @@
+package verdict
+
+import "slices"
+
+// firings lists what is known to have fired, by event.
+func (e *Evidence) firings() map[string][]Firing {
+	byEvent := map[string][]Firing{}
+	add := func(f Firing) { byEvent[f.Event] = append(byEvent[f.Event], f) }
+	for _, list := range e.Ledger.Firings {
+		for i, f := range list {
+			f.overtaken = i == 0 && len(list) == keptFirings
+			add(f)
+		}
+	}
+	if f, ok := e.start(byEvent[SessionStart]); ok {
+		add(f)
+	}
+	for _, r := range e.Records {
+		add(Firing{Topic: r.Topic, ID: r.Firing, Began: r.began(), At: r.began(), early: true})
+	}
+	return byEvent
+}
+
+// start is the firing that began this process's conversation, for when no hook
+// has left a record of it.
+func (e *Evidence) start(known []Firing) (f Firing, ok bool) {
+	l, started := e.Ledger, e.Started.Add(-startSlack)
+	if e.Started.IsZero() || e.Reading || l.Unreadable || slices.ContainsFunc(known, func(f Firing) bool { return f.At.After(started) }) ||
+		slices.ContainsFunc(e.Records, func(r Record) bool { return r.Event == SessionStart && r.At.After(started) && r.Subject != "startup" }) {
+		return f, false
+	}
+	f = Firing{Topic: Topic{SessionStart, "startup"}, Began: e.Started, At: e.Started, Over: true}
+	if l.Replied.Before(e.Started) && e.Registered.After(f.At) && !e.Registered.After(e.Now) {
+		// After /clear or /resume the registry names the conversation before its hooks begin.
+		f.graceFrom = e.Registered
+	}
+	switch {
+	case l.First.IsZero():
+		f.early = true
+		return f, !e.Prompted && e.Status != "waiting"
+	case l.First.Before(started):
+		f.Subject = "resume"
+		return f, true
+	}
+	f.At = l.Prompted
+	return f, !l.Cleared && !l.Prompted.IsZero()
+}

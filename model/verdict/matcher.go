@@ -1,0 +1,58 @@
+package verdict
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Matcher picks the firings that a hook runs on.
+type Matcher struct {
+	Text    string
+	exact   []string
+	pattern *regexp.Regexp
+}
+
+// NewMatcher reads a matcher as Claude Code does.
+func NewMatcher(event, text string) Matcher {
+	m := Matcher{Text: text}
+	switch {
+	case IgnoresMatcher(event):
+		m.Text = ""
+	case strings.Trim(text, wordCharacters+",| ") == "":
+		m.exact = []string{}
+		for name := range strings.SplitSeq(strings.ReplaceAll(text, ",", "|"), "|") {
+			if name := strings.TrimSpace(name); name != "" {
+				m.exact = append(m.exact, name)
+			}
+		}
+	case !strings.Contains(text, "(?i") && !strings.Contains(text, "[:"): // these mean something else to JavaScript
+		m.pattern, _ = regexp.Compile(text)
+	}
+	return m
+}
+
+// IgnoresMatcher reports whether an event has nothing to match.
+func IgnoresMatcher(event string) bool {
+	return event == UserPromptSubmit || event == Stop || event == "PostToolBatch"
+}
+
+// Names are those of a matcher that is a plain list. isList is false for a pattern.
+func (m Matcher) Names() (names []string, isList bool) { return m.exact, m.exact != nil }
+
+// Matches reports whether the hook surely runs on subject. A matcher that
+// cannot be evaluated matches nothing.
+func (m Matcher) Matches(subject string) bool {
+	if m.Text == "" || m.Text == "*" {
+		return true
+	}
+	if subject == "Agent" && m.Matches("Task") { // That is the tool's earlier name, and still works.
+		return true
+	}
+	return subject != "" && (slices.Contains(m.exact, subject) || (m.pattern != nil && m.pattern.MatchString(subject)))
+}
+
+// Excludes reports whether the hook surely does not run on subject.
+func (m Matcher) Excludes(subject string) bool {
+	return subject != "" && (m.exact != nil || m.pattern != nil) && !m.Matches(subject)
+}

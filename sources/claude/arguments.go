@@ -1,0 +1,58 @@
+package claude
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"interlock/model/consent"
+	"interlock/model/core"
+	"interlock/model/evidence"
+	"interlock/sources/procs"
+)
+
+// arguments is the command line that a session was started with.
+type arguments []string
+
+func argumentsOf(scope *core.Scope, session *consent.Registration) arguments {
+	if session.PID == 0 || !scope.IsHere(session) {
+		return nil
+	}
+	name := "/proc/" + strconv.Itoa(session.PID) + "/cmdline of " + session.ProcStart
+	args, _ := evidence.Unwatched(scope.Cache, name, func(string) (arguments, error) { return procs.System{}.Args(session.PID), nil })
+	return args
+}
+
+// value is what follows the last use of a flag.
+func (args arguments) value(flag string) (value string, given bool) {
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if joined, ok := strings.CutPrefix(arg, flag+"="); ok {
+			value, given = joined, true
+		} else if arg == flag {
+			value, given = strings.Join(args[i+1:min(i+2, len(args))], ""), true
+		}
+	}
+	return value, given
+}
+
+// firstOf is the first of the flags that is given, or "".
+func (args arguments) firstOf(flags ...string) string {
+	for _, flag := range flags {
+		if _, given := args.value(flag); given {
+			return flag
+		}
+	}
+	return ""
+}
+
+// skips gives the flag by which a session leaves out the user's, the project's or
+// the local settings, or "".
+func (args arguments) skips(source string) string {
+	if sources, given := args.value("--setting-sources"); given && !slices.Contains(strings.Split(strings.ReplaceAll(sources, " ", ""), ","), source) {
+		return "--setting-sources"
+	}
+	return args.firstOf("--restricted")
+}

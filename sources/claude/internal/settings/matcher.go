@@ -1,0 +1,290 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+
+	"interlock/model/verdict"
+)
+
+// nameCharacters are all that the name of a tool, or of anything else that is matched, can hold.
+const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+func isName(s string) bool { return s != "" && strings.Trim(s, nameCharacters) == "" }
+
+// choiceFault is what is wrong with one of a matcher's choices. The zero value is nothing.
+type choiceFault struct {
+	level verdict.Level
+	why   string
+	// mended is the choice as it should be written, if that is known.
+	mended string
+}
+
+// checkMatcher judges each choice of a matcher. The hook is dead only if all of them are.
+func checkMatcher(event, text string) []verdict.Finding {
+	subjects := subjectsOf(event)
+	switch {
+	case text == "" || text == "*" || text == ".*":
+		return nil
+	case verdict.IgnoresMatcher(event):
+		return one(verdict.LevelWarning.Because("ignored-key", "%s ignores its matcher, so the hook runs every time; leave the matcher out", event))
+	case subjects == "":
+		return nil
+	}
+	choices, isList := verdict.NewMatcher(event, text).Names()
+	if !isList {
+		choices = splitChoices(text)
+	}
+	level, why, mended, canMend := verdict.LevelDead, "", make([]string, len(choices)), true
+	for i, choice := range choices {
+		fault := patternFault(subjects, choice)
+		if isList {
+			fault = nameFault(subjects, choice)
+		}
+		if fault.level != verdict.LevelDead {
+			level = verdict.LevelWarning
+		}
+		why, mended[i] = cmp.Or(why, fault.why), cmp.Or(fault.mended, choice)
+		canMend = canMend && (fault.level == "" || fault.mended != "")
+	}
+	if err := invalidPattern(text); !isList && err != "" {
+		level, why = verdict.LevelDead, cmp.Or(why, "it is no valid regular expression: "+err)
+	}
+	if len(choices) == 0 {
+		why, canMend = "it names nothing", false
+	}
+	if why == "" {
+		return nil
+	}
+	if correction := strings.Join(slices.Compact(mended), "|"); canMend && correction != text {
+		why += fmt.Sprintf(`; write "matcher": %q`, brief(correction))
+		if _, _, isRule := cutRule(text); isRule && len(choices) == 1 {
+			why += fmt.Sprintf(`, and in the hook "if": %q`, brief(text))
+		}
+	}
+	if level == verdict.LevelDead {
+		return one(level.Because("matcher", "its matcher %q never matches: %s", brief(text), why))
+	}
+	return one(level.Because("matcher", "its matcher %q may miss what it is meant for: %s", brief(text), why))
+}
+
+// nameFault judges a name that must equal the subject.
+func nameFault(subjects, name string) choiceFault {
+	known, words := spelling(subjects, name), strings.Fields(name)
+	switch server, isMCP := strings.CutPrefix(name, "mcp__"); {
+	case known == name:
+		return choiceFault{}
+	case known != "":
+		return choiceFault{verdict.LevelDead, "case counts", known}
+	case len(words) > 1:
+		return choiceFault{verdict.LevelDead, "a space does not separate names", strings.Join(words, "|")}
+	case subjects != knownTools && (isIn(knownTools, name) || isMCP):
+		return choiceFault{level: verdict.LevelDead, why: "this event is matched against " + inWords(subjects) + ", not against a tool"}
+	case subjects != knownTools:
+		return choiceFault{level: verdict.LevelWarning, why: "this event is matched against " + inWords(subjects)}
+	case isMCP && !strings.Contains(server, "__"):
+		return choiceFault{verdict.LevelDead, "it names a server, and none of its tools", name + "__.*"}
+	case isMCP:
+		return choiceFault{}
+	}
+	return choiceFault{level: verdict.LevelWarning, why: fmt.Sprintf("interlock knows no tool %q%s", brief(name), suggest(knownTools, name))}
+}
+
+func inWords(list string) string { return strings.ReplaceAll(list, " ", ", ") }
+
+// splitChoices cuts a pattern at each | that is in no bracket.
+func splitChoices(pattern string) (choices []string) {
+	depth, start, inClass := 0, 0, false
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case c == '[' || c == ']':
+			inClass = c == '['
+		case inClass:
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case c == '|' && depth == 0:
+			choices, start = append(choices, pattern[start:i]), i+1
+		}
+	}
+	return append(choices, pattern[start:])
+}
+
+// isCommonSyntax reports whether JavaScript and Go read a pattern alike.
+func isCommonSyntax(pattern string) bool {
+	for i := 0; i+1 < len(pattern); i++ {
+		if pattern[i] == '\\' {
+			i++
+			if isName(pattern[i:i+1]) && !strings.Contains("bBdDsSwW_-", pattern[i:i+1]) {
+				return false
+			}
+		}
+	}
+	return !strings.Contains(strings.ReplaceAll(pattern, "(?:", ""), "(?") &&
+		!slices.ContainsFunc([]string{"[]", "[^]", "[:"}, func(s string) bool { return strings.Contains(pattern, s) })
+}
+
+// invalidPattern says why JavaScript surely rejects a pattern, or gives "".
+func invalidPattern(pattern string) string {
+	if strings.HasPrefix(pattern, "(?i)") {
+		return "JavaScript has no (?i)"
+	}
+	_, err := syntax.Parse(pattern, syntax.Perl)
+	fault, failed := errors.AsType[*syntax.Error](err)
+	sure := []syntax.ErrorCode{
+		syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingBracket,
+		syntax.ErrMissingRepeatArgument, syntax.ErrInvalidRepeatOp, syntax.ErrTrailingBackslash,
+	}
+	if !failed || !isCommonSyntax(pattern) || !slices.Contains(sure, fault.Code) {
+		return ""
+	}
+	return string(fault.Code)
+}
+
+// patternFault judges a regular expression, which may match any part of the subject.
+func patternFault(subjects, pattern string) choiceFault {
+	if !isCommonSyntax(pattern) {
+		return choiceFault{}
+	}
+	matching := func(pattern string) string {
+		re, err := regexp.Compile(pattern)
+		for subject := range strings.FieldsSeq(subjects) {
+			if err == nil && re.MatchString(subject) {
+				return subject
+			}
+		}
+		return ""
+	}
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	tool, content, isRule := cutRule(pattern)
+	trimmed := strings.TrimSpace(pattern)
+	switch {
+	case matching(pattern) != "":
+		return choiceFault{}
+	case isRule && isIn(knownTools, tool) && subjects == knownTools && !mayEndAName(content):
+		return choiceFault{verdict.LevelDead, "a matcher sees only the tool's name, and takes no permission rule", tool}
+	case err != nil:
+		return choiceFault{} // invalidPattern judges that.
+	case !canMatchAName(tree) && matching(trimmed) != "":
+		return choiceFault{verdict.LevelDead, "in a pattern, a space counts", trimmed}
+	case !canMatchAName(tree):
+		return choiceFault{verdict.LevelDead, "it is tried on a name alone, and no name can fit it", spelling(subjects, firstName(pattern))}
+	case subjects == knownTools && strings.Contains(pattern, "_"):
+		return choiceFault{} // It is for an MCP server's tools.
+	case strings.HasPrefix(pattern, "^") && strings.HasSuffix(pattern, "$") && spelling(subjects, pattern[1:len(pattern)-1]) != "":
+		return choiceFault{verdict.LevelDead, "case counts", "^" + spelling(subjects, pattern[1:len(pattern)-1]) + "$"}
+	case subjects != knownTools:
+		return choiceFault{level: verdict.LevelWarning, why: "this event is matched against " + inWords(subjects)}
+	}
+	return choiceFault{level: verdict.LevelWarning, why: fmt.Sprintf("%q fits no tool that interlock knows", brief(pattern))}
+}
+
+// firstName is the first word of a text that is the name of a tool, or "".
+func firstName(text string) string {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !strings.ContainsRune(nameCharacters, r) }) {
+		if isIn(knownTools, word) {
+			return word
+		}
+	}
+	return ""
+}
+
+// mayEndAName reports whether the inside of a group could be the end of a newer
+// tool's name, as in Task(Pause|Resume).
+func mayEndAName(content string) bool {
+	return isName(strings.ReplaceAll(content, "|", "")) && content[0] >= 'A' && content[0] <= 'Z'
+}
+
+// canMatchAName reports whether the expression needs no character that a name cannot hold.
+func canMatchAName(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return isName(string(re.Rune))
+	case syntax.OpCharClass:
+		for bounds := range slices.Chunk(re.Rune, 2) {
+			if strings.ContainsFunc(nameCharacters, func(r rune) bool { return r >= bounds[0] && r <= bounds[1] }) {
+				return true
+			}
+		}
+		return false
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !canMatchAName(sub) })
+	case syntax.OpAlternate:
+		return slices.ContainsFunc(re.Sub, canMatchAName)
+	default:
+		return true
+	}
+}
+
+// cutRule reads a permission rule with content, such as Bash(git *).
+func cutRule(rule string) (tool, content string, isRule bool) {
+	tool, rest, opens := strings.Cut(rule, "(")
+	content, closes := strings.CutSuffix(rest, ")")
+	return tool, content, opens && closes && isName(tool)
+}
+
+// checkCondition judges a hook's "if", which is one permission rule.
+func checkCondition(event, matcher, rule string) []verdict.Finding {
+	dead := func(format string, args ...any) []verdict.Finding {
+		return one(verdict.LevelDead.Because("condition", `its "if" %q is never true: %s`, brief(rule), fmt.Sprintf(format, args...)))
+	}
+	tool, content, isRule := cutRule(rule)
+	if !isRule {
+		tool = rule
+	}
+	known := spelling(knownTools, tool)
+	switch {
+	case rule == "":
+		return nil
+	case !isIn(toolEvents, event):
+		return dead(`%s has no tool call to try it on; leave the "if" out`, event)
+	case joinsRules(rule, content):
+		return dead("it takes one rule only; declare the hook once for each")
+	case strings.HasPrefix(rule, "mcp__"):
+		return nil
+	case !isName(tool) && strings.TrimSpace(rule) != rule:
+		return dead(`the spaces around it count; write "if": %q`, brief(strings.TrimSpace(rule)))
+	case !isName(tool) && isIn(knownTools, matcher) && firstName(rule) == "" && rule != "*":
+		return dead(`it must name a tool; write "if": %q`, brief(matcher+"("+rule+")"))
+	case !isName(tool):
+		return dead(`it must be a permission rule, such as "Bash(git *)"`)
+	case known == "":
+		return one(verdict.LevelWarning.Because("condition", `its "if" may never be true: interlock knows no tool %q%s`, brief(tool), suggest(knownTools, tool)))
+	case known != tool:
+		return dead(`case counts; write "if": %q`, brief(known+rule[len(tool):]))
+	case verdict.NewMatcher(event, matcher).Excludes(currentName(tool)) && isCommonSyntax(matcher):
+		return dead("the matcher %q leaves out %s", brief(matcher), tool)
+	}
+	return nil
+}
+
+// currentName gives the name that a tool has today.
+func currentName(tool string) string {
+	if tool == "Task" {
+		return "Agent"
+	}
+	return tool
+}
+
+// joinsRules reports whether a second tool's name follows the first rule.
+func joinsRules(rule, content string) bool {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("|,& ", r) }
+	if names := strings.FieldsFunc(rule, isSeparator); len(names) > 1 && isIn(knownTools, names[0]) && isIn(knownTools, names[1]) {
+		return true
+	}
+	for _, after := range strings.Split(content, ")")[1:] {
+		next, _, opens := strings.Cut(strings.TrimPrefix(strings.TrimLeftFunc(after, isSeparator), "or "), "(")
+		if opens && isIn(knownTools, next) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,70 @@
+package settings
+
+import (
+	"strings"
+
+	"interlock/model/verdict"
+)
+
+// These lists are of names with spaces between them. Most releases add events and
+// tools, so a name that is not here is never taken as wrong for that alone.
+const (
+	guardingEvents = "PreToolUse PermissionRequest"
+	toolEvents     = guardingEvents + " PostToolUse PostToolUseFailure PermissionDenied"
+	knownEvents    = toolEvents + " SessionStart SessionEnd Setup UserPromptSubmit UserPromptExpansion PostToolBatch Stop StopFailure Interrupt " +
+		"Notification SubagentStart SubagentStop PreCompact PostCompact PreModelSwitch PostModelSwitch TeammateIdle TaskCreated TaskCompleted " +
+		"Elicitation ElicitationResult ConfigChange CwdChanged FileChanged DirectoryAdded WorktreeCreate WorktreeRemove InstructionsLoaded MessageDisplay"
+
+	// knownTools include those that earlier versions had, since settings often still list them.
+	knownTools = "Agent AskUserQuestion Bash BashOutput CronCreate CronDelete CronList Edit EnterPlanMode EnterWorktree ExitPlanMode ExitWorktree " +
+		"Glob Grep KillShell ListAgents ListMcpResourcesTool LS LSP Monitor MultiEdit NotebookEdit NotebookRead PowerShell Read ReadMcpResourceTool " +
+		"ReportFindings ScheduleWakeup SendMessage Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TeamCreate " +
+		"TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch Workflow Write"
+)
+
+// subjectsOf lists what an event's matcher is tried on. It is "" where that can be anything.
+func subjectsOf(event string) string {
+	switch {
+	case isIn(toolEvents, event):
+		return knownTools
+	case event == verdict.SessionStart:
+		return "startup resume clear compact fork"
+	case event == verdict.SessionEnd:
+		return "clear resume logout prompt_input_exit bypass_permissions_disabled other"
+	case isIn("PreCompact PostCompact", event):
+		return "manual auto"
+	case event == "Setup":
+		return "init maintenance"
+	}
+	return ""
+}
+
+func unknownEvent(name string) verdict.Finding {
+	letters := strings.NewReplacer("_", "", "-", "", " ", "").Replace(name)
+	if known := spelling(knownEvents, letters); known != "" {
+		return verdict.LevelDead.Because("event-name", "there is no event %q; write %q", name, known)
+	}
+	if name == "" || name[0] < 'A' || name[0] > 'Z' || letters != name {
+		return verdict.LevelDead.Because("event-name", "there is no event %q%s", brief(name), suggest(knownEvents, letters))
+	}
+	return verdict.LevelWarning.Because("unknown-event", "interlock does not know the event %q, so it may never fire%s", brief(name), suggest(knownEvents, name))
+}
+
+// suggest offers the first name in the list that begins like word, or the other way round.
+func suggest(list, word string) string {
+	const shortest = 3
+	best, bestLength := "", 0
+	for known := range strings.FieldsSeq(list) {
+		length := 0
+		for length < min(len(known), len(word)) && strings.EqualFold(known[length:length+1], word[length:length+1]) {
+			length++
+		}
+		if length > bestLength && length >= max(min(len(known), len(word))-2, shortest) {
+			best, bestLength = known, length
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return `; did you mean "` + best + `"?`
+}

@@ -1,0 +1,151 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"interlock/model"
+	"interlock/model/text"
+	"interlock/model/verdict"
+	"interlock/theme"
+)
+
+func exitStatus(h *model.Hook) string {
+	if h.Exit == nil {
+		return ""
+	}
+	return strconv.Itoa(*h.Exit)
+}
+
+func took(milliseconds int64) string {
+	d := time.Duration(milliseconds) * time.Millisecond
+	if d == 0 {
+		return ""
+	}
+	if d > time.Second {
+		d = d.Round(100 * time.Millisecond)
+	}
+	return d.String()
+}
+
+func (c *console) hookLine(h *model.Hook) line {
+	where := h.Name
+	if h.Event != "" {
+		where += " (" + h.Event + ")"
+	}
+	return line{c.resultCell(h), plain(" " + where + ": " + c.tildes(cmp.Or(h.Reason, "no reason given")))}
+}
+
+func (c *console) explainHook(group declaredHook) (e explanation) {
+	h := group[0]
+	if !hasOnlyWarning(h) {
+		e.add(say(c.resultCell(h).tone, c.hookLine(h).String()))
+	}
+	for _, f := range h.Findings {
+		if f.Message != h.Reason {
+			e.add(say(theme.Warn, fmt.Sprintf("%s Line %d: %s", c.theme.Alert, f.Line, c.tildes(f.Message))))
+		}
+	}
+	advice := meaning(h) + c.editHint(h)
+	if p := c.hookProblem(h); p != nil {
+		advice += " " + c.ackHint(p)
+	}
+	e.add(say(theme.Plain, advice))
+	if h.Said.Count > 1 {
+		e.add(say(theme.Warn, "Its output held "+text.Count(h.Said.Count, "verdict")+"."))
+	}
+	e.more = slices.Concat(c.stderrLines(h), c.sessionLines(group), c.runLines(group))
+	e.note("Declared", c.declaredIn(h))
+	e.note("Matcher", h.Matcher)
+	e.note("Command", h.Command)
+	e.note("Script", c.tilde(h.Script))
+	e.note("Result", string(h.Verdict))
+	e.note("When", clock(h.At))
+	e.note("Exit", exitStatus(h))
+	e.note("Detail", h.Said.Detail)
+	e.note("Wrapped", unless(!h.Wrapped, "yes, by interlock hook run"))
+	e.note("Verdict", unless(!h.Owes, "expected on every run"))
+	return e
+}
+
+// section is a list under a title, or nothing if the list is empty.
+func section(title string, items []line) []line {
+	if len(items) == 0 {
+		return nil
+	}
+	return append([]line{nil, say(theme.Strong, title)}, items...)
+}
+
+func (c *console) stderrLines(h *model.Hook) []line {
+	var lines []line
+	for _, printed := range h.Details.Stderr {
+		lines = append(lines, line{muted(c.theme.Bar + " "), plain(printed)})
+	}
+	return section("The end of its stderr", lines)
+}
+
+func (c *console) sessionLines(group declaredHook) []line {
+	const most = 20
+	var lines []line
+	for _, h := range group[:min(len(group), most)] {
+		lines = append(lines, line{c.resultCell(h), plain("  " + h.SessionName + "  " + c.strip(h))})
+	}
+	if len(group) > most {
+		lines = append(lines, say(theme.Muted, fmt.Sprint("and ", len(group)-most, " more")))
+	}
+	return section("Sessions", lines)
+}
+
+// runLines are the latest runs in all sessions, the newest first.
+func (c *console) runLines(group declaredHook) []line {
+	type sessionRun struct {
+		verdict.Outcome
+		session string
+	}
+	var runs []sessionRun
+	for _, h := range group {
+		for _, run := range h.Details.Runs {
+			runs = append(runs, sessionRun{run, h.SessionName})
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b sessionRun) int { return b.At.Compare(a.At) })
+	var lines []line
+	for _, run := range runs[:min(len(runs), verdict.History)] {
+		glyph, tone := c.verdictGlyph(run.Word)
+		words := strings.TrimSpace(run.session+" "+took(run.DurationMS)) + ": " + string(run.Word)
+		if run.Word.Severity() > verdict.Unsure {
+			words += ", " + c.tildes(run.Reason)
+		}
+		lines = append(lines, line{muted(clock(run.At) + " "), {glyph + " ", tone}, plain(words)})
+	}
+	return section("Recent runs", lines)
+}
+
+// meaning says what a result stands for, and what to do about it.
+func meaning(h *model.Hook) string {
+	switch {
+	case hasOnlyWarning(h):
+		return "This is only a warning: the hook may work all the same."
+	case h.Quiet():
+		return "No failure is recorded. It gives no verdicts, so it does not count as healthy either."
+	case h.Verdict == verdict.Failed && h.Exit != nil && *h.Exit == 2:
+		return "Agents take exit 2 for a refusal, also when a hook crashes with it."
+	}
+	return cmp.Or(map[verdict.Word]string{
+		verdict.Healthy:      "Its own check passed, and it exited 0.",
+		verdict.CannotJudge:  "It has no evidence either way, which is often routine.",
+		verdict.Pending:      "It is too early to tell, or its runs cannot be seen.",
+		verdict.Blocked:      "The hook refused an action on purpose.",
+		verdict.Dead:         "Whatever it should check goes unchecked.",
+		verdict.Mute:         "The hook says that this session will receive nothing.",
+		verdict.Unwakeable:   "The hook says that this session is bound to a dead process.",
+		verdict.Unverifiable: "The hook cannot check from this host that the session lives.",
+		verdict.Failed:       "It did not do its job. Press Enter for its stderr and its runs.",
+		verdict.Timeout:      "The agent stopped it and carried on. Speed it up, or raise its timeout.",
+		verdict.Missing:      "It owes a verdict and none came. Check its command, and that the agent was not started with --bare or --safe-mode.",
+	}[h.Verdict], "interlock does not know this word, so it does not count as healthy.")
+}
