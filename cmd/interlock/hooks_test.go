@@ -158,7 +158,7 @@ func TestSampleTranscripts(t *testing.T) {
 		"all-silent": {},
 		"matrix": {
 			"SessionStart": matrix, "PreToolUse": matrix, "Stop": matrix, "SessionEnd": "exec.sh DEAD, hook.sh DEAD",
-			"PostToolUse":      "(unnamed) TIMEOUT, " + strings.Replace(matrix, "h.sh timeout TIMEOUT, ", "", 1),
+			"PostToolUse":      matrix,
 			"UserPromptSubmit": strings.NewReplacer("h.sh err HEALTHY, ", "", "h.sh json HEALTHY, ", "").Replace(matrix),
 		},
 		"relay-hooks": {

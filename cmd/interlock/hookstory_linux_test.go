@@ -46,7 +46,7 @@ func startHookedDay(t *testing.T) *hookedDay {
 	box := testrig.NewHome(t).Sandbox()
 	box.Config(fmt.Sprintln("hooks.grace_seconds =", storyGrace.Seconds()))
 	script(box.Home, "verdict.sh", `#!/bin/sh
-if [ -e ~/slow ] && grep -q PreToolUse; then touch ~/slow.$1; sleep 60; fi
+if [ -e ~/slow ] && grep -q "\"$(cat ~/slow)\""; then touch ~/$(cat ~/slow).$1; sleep 60; fi
 echo '[T] VERDICT=HEALTHY reason="ok"'
 `)
 	script(box.Home, "pause.sh", "touch ~/$1.begun; until [ -e ~/$1 ]; do sleep 0.05; done\n")
@@ -107,21 +107,23 @@ func TestADayWithSoundHooksRaisesNoAlarm(t *testing.T) {
 	c.AwaitStatus("idle")
 	d.settle()
 
-	// Esc stops a tool, and then the hooks before one.
+	// Esc stops a tool, and then the hooks of each event.
 	c.Type("RUN:sh ~/pause.sh never")
 	d.awaitMark("never.begun")
 	c.Press("\x1b").See("Interrupted")
 	c.AwaitStatus("idle")
-	d.Write("slow", "")
-	c.Type("RUN:echo slow")
-	d.awaitMark("slow.plain")
-	d.awaitMark("slow.wrapped")
-	c.Press("\x1b")
-	c.AwaitStatus("idle")
-	testrig.Must(t, os.Remove(d.Path("slow")))
-	d.settle()
+	for _, event := range []string{"PreToolUse", "PostToolUse", "Stop", "UserPromptSubmit"} {
+		d.Write("slow", event)
+		c.Type("RUN:echo slow-" + event)
+		d.awaitMark(event + ".plain")
+		d.awaitMark(event + ".wrapped")
+		c.Press("\x1b")
+		c.AwaitStatus("idle")
+		testrig.Must(t, os.Remove(d.Path("slow")))
+		d.settle()
+		c.Press("\x15") // Esc may have put the prompt back.
+	}
 
-	c.Press("\x15")
 	c.Type("RUN:mkdir denied")
 	c.AwaitStatus("waiting")
 	c.Deny()

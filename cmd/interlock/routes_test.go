@@ -43,6 +43,8 @@ func TestPeersGoByTheLayersOfTheSettings(t *testing.T) {
 		"hold":                      {files{user: set("hold")}, nil, guard.Asks},
 		"a misspelt value":          {files{user: set("Refuse")}, nil, guard.Open},
 		"invalid JSON":              {files{user: set("refuse") + ","}, nil, guard.Open},
+		"a file that is rejected":   {files{user: `{"crossSessionInbound": "refuse", "permissions": {"allow": "Bash"}}`}, nil, guard.Open},
+		"a faulty hook beside it":   {files{user: `{"crossSessionInbound": "refuse", "hooks": {"Stop": [{}]}}`}, nil, guard.Closed},
 		"a file that is too large":  {files{user: set("refuse") + strings.Repeat(" ", 1<<20)}, nil, guard.Unknown},
 		"the flag beats the user":   {files{user: set("refuse")}, []string{"--settings", set("accept")}, guard.Open},
 		"managed beats the flag":    {files{managed: set("accept")}, []string{"--settings=" + set("refuse")}, guard.Open},
@@ -93,6 +95,19 @@ func TestAHaltSaysWhenNoGuardWillHoldIt(t *testing.T) {
 		if tc.guard == guard.Off {
 			wantText(t, h.Run("status"), "peers, channels, remote-control open")
 			wantText(t, h.Run("lockdown"), "they have no guard: web")
+		}
+	}
+}
+
+func TestTheGuardIsBrokenOnlyByAFaultThatCostsTheWholeFile(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[string]guard.Status{`"Stop": [{}],`: guard.Unheard, `"PermissionRequest": [{}],`: guard.Broken} {
+		h := testrig.NewHome(t)
+		h.Agent("web", "web")
+		h.Run("guard", "install")
+		h.Write(".claude/settings.json", strings.Replace(h.Read(".claude/settings.json"), `"hooks": {`, `"hooks": {`+fault, 1))
+		if row := h.Status().Sessions[0]; row.Guard != want {
+			t.Errorf("with %s the guard is %s: %s", fault, row.Guard, row.GuardReason)
 		}
 	}
 }

@@ -60,8 +60,8 @@ func TestRecordsThatWereMisread(t *testing.T) {
 		"clear-flashes-missing":          nil,
 		"http-200-is-failed":             nil,
 		"http-error-and-timeout-unnamed": {
-			"(unnamed) TIMEOUT: it ran out of time, and its output was discarded (it was one of lint.py, track.js, slow.sh)",
 			"127.0.0.1:8787/hook-500 FAILED: HTTP 404 from http://127.0.0.1:8787/hook-500",
+			"slow.sh TIMEOUT: it ran out of time, and its output was discarded",
 		},
 		"json-deny-unnamed":         {"(one of 3 hooks) BLOCKED: denied: no force push (it was one of deny.sh, pre_a.py, pre_b.py)"},
 		"name-collision-ack":        {"pre_a.py FAILED: exit 1: security check crashed", "pre_b.py FAILED: exit 1: pre_b: no config"},

@@ -51,6 +51,7 @@ func (h *Home) Sandbox() *Sandbox {
 	s := &Sandbox{API: serveMockAPI(h.T, listener), Home: h.With(
 		"PATH="+filepath.Dir(binary)+":/usr/bin:/bin", "SHELL=/bin/bash", "TMPDIR="+h.Path("tmp"),
 		"ANTHROPIC_BASE_URL=http://"+listener.Addr().String(), "ANTHROPIC_API_KEY="+dummyKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1", // The emulator would spill the title onto the screen.
 	)}
 	// These are the answers to the first run's questions. Folders under src are trusted.
 	s.Write(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "theme": "dark", "hasSeenAutoDefaultNotice": true,

@@ -19,7 +19,7 @@ var stderrPatterns = sync.OnceValue(func() (p struct{ exception, trouble, crash,
 	p.trouble = regexp.MustCompile(`(?i)error|not found|no such|denied|failed|cannot|can't|unexpected|unbound`)
 	// Whoever prints one of these exits 2 without having decided anything.
 	p.crash = regexp.MustCompile(`(?m)^(\S*python[\w.]*: can't open file |error: Failed to spawn: |jq: error: Could not open |jq: Unknown option` +
-		`|goroutine \d+ \[running\]:|usage: (?s:.*)\n\S+: error: |Run .interlock [a-z ]*--help. for usage)`)
+		`|goroutine \d+ \[running\]:|usage: (?s:.*)\n\S+: error: |Run .interlock [a-z ]*--help. for usage|The guard of interlock has crashed)`)
 	// A shell's complaint begins with the name of the script that it was reading.
 	p.shellFault = regexp.MustCompile(`(?m)^([^:\n]+): (?:-c: |eval: )?(?:line )?\d+: (?:[\w.]+: )?` +
 		`(?i:syntax error|unexpected EOF|cannot open|can't open|cannot create|can't cd|bad substitution|illegal (option|number)|\S+: parameter not set|parameter not set)`)

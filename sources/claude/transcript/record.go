@@ -119,8 +119,10 @@ const maxCalls = 256
 type parser struct {
 	ledger *verdict.Ledger
 	// at is the time of the latest line that had one.
-	at    time.Time
-	calls map[string]verdict.Firing
+	at time.Time
+	// commandAt is when the latest slash command was typed.
+	commandAt time.Time
+	calls     map[string]verdict.Firing
 }
 
 // isHookRecord tells by keys, which within a string would have escaped quotes.
@@ -226,8 +228,8 @@ func (p *parser) results(r *record) {
 func (p *parser) prompt(r *record) {
 	switch b := r.Message.Content.first(); {
 	case r.Sidechain || r.Meta || r.Summary || b.Type != "text":
-	case strings.HasPrefix(b.Text, "<command-name>/clear<"):
-		p.ledger.Cleared = true
+	case strings.HasPrefix(b.Text, "<command-name>"):
+		p.commandAt, p.ledger.Cleared = p.at, p.ledger.Cleared || strings.HasPrefix(b.Text, "<command-name>/clear<")
 	case !strings.HasPrefix(b.Text, "<") && !strings.HasPrefix(b.Text, "[") && !strings.HasPrefix(b.Text, "/") && !strings.HasPrefix(b.Text, "!"):
 		p.ledger.Prompted = cmp.Or(p.ledger.Prompted, p.at)
 		typed := p.at

@@ -170,6 +170,9 @@ func (p *parser) compacted(output string) {
 		}
 		command, said := output[at[4]:at[5]], output[at[1]:end]
 		run := verdict.Run{Topic: verdict.Topic{Event: name(output[at[2]:at[3]]), Subject: "manual"}, At: p.at, Ending: verdict.Exited}
+		if run.Event == preCompact { // It ran at the start, which may be minutes ago.
+			run.At = cmp.Or(p.commandAt, p.at)
+		}
 		run.Line = verdict.Parse(said, "")
 		switch failed := output[at[6]:at[7]] == "failed"; {
 		case failed && said == "Hook cancelled":
