@@ -97,3 +97,16 @@ func WithoutSecrets(s string) string {
 		s = after[end:]
 	}
 }
+
+// IsOneOf reports whether word is in a list that has white space between its words.
+func IsOneOf(list, word string) bool {
+	if !strings.Contains(list, word) {
+		return false
+	}
+	for listed := range strings.FieldsSeq(list) {
+		if listed == word {
+			return true
+		}
+	}
+	return false
+}

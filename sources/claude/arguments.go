@@ -14,13 +14,25 @@ import (
 // arguments is the command line that a session was started with.
 type arguments []string
 
-func argumentsOf(scope *core.Scope, session *consent.Registration) arguments {
+// startedWith is how a session's process was started. Both parts are empty if that is not known.
+type startedWith struct {
+	args arguments
+	home string
+}
+
+func startOf(scope *core.Scope, session *consent.Registration) startedWith {
 	if session.PID == 0 || !scope.IsHere(session) {
-		return nil
+		return startedWith{}
 	}
-	name := "/proc/" + strconv.Itoa(session.PID) + "/cmdline of " + session.ProcStart
-	args, _ := evidence.Unwatched(scope.Cache, name, func(string) (arguments, error) { return procs.System{}.Args(session.PID), nil })
-	return args
+	name := "/proc/" + strconv.Itoa(session.PID) + " of " + session.ProcStart
+	start, _ := evidence.Unwatched(scope.Cache, name, func(string) (startedWith, error) {
+		return startedWith{procs.System{}.Args(session.PID), procs.System{}.Getenv(session.PID, "HOME")}, nil
+	})
+	return start
+}
+
+func argumentsOf(scope *core.Scope, session *consent.Registration) arguments {
+	return startOf(scope, session).args
 }
 
 // value is what follows the last use of a flag.

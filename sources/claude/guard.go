@@ -34,7 +34,7 @@ func (a *Agent) DefaultGuardFile() string { return userSettings(a.ownProfiles[0]
 // SessionGuard gives the guard as one session has it.
 func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) guard.Declaration {
 	args := argumentsOf(scope, session)
-	d := declaration(a.sessionLayers(scope, session, args), userSettings(session.Profile))
+	d := declaration(a.sessionLayers(scope, session), userSettings(session.Profile))
 	flag := args.firstOf("--bare", "--safe-mode")
 	if !d.Declared {
 		flag = cmp.Or(flag, args.skips("user"))

@@ -2,11 +2,8 @@ package claude
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"time"
 
 	"interlock/model"
 	"interlock/model/consent"
@@ -16,7 +13,6 @@ import (
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/internal/scripts"
-	"interlock/sources/procs"
 )
 
 // SessionHooks gives the hooks that a session's settings declare, and what its
@@ -62,17 +58,17 @@ func (a *Agent) declarations(scope *core.Scope, session *consent.Registration) (
 		}
 		return l.Settings
 	}
-	found := a.sessionLayers(scope, session, argumentsOf(scope, session))
+	found := a.sessionLayers(scope, session)
 	layers := verdict.Layers{Managed: mergeManaged(found.managed)}
 	// The file of --settings may well have changed or gone, which is no problem.
-	for _, l := range slices.Concat(found.user, found.project, slices.DeleteFunc(found.flag, layer.unknown)) {
+	for _, l := range slices.Concat(found.user, found.project, slices.DeleteFunc(slices.Clone(found.flag), layer.unknown)) {
 		layers.Own = append(layers.Own, use(l))
 	}
 	for _, l := range found.managed {
 		use(l)
 	}
-	if removed := lastRemoval(scope, found.project); removed.After(all.Saved) {
-		all.Saved = removed
+	if found.emptiedAt.After(all.Saved) {
+		all.Saved = found.emptiedAt
 	}
 	installed := func() map[string][]verdict.Install {
 		path := filepath.Join(session.Profile, "plugins", "installed_plugins.json")
@@ -88,7 +84,7 @@ func (a *Agent) declarations(scope *core.Scope, session *consent.Registration) (
 	}
 	all.Declared = layers.Merge(layers.PluginHooks(session.Cwd, installed, hooksOf))
 	if len(all.Declared) > 0 && scope.IsHere(session) { // A container has files of its own.
-		place := a.placeOf(scope, session)
+		place := scripts.Place(scope.Cache, cmp.Or(startOf(scope, session).home, a.home), session.Cwd, a.getenv("PATH"))
 		for i, hook := range all.Declared {
 			all.Declared[i] = hookcheck.Check(hook, place)
 		}
@@ -107,27 +103,4 @@ func pluginLayers(scope *core.Scope, root string) []layer {
 		}
 	}
 	return layers
-}
-
-// lastRemoval is when a project that has no settings file may have lost its last one.
-func lastRemoval(scope *core.Scope, project []layer) time.Time {
-	if len(project) == 0 || slices.ContainsFunc(project, func(l layer) bool { return l.err != nil || !l.Modified.IsZero() }) {
-		return time.Time{}
-	}
-	// It is filed under the settings file, so that it is read again when that goes.
-	changed, _ := evidence.File(scope.Cache, project[0].File, func(path string) (time.Time, error) {
-		info, err := os.Stat(filepath.Dir(path))
-		if err != nil {
-			return time.Time{}, err
-		}
-		return info.ModTime(), nil
-	})
-	return changed
-}
-
-// placeOf is where a session's hooks run. Its home need not be ours.
-func (a *Agent) placeOf(scope *core.Scope, session *consent.Registration) hookcheck.Place {
-	name := "/proc/" + strconv.Itoa(session.PID) + "/environ of " + session.ProcStart
-	home, _ := evidence.Unwatched(scope.Cache, name, func(string) (string, error) { return procs.System{}.Getenv(session.PID, "HOME"), nil })
-	return scripts.Place(scope.Cache, cmp.Or(home, a.home), session.Cwd, a.getenv("PATH"))
 }

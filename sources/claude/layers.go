@@ -35,15 +35,22 @@ func (l layer) unknown() bool {
 func readLayer(scope *core.Scope, path string, kind settings.Kind) layer {
 	f, err := evidence.File(scope.Cache, path, func(path string) (settingsFile, error) { return readSettingsFile(path, kind) })
 	if errors.Is(err, evidence.ErrOverdue) {
-		err = fmt.Errorf("%s cannot be read: %w", path, err)
+		return unreadLayer(path, err)
 	}
 	f.File = path
 	return layer{f, err}
 }
 
+func unreadLayer(path string, cause error) (l layer) {
+	l.File, l.err = path, fmt.Errorf("%s cannot be read: %w", path, cause)
+	return l
+}
+
 // sessionLayers are the settings of one session. In each list the later file is the stronger.
 type sessionLayers struct {
 	user, project, flag, managed []layer
+	// emptiedAt is when a project that has no settings file may have lost its last one.
+	emptiedAt time.Time
 }
 
 func (l sessionLayers) weakestFirst() []layer {
@@ -52,28 +59,68 @@ func (l sessionLayers) weakestFirst() []layer {
 
 func userSettings(profile string) string { return filepath.Join(profile, "settings.json") }
 
-func (a *Agent) sessionLayers(scope *core.Scope, session *consent.Registration, args arguments) (l sessionLayers) {
-	add := func(list *[]layer, source, path string) {
-		// In the home directory, the project's file is the user's.
-		isRead := slices.ContainsFunc(l.user, func(user layer) bool { return user.File == path })
-		if args.skips(source) == "" && filepath.IsAbs(path) && !isRead {
-			*list = append(*list, readLayer(scope, path, settings.Own))
+// sessionLayers is worked out once for the routes, the guard and the hooks.
+func (a *Agent) sessionLayers(scope *core.Scope, session *consent.Registration) sessionLayers {
+	return evidence.Derive(scope.Cache, session, func() (l sessionLayers) {
+		args := argumentsOf(scope, session)
+		if args.skips("user") == "" {
+			l.user = []layer{readLayer(scope, userSettings(session.Profile), settings.Own)}
 		}
-	}
-	add(&l.user, "user", userSettings(session.Profile))
-	add(&l.project, "project", filepath.Join(session.Cwd, ".claude", "settings.json"))
-	// A project that does not answer is asked nothing more.
-	if len(l.project) == 0 || !errors.Is(l.project[0].err, evidence.ErrOverdue) {
-		if root := mainCheckout(scope, session.Cwd); root != session.Cwd {
-			add(&l.project, "local", filepath.Join(root, ".claude", "settings.local.json"))
+		if filepath.IsAbs(session.Cwd) {
+			l.addProject(scope, session, args)
 		}
-		add(&l.project, "local", filepath.Join(session.Cwd, ".claude", "settings.local.json"))
+		if value, given := args.value("--settings"); given {
+			l.flag = []layer{flagLayer(scope, session, value)}
+		}
+		l.managed = a.managedLayers(scope)
+		return l
+	})
+}
+
+// projectFolder is a project's .claude.
+type projectFolder struct {
+	names   []string
+	changed time.Time
+}
+
+func readProjectFolder(dir string) (projectFolder, error) {
+	info, err := os.Stat(dir)
+	if file.Missing(err) || (err == nil && !info.IsDir()) {
+		return projectFolder{}, nil
 	}
-	if value, given := args.value("--settings"); given {
-		l.flag = []layer{flagLayer(scope, session, value)}
+	if err != nil {
+		return projectFolder{}, err
 	}
-	l.managed = a.managedLayers(scope)
-	return l
+	names, err := file.Names(dir)
+	return projectFolder{names, info.ModTime()}, err
+}
+
+// addProject reads the project's files. One look at their folder spares a look for each that is not there.
+func (l *sessionLayers) addProject(scope *core.Scope, session *consent.Registration, args arguments) {
+	const shared, local = "settings.json", "settings.local.json"
+	add := func(source, project, name string) (folder projectFolder, answers bool) {
+		path := filepath.Join(project, ".claude", name)
+		folder, err := evidence.Folder(scope.Cache, filepath.Dir(path), readProjectFolder)
+		switch {
+		case args.skips(source) != "" || path == userSettings(session.Profile): // In the home directory it is the user's.
+		case errors.Is(err, evidence.ErrOverdue):
+			l.project = append(l.project, unreadLayer(path, err))
+		case err != nil || slices.Contains(folder.names, name):
+			l.project = append(l.project, readLayer(scope, path, settings.Own))
+		}
+		return folder, !errors.Is(err, evidence.ErrOverdue)
+	}
+	folder, answers := add("project", session.Cwd, shared)
+	if !answers {
+		return // A project that does not answer is asked nothing more.
+	}
+	if root := mainCheckout(scope, session.Cwd); root != session.Cwd {
+		add("local", root, local)
+	}
+	add("local", session.Cwd, local)
+	if !slices.Contains(folder.names, shared) && !slices.Contains(folder.names, local) {
+		l.emptiedAt = folder.changed
+	}
 }
 
 // flagLayer is the value of --settings, which is JSON or a file that is read only once.

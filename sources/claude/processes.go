@@ -116,7 +116,7 @@ func (a *Agent) waitsAtDialog(scope *core.Scope, l launch) bool {
 	if err != nil || !filepath.IsAbs(l.dir) {
 		return false
 	}
-	layers := a.sessionLayers(scope, &consent.Registration{Profile: l.profile, Cwd: l.dir}, nil)
+	layers := a.sessionLayers(scope, &consent.Registration{Profile: l.profile, Cwd: l.dir})
 	return !trusted.cover(l.dir) || slices.ContainsFunc(layers.weakestFirst(), func(l layer) bool {
 		return (l.err != nil && !errors.Is(l.err, evidence.ErrOverdue)) || malformedEntry(l.Hooks) != nil
 	})

@@ -22,7 +22,7 @@ func (a *Agent) Inbound(scope *core.Scope, session *consent.Registration, withTr
 	if withTranscript {
 		ledger = cmp.Or(a.followTranscripts(scope.Apart(), session).Ledger, ledger)
 	}
-	routes := guard.Routes{peersRoute(session, a.sessionLayers(scope, session, args))}
+	routes := guard.Routes{peersRoute(session, a.sessionLayers(scope, session))}
 	open := func(name guard.RouteName, reason string, senders []string) {
 		routes = append(routes, guard.Route{Route: name, State: guard.Open, Reason: reason, Senders: senders})
 	}

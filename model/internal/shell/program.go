@@ -2,8 +2,9 @@ package shell
 
 import (
 	"path"
-	"slices"
 	"strings"
+
+	"interlock/model/text"
 )
 
 // Program is what a call comes to, behind whatever only launches it.
@@ -45,29 +46,27 @@ type launcher struct {
 	valued, inline string
 }
 
-func isIn(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
-
 // IsShell reports whether a program of that name is a POSIX shell.
-func IsShell(name string) bool { return isIn("sh bash dash zsh ksh . source", name) }
+func IsShell(name string) bool { return text.IsOneOf("sh bash dash zsh ksh . source", name) }
 
 func launcherNamed(name string) launcher {
 	const uvFlags = "--with --from --with-requirements -p --python --project --directory --env-file --group --extra --package"
 	switch {
-	case isIn("env exec command nohup nice setsid stdbuf time timeout xargs", name):
+	case text.IsOneOf("env exec command nohup nice setsid stdbuf time timeout xargs", name):
 		return launcher{kind: executes, valued: "-u -C -n -s -k -I -P -L -d -a", inline: "-S -v -V"}
 	case IsShell(name):
 		return launcher{kind: interprets, valued: "-o -eo -euo --rcfile", inline: "-s"}
 	case strings.TrimRight(name, "0123456789.") == "python":
 		return launcher{kind: interprets, valued: "-W -X", inline: "-c"}
-	case isIn("node tsx ts-node ruby perl php lua pwsh", name):
+	case text.IsOneOf("node tsx ts-node ruby perl php lua pwsh", name):
 		return launcher{kind: interprets, valued: "-r -I --require --import --loader", inline: "-e -E -p -ne -pe --eval --print -c -Command"}
-	case isIn("uv poetry pipenv pdm", name):
+	case text.IsOneOf("uv poetry pipenv pdm", name):
 		return launcher{kind: provides, verbs: "run", needsVerb: true, valued: uvFlags}
-	case isIn("pnpm yarn", name):
+	case text.IsOneOf("pnpm yarn", name):
 		return launcher{kind: provides, verbs: "exec dlx", needsVerb: true}
-	case isIn("uvx npx bunx", name):
+	case text.IsOneOf("uvx npx bunx", name):
 		return launcher{kind: provides, valued: uvFlags, inline: "-c"}
-	case isIn("bun deno", name):
+	case text.IsOneOf("bun deno", name):
 		return launcher{kind: provides, verbs: "run x", valued: "--cwd --config", inline: "-e eval"}
 	}
 	return launcher{}
@@ -103,15 +102,15 @@ func (p *Program) passLauncher() (launched []Word) {
 		case IsShell(name) && strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.HasSuffix(arg, "c") && i+1 < len(p.Args):
 			p.ShellText = p.Args[i+1]
 			return nil
-		case isIn(l.inline, arg), arg == "-":
+		case text.IsOneOf(l.inline, arg), arg == "-":
 			return nil
 		case strings.HasPrefix(arg, "-"):
 			flag, _, _ := strings.Cut(arg, "=")
-			flagged, module, moved = true, module || arg == "-m", moved || isIn("-C --chdir --cwd --directory", flag)
-			if isIn(l.valued, arg) {
+			flagged, module, moved = true, module || arg == "-m", moved || text.IsOneOf("-C --chdir --cwd --directory", flag)
+			if text.IsOneOf(l.valued, arg) {
 				i++
 			}
-		case !sawVerb && isIn(l.verbs, arg):
+		case !sawVerb && text.IsOneOf(l.verbs, arg):
 			sawVerb = true
 		case l.kind == executes && (strings.Contains(arg, "=") || (name == "timeout" && strings.Trim(arg, "0123456789.smh") == "" && arg != "sh")):
 			// It is a variable for env, or the time for timeout.
@@ -158,7 +157,7 @@ func readWrapper(words []Word) *Wrapper {
 	case noun.Text == "hook" && verb.Text == "run":
 	case program == "interlock" && noun.Text == "hooks":
 		w.Mistake = noun
-	case program == "interlock" && noun.Text == "hook" && verb.Known && !isIn("list check shell --help -h", verb.Text):
+	case program == "interlock" && noun.Text == "hook" && verb.Known && !text.IsOneOf("list check shell --help -h", verb.Text):
 		w.Mistake = verb
 	default:
 		return nil
@@ -181,7 +180,7 @@ func (w *Wrapper) cutFlags(words []Word) (command []Word) {
 			continue
 		}
 		value.Text = joinedValue
-		if !joined && len(words) > 0 && (words[0].Text != "--" || isIn("--name --stream", flag)) {
+		if !joined && len(words) > 0 && (words[0].Text != "--" || text.IsOneOf("--name --stream", flag)) {
 			value, words = words[0], words[1:]
 		}
 		switch {
@@ -190,7 +189,7 @@ func (w *Wrapper) cutFlags(words []Word) (command []Word) {
 		case w.Mistake.Text != "":
 		case flag != "--stream" && word.Known:
 			w.Mistake = word
-		case flag == "--stream" && value.Known && !isIn("stdout stderr", value.Text):
+		case flag == "--stream" && value.Known && !text.IsOneOf("stdout stderr", value.Text):
 			w.Mistake = value
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"interlock/model/text"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -262,16 +264,16 @@ func (c Call) IsTest() bool {
 
 // IsBuiltin reports whether a shell needs no program of that name.
 func IsBuiltin(name string) bool {
-	return slices.Contains(strings.Fields(`: . [ [[ alias break cd command continue declare echo eval exec exit export false
+	return text.IsOneOf(`: . [ [[ alias break cd command continue declare echo eval exec exit export false
 		hash kill let local popd printf pushd pwd read readonly return set shift shopt source test time trap true type ulimit
-		umask unset wait`), name)
+		umask unset wait`, name)
 }
 
 // IsPlumbing reports whether a program only passes data on or looks at it, so
 // that it says nothing of what a hook is for.
 func IsPlumbing(name string) bool {
-	return IsBuiltin(name) || slices.Contains(strings.Fields(`awk basename cat cut date dirname egrep grep head jq ls mkdir
-		sed sleep sort stat tail tee tr uniq wc which`), path.Base(name))
+	return IsBuiltin(name) || text.IsOneOf(`awk basename cat cut date dirname egrep grep head jq ls mkdir
+		sed sleep sort stat tail tee tr uniq wc which`, path.Base(name))
 }
 
 // DoesWork reports whether the call is more than plumbing, a test or a shell that is given text.

@@ -2,8 +2,9 @@ package shell
 
 import (
 	"path"
-	"slices"
 	"strings"
+
+	"interlock/model/text"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -43,7 +44,7 @@ func Texts(words []Word) []string {
 
 // IsScript reports whether the word ends like the name of a script.
 func (w Word) IsScript() bool {
-	return slices.Contains(strings.Fields(".sh .bash .zsh .py .js .mjs .cjs .ts .mts .rb .pl .php .lua .ps1"), path.Ext(w.Text))
+	return text.IsOneOf(".sh .bash .zsh .py .js .mjs .cjs .ts .mts .rb .pl .php .lua .ps1", path.Ext(w.Text))
 }
 
 func sourceOf(node syntax.Node, source string) string {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"interlock/model/text"
+
 	"interlock/model/verdict"
 	"interlock/sources/internal/jsonedit"
 )
@@ -37,9 +39,9 @@ func (r *reader) readEvents(hooks jsonedit.Node) {
 		case typeOf(event) == null:
 		case isReplaced(events, i):
 			r.bury(event, event.Key, r.at(event, replaced(event.Key)), 0)
-		case !isIn(knownEvents, event.Key) && event.IsArray():
+		case !text.IsOneOf(knownEvents, event.Key) && event.IsArray():
 			r.bury(event, event.Key, r.at(event, unknownEvent(event.Key)), 0)
-		case !isIn(knownEvents, event.Key):
+		case !text.IsOneOf(knownEvents, event.Key):
 			r.findMisplaced(event, 0)
 		case !event.IsArray():
 			r.malformed(event, event, event.Key, fmt.Sprintf("%q must be a list of entries, not %s; put [ ] around it", event.Key, typeOf(event)))
@@ -59,7 +61,7 @@ func (r *reader) malformed(part, culprit jsonedit.Node, event, why string) {
 	if len(r.Hooks) == before {
 		r.add(event, "", part, finding)
 	}
-	if isIn(guardingEvents, event) {
+	if text.IsOneOf(guardingEvents, event) {
 		r.onlyHooksRejected = r.onlyHooksRejected || (r.Rejection == nil && r.kind == Managed)
 		r.reject(finding.Line, why)
 	}
@@ -68,7 +70,7 @@ func (r *reader) malformed(part, culprit jsonedit.Node, event, why string) {
 // bury lists whatever looks like a hook within a part that the agent does not use.
 func (r *reader) bury(part jsonedit.Node, event string, why verdict.Finding, depth int) {
 	isHook := part.Member("command").Exists() || part.Member("url").Exists() || part.Member("prompt").Exists()
-	if event == "" && isIn(knownEvents, part.Key) {
+	if event == "" && text.IsOneOf(knownEvents, part.Key) {
 		event = part.Key
 	}
 	switch {
@@ -108,7 +110,7 @@ func (r *reader) findMisplaced(member jsonedit.Node, depth int) {
 		finding.Message = fmt.Sprintf(`plugin.json takes the events without a second "hooks" around them; write "hooks": {%q: [...]}`, event)
 	}
 	r.bury(member, event, finding, 0)
-	if r.kind == Own && isIn(guardingEvents, event) {
+	if r.kind == Own && text.IsOneOf(guardingEvents, event) {
 		r.reject(finding.Line, finding.Message)
 	}
 }
@@ -129,7 +131,7 @@ func (r *reader) readEntry(event string, entry jsonedit.Node) {
 		shared = append(shared, r.at(matcher, finding))
 	}
 	for _, member := range entry.Items() {
-		if !isIn("matcher hooks", member.Key) && !isComment(member.Key) {
+		if !text.IsOneOf("matcher hooks", member.Key) && !isComment(member.Key) {
 			shared = append(shared, r.at(member, ignoredKey(member, "beside the matcher")))
 		}
 	}
@@ -199,7 +201,7 @@ func valueFault(kind string, member jsonedit.Node) string {
 	case kind != "command":
 	case member.Key == "args" && slices.ContainsFunc(member.Items(), func(arg jsonedit.Node) bool { return typeOf(arg) != aString }):
 		return `each of "args" must be a string`
-	case member.Key == "shell" && !isIn("bash powershell", member.Str):
+	case member.Key == "shell" && !text.IsOneOf("bash powershell", member.Str):
 		return `"shell" must be "bash" or "powershell"`
 	case member.Key == "onFailure" && typeOf(member) != aString:
 		return wrongType(member, aString)
@@ -209,7 +211,7 @@ func valueFault(kind string, member jsonedit.Node) string {
 
 // hookFindings are the faults of a hook whose shape the agent accepts.
 func (r *reader) hookFindings(event, matcher string, hook jsonedit.Node) (findings []verdict.Finding) {
-	if kind := hook.Member("type"); !isIn(hookTypes, kind.Str) {
+	if kind := hook.Member("type"); !text.IsOneOf(hookTypes, kind.Str) {
 		return []verdict.Finding{r.at(kind, verdict.LevelWarning.Because("unknown-type",
 			"interlock does not know the hook type %s; if Claude Code does not either, the hook never runs", brief(kind.Raw)))}
 	}
@@ -226,10 +228,10 @@ func (r *reader) hookFindings(event, matcher string, hook jsonedit.Node) (findin
 		case member.Key == "command" && strings.Contains(member.Str, "${CLAUDE_PLUGIN_ROOT}") && (r.kind == Own || r.kind == Managed):
 			found = one(verdict.LevelDead.Because("no-plugin", "Claude Code starts no command with ${CLAUDE_PLUGIN_ROOT} outside a plugin; write the folder itself"))
 			found[0].AtStart = true
-		case member.Key == "onFailure" && !isIn("block continue", member.Str):
+		case member.Key == "onFailure" && !text.IsOneOf("block continue", member.Str):
 			found = one(verdict.LevelWarning.Because("unknown-value",
 				`interlock does not know "onFailure": %s; if Claude Code does not either, the hook never runs`, brief(member.Raw)))
-		case !isIn(hookKeys, member.Key) && !isComment(member.Key):
+		case !text.IsOneOf(hookKeys, member.Key) && !isComment(member.Key):
 			found = one(ignoredKey(member, "in a hook"))
 		}
 		for _, finding := range found {
@@ -243,17 +245,17 @@ func one(f verdict.Finding) []verdict.Finding { return []verdict.Finding{f} }
 
 // isComment reports whether a key is evidently meant for people.
 func isComment(key string) bool {
-	return key == "" || strings.ContainsAny(key[:1], "_/$#") || isIn("comment description id name note", key)
+	return key == "" || strings.ContainsAny(key[:1], "_/$#") || text.IsOneOf("comment description id name note", key)
 }
 
 func ignoredKey(member jsonedit.Node, where string) verdict.Finding {
 	advice := ""
 	switch lower := strings.ToLower(member.Key); {
-	case isIn("timeout_ms timeoutms", lower) && member.Num > 0:
+	case text.IsOneOf("timeout_ms timeoutms", lower) && member.Num > 0:
 		advice = fmt.Sprintf(`; write "timeout": %g in the hook`, member.Num/1000)
 	case member.Key == "matcher":
 		advice = `; move it out, beside "hooks"`
-	case isIn(hookKeys, member.Key):
+	case text.IsOneOf(hookKeys, member.Key):
 		advice = "; move it into the hook"
 	case spelling(hookKeys+" matcher", member.Key) != "":
 		advice = fmt.Sprintf("; write %q", spelling(hookKeys+" matcher", member.Key))
@@ -277,7 +279,7 @@ func (r *reader) add(event, matcher string, hook jsonedit.Node, findings ...verd
 	}
 	command := cmp.Or(get("command"), strings.Clone(hook.Str))
 	switch args := hook.Member("args"); {
-	case command == "" || isIn("http prompt agent mcp_tool", get("type")):
+	case command == "" || text.IsOneOf("http prompt agent mcp_tool", get("type")):
 		d.Command = cmp.Or(get("url"), get("prompt"), get("type"))
 	case args.IsArray():
 		d.Words, d.Direct = []string{command}, true
@@ -289,7 +291,7 @@ func (r *reader) add(event, matcher string, hook jsonedit.Node, findings ...verd
 		d.Command, d.Words = command, verdict.Split(command)
 	}
 	for _, member := range hook.Items() {
-		if isIn("command url prompt", member.Key) {
+		if text.IsOneOf("command url prompt", member.Key) {
 			d.Line = r.line(member)
 		}
 	}

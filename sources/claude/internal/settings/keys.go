@@ -41,8 +41,6 @@ func typeOf(n jsonedit.Node) jsonType {
 	return null
 }
 
-func isIn(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
-
 // spelling is the word in the list that differs from word only in case, or "".
 func spelling(list, word string) string {
 	for known := range strings.FieldsSeq(list) {
@@ -83,7 +81,7 @@ func (r *reader) checkKeys(object jsonedit.Node, prefix string) {
 		}
 		key := prefix + member.Key
 		for _, strict := range strictKeys {
-			if !isIn(strict.keys, key) {
+			if !text.IsOneOf(strict.keys, key) {
 				continue
 			}
 			if slices.Contains(strict.types, typeOf(member)) {

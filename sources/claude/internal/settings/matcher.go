@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"interlock/model/text"
+
 	"interlock/model/verdict"
 )
 
@@ -26,19 +28,19 @@ type choiceFault struct {
 }
 
 // checkMatcher judges each choice of a matcher. The hook is dead only if all of them are.
-func checkMatcher(event, text string) []verdict.Finding {
+func checkMatcher(event, matcher string) []verdict.Finding {
 	subjects := subjectsOf(event)
 	switch {
-	case text == "" || text == "*" || text == ".*":
+	case matcher == "" || matcher == "*" || matcher == ".*":
 		return nil
 	case verdict.IgnoresMatcher(event):
 		return one(verdict.LevelWarning.Because("ignored-key", "%s ignores its matcher, so the hook runs every time; leave the matcher out", event))
 	case subjects == "":
 		return nil
 	}
-	choices, isList := verdict.NewMatcher(event, text).Names()
+	choices, isList := verdict.NewMatcher(event, matcher).Names()
 	if !isList {
-		choices = splitChoices(text)
+		choices = splitChoices(matcher)
 	}
 	level, why, mended, canMend := verdict.LevelDead, "", make([]string, len(choices)), true
 	for i, choice := range choices {
@@ -52,7 +54,7 @@ func checkMatcher(event, text string) []verdict.Finding {
 		why, mended[i] = cmp.Or(why, fault.why), cmp.Or(fault.mended, choice)
 		canMend = canMend && (fault.level == "" || fault.mended != "")
 	}
-	if err := invalidPattern(text); !isList && err != "" {
+	if err := invalidPattern(matcher); !isList && err != "" {
 		level, why = verdict.LevelDead, cmp.Or(why, "it is no valid regular expression: "+err)
 	}
 	if len(choices) == 0 {
@@ -61,16 +63,16 @@ func checkMatcher(event, text string) []verdict.Finding {
 	if why == "" {
 		return nil
 	}
-	if correction := strings.Join(slices.Compact(mended), "|"); canMend && correction != text {
+	if correction := strings.Join(slices.Compact(mended), "|"); canMend && correction != matcher {
 		why += fmt.Sprintf(`; write "matcher": %q`, brief(correction))
-		if _, _, isRule := cutRule(text); isRule && len(choices) == 1 {
-			why += fmt.Sprintf(`, and in the hook "if": %q`, brief(text))
+		if _, _, isRule := cutRule(matcher); isRule && len(choices) == 1 {
+			why += fmt.Sprintf(`, and in the hook "if": %q`, brief(matcher))
 		}
 	}
 	if level == verdict.LevelDead {
-		return one(level.Because("matcher", "its matcher %q never matches: %s", brief(text), why))
+		return one(level.Because("matcher", "its matcher %q never matches: %s", brief(matcher), why))
 	}
-	return one(level.Because("matcher", "its matcher %q may miss what it is meant for: %s", brief(text), why))
+	return one(level.Because("matcher", "its matcher %q may miss what it is meant for: %s", brief(matcher), why))
 }
 
 // nameFault judges a name that must equal the subject.
@@ -83,7 +85,7 @@ func nameFault(subjects, name string) choiceFault {
 		return choiceFault{verdict.LevelDead, "case counts", known}
 	case len(words) > 1:
 		return choiceFault{verdict.LevelDead, "a space does not separate names", strings.Join(words, "|")}
-	case subjects != knownTools && (isIn(knownTools, name) || isMCP):
+	case subjects != knownTools && (text.IsOneOf(knownTools, name) || isMCP):
 		return choiceFault{level: verdict.LevelDead, why: "this event is matched against " + inWords(subjects) + ", not against a tool"}
 	case subjects != knownTools:
 		return choiceFault{level: verdict.LevelWarning, why: "this event is matched against " + inWords(subjects)}
@@ -169,7 +171,7 @@ func patternFault(subjects, pattern string) choiceFault {
 	switch {
 	case matching(pattern) != "":
 		return choiceFault{}
-	case isRule && isIn(knownTools, tool) && subjects == knownTools && !mayEndAName(content):
+	case isRule && text.IsOneOf(knownTools, tool) && subjects == knownTools && !mayEndAName(content):
 		return choiceFault{verdict.LevelDead, "a matcher sees only the tool's name, and takes no permission rule", tool}
 	case err != nil:
 		return choiceFault{} // invalidPattern judges that.
@@ -188,9 +190,9 @@ func patternFault(subjects, pattern string) choiceFault {
 }
 
 // firstName is the first word of a text that is the name of a tool, or "".
-func firstName(text string) string {
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !strings.ContainsRune(nameCharacters, r) }) {
-		if isIn(knownTools, word) {
+func firstName(s string) string {
+	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return !strings.ContainsRune(nameCharacters, r) }) {
+		if text.IsOneOf(knownTools, word) {
 			return word
 		}
 	}
@@ -244,7 +246,7 @@ func checkCondition(event, matcher, rule string) []verdict.Finding {
 	switch {
 	case rule == "":
 		return nil
-	case !isIn(toolEvents, event):
+	case !text.IsOneOf(toolEvents, event):
 		return dead(`%s has no tool call to try it on; leave the "if" out`, event)
 	case joinsRules(rule, content):
 		return dead("it takes one rule only; declare the hook once for each")
@@ -252,7 +254,7 @@ func checkCondition(event, matcher, rule string) []verdict.Finding {
 		return nil
 	case !isName(tool) && strings.TrimSpace(rule) != rule:
 		return dead(`the spaces around it count; write "if": %q`, brief(strings.TrimSpace(rule)))
-	case !isName(tool) && isIn(knownTools, matcher) && firstName(rule) == "" && rule != "*":
+	case !isName(tool) && text.IsOneOf(knownTools, matcher) && firstName(rule) == "" && rule != "*":
 		return dead(`it must name a tool; write "if": %q`, brief(matcher+"("+rule+")"))
 	case !isName(tool):
 		return dead(`it must be a permission rule, such as "Bash(git *)"`)
@@ -277,12 +279,12 @@ func currentName(tool string) string {
 // joinsRules reports whether a second tool's name follows the first rule.
 func joinsRules(rule, content string) bool {
 	isSeparator := func(r rune) bool { return strings.ContainsRune("|,& ", r) }
-	if names := strings.FieldsFunc(rule, isSeparator); len(names) > 1 && isIn(knownTools, names[0]) && isIn(knownTools, names[1]) {
+	if names := strings.FieldsFunc(rule, isSeparator); len(names) > 1 && text.IsOneOf(knownTools, names[0]) && text.IsOneOf(knownTools, names[1]) {
 		return true
 	}
 	for _, after := range strings.Split(content, ")")[1:] {
 		next, _, opens := strings.Cut(strings.TrimPrefix(strings.TrimLeftFunc(after, isSeparator), "or "), "(")
-		if opens && isIn(knownTools, next) {
+		if opens && text.IsOneOf(knownTools, next) {
 			return true
 		}
 	}

@@ -3,6 +3,8 @@ package settings
 import (
 	"strings"
 
+	"interlock/model/text"
+
 	"interlock/model/verdict"
 )
 
@@ -25,13 +27,13 @@ const (
 // subjectsOf lists what an event's matcher is tried on. It is "" where that can be anything.
 func subjectsOf(event string) string {
 	switch {
-	case isIn(toolEvents, event):
+	case text.IsOneOf(toolEvents, event):
 		return knownTools
 	case event == verdict.SessionStart:
 		return "startup resume clear compact fork"
 	case event == verdict.SessionEnd:
 		return "clear resume logout prompt_input_exit bypass_permissions_disabled other"
-	case isIn("PreCompact PostCompact", event):
+	case text.IsOneOf("PreCompact PostCompact", event):
 		return "manual auto"
 	case event == "Setup":
 		return "init maintenance"
