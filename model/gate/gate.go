@@ -53,6 +53,9 @@ type Durable struct {
 	// Objectors are the second opinions that last said locked.
 	Objectors  []string `json:"objectors,omitempty"`
 	IdlePaused bool     `json:"idle_paused,omitempty"`
+	// IdleHintFrom is the logind and session whose IdleHint has been true in this pause.
+	IdleHintFrom  string         `json:"idle_hint_from,omitempty"`
+	LockerFailure *LockerFailure `json:"locker_failure,omitempty"`
 }
 
 // Unreadable stands in for state that was lost. Either a latch or an idle pause
@@ -61,13 +64,16 @@ func Unreadable(boot string, floor uint64) Durable {
 	return Durable{Generation: floor, Boot: boot, Latch: &Latch{Lost: true}, IdlePaused: true}
 }
 
-// Release ends a latch (Locked) or an idle pause in the absence of a keeper, and
-// reports whether there was one.
+// Release ends a latch (Locked), a locker's failure or an idle pause in the absence
+// of a keeper, and reports whether there was one.
 func (d *Durable) Release(what Block, boot string) (had bool) {
 	switch what {
 	case Locked:
 		had = d.latched(boot)
-		d.Latch, d.Objectors = nil, nil
+		d.Latch, d.Objectors, d.LockerFailure = nil, nil, nil
+	case FailedLocker:
+		had = d.Boot == boot && d.LockerFailure != nil
+		d.LockerFailure = nil
 	case IdlePause:
 		had, d.IdlePaused = d.IdlePaused, false
 	default:
@@ -76,7 +82,7 @@ func (d *Durable) Release(what Block, boot string) (had bool) {
 }
 
 func (d *Durable) latched(boot string) bool {
-	return d.Boot == boot && (d.Latch != nil || len(d.Objectors) > 0)
+	return d.Boot == boot && (d.Latch != nil || len(d.Objectors) > 0 || d.LockerFailure != nil)
 }
 
 // Machine is the gate. It starts closed.
@@ -104,6 +110,10 @@ func New(left Durable, boot string) *Machine {
 	m := &Machine{boot: boot, generation: left.Generation + 1, sensors: defaultSensors(), health: map[sensorKey]Source{}}
 	m.lock.opinions, m.idle.readings, m.idle.paused = map[string]opinion{}, map[string]idleReading{}, left.IdlePaused
 	if left.Boot == boot {
+		m.idle.hintFrom = left.IdleHintFrom
+		if left.LockerFailure != nil {
+			m.lock.failure = new(*left.LockerFailure)
+		}
 		if left.Latch != nil {
 			m.lock.latch = new(*left.Latch)
 		}
@@ -130,6 +140,7 @@ func (m *Machine) settle() {
 	if m.configured {
 		state, _ := m.judgeIdle()
 		m.idle.settle(state, m.now, m.config.Capture.Idle)
+		m.idle.timeDispute(m.now)
 	}
 	if open := len(m.blocks()) == 0; open != m.open || m.broken {
 		m.open, m.broken = open, false
@@ -174,7 +185,10 @@ func (m *Machine) Admits(generation uint64) bool { return m.open && generation =
 
 // Durable is the state to store.
 func (m *Machine) Durable() Durable {
-	d := Durable{Generation: m.generation, Boot: m.boot, IdlePaused: m.idle.paused}
+	d := Durable{Generation: m.generation, Boot: m.boot, IdlePaused: m.idle.paused, IdleHintFrom: m.idle.hintFrom}
+	if m.lock.failure != nil {
+		d.LockerFailure = new(*m.lock.failure)
+	}
 	if m.lock.latch != nil {
 		d.Latch = new(*m.lock.latch)
 	}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"time"
 
 	"interlock/model/config"
@@ -34,6 +35,9 @@ type IdleReport struct {
 	For     time.Duration
 	Known   bool
 	Failure Failure
+	// AtLeast says that the source has seen no input yet, so the true time may be
+	// longer than For. That can show that the user is away, never that they are here.
+	AtLeast bool
 }
 
 // ResumeIdle is the operator ending an idle pause. It counts as input, so the
@@ -45,6 +49,7 @@ type ResumeIdle struct{}
 type idleReading struct {
 	at, idleFor       time.Duration
 	threshold, maxAge time.Duration
+	atLeast           bool
 }
 
 func (r idleReading) class(now time.Duration) Idle {
@@ -53,6 +58,8 @@ func (r idleReading) class(now time.Duration) Idle {
 		return IdleUnknown
 	case r.idleFor >= r.threshold:
 		return UserIdle
+	case r.atLeast:
+		return IdleUnknown
 	}
 	return UserActive
 }
@@ -65,6 +72,13 @@ type idleState struct {
 	activeSince time.Duration
 	resumed     bool
 	resumedAt   time.Duration
+	// hintFrom is whose IdleHint has been true in this pause, and hintSince is when
+	// it last turned true.
+	hintFrom  string
+	hintSince time.Duration
+	// disputed is set while the sources disagree, which began at disputedSince.
+	disputed      bool
+	disputedSince time.Duration
 }
 
 // judgeIdle weighs every source that has reported, and names the preferred one of
@@ -91,7 +105,7 @@ func (s *idleState) says(id string, now time.Duration) (says string, stale bool)
 	if class := reading.class(now); class != IdleUnknown {
 		return string(class), false
 	}
-	return "", known
+	return "", known && now-reading.at > reading.maxAge
 }
 
 // settle starts or ends the idle pause.
@@ -111,6 +125,28 @@ func (s *idleState) settle(state Idle, now time.Duration, cfg config.Idle) {
 		cfg.Resume == config.ResumeGrace && now-s.activeSince >= cfg.Grace.Duration():
 		s.paused = false
 	}
+	if !s.paused {
+		s.hintFrom = ""
+	}
+}
+
+// judgeHint turns a false IdleHint into a sign of activity if it follows a true one.
+// A restarted logind forgets the hint, so both must come from the same logind.
+func (m *Machine) judgeHint(r IdleReport) IdleReport {
+	from := ""
+	if m.lock.reading != nil {
+		from = m.lock.reading.Logind + "/" + m.lock.reading.Session
+	}
+	switch {
+	case r.Known:
+		if m.idle.readings[r.Source].idleFor != Forever {
+			m.idle.hintSince = r.At
+		}
+		m.idle.hintFrom = cmp.Or(from, m.idle.hintFrom)
+	case from != "" && from == m.idle.hintFrom:
+		r.Known, r.For = true, 0
+	}
+	return r
 }
 
 func (s *idleState) tighten(cfg config.Idle) {
@@ -135,6 +171,9 @@ func (r IdleReport) apply(m *Machine) {
 		r.Failure = Stale
 	}
 	m.report(IdleSensor, r.Source, r.Failure)
+	if r.Source == SourceIdleHint && r.Failure == "" {
+		r = m.judgeHint(r)
+	}
 	switch {
 	case r.Failure != "":
 		// What it last said stands until it is stale, unless that was "active":
@@ -143,7 +182,7 @@ func (r IdleReport) apply(m *Machine) {
 			delete(m.idle.readings, r.Source)
 		}
 	case r.Known:
-		m.idle.readings[r.Source] = idleReading{r.At, r.For, cfg.Threshold.Duration(), cfg.MaxAge.Duration()}
+		m.idle.readings[r.Source] = idleReading{r.At, r.For, cfg.Threshold.Duration(), cfg.MaxAge.Duration(), r.AtLeast}
 	default:
 		delete(m.idle.readings, r.Source)
 	}

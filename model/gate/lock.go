@@ -31,9 +31,20 @@ const (
 	CauseSleeping  Cause = "sleeping"
 	CauseNoDesktop Cause = "no-desktop"
 	CauseFailing   Cause = "source-failing"
+	// CauseLockerFailed is a locker that failed, crashed, or ended while nobody watched.
+	CauseLockerFailed Cause = "locker-failed"
+	// CauseNoBus and CauseNoLogind leave open whether there is a desktop.
+	CauseNoBus    Cause = "no-system-bus"
+	CauseNoLogind Cause = "no-logind"
 	// CauseUnsupported is a system without logind's interface, such as macOS.
 	CauseUnsupported Cause = "unsupported"
 )
+
+// NothingToWatch reports whether the cause is that no desktop could be found, which
+// on a server is no fault.
+func (c Cause) NothingToWatch() bool {
+	return c == CauseNoDesktop || c == CauseNoBus || c == CauseNoLogind || c == CauseUnsupported
+}
 
 // Latch remembers a lock that the hint may not show: it follows a Lock signal
 // late or never, and a restarted logind forgets it.
@@ -110,14 +121,15 @@ type Opinion struct {
 }
 
 // AckLock is the operator's word that the screen is not locked. It releases the
-// latch, and opinions that fell silent while saying locked.
+// latch, a locker's failure, and opinions that fell silent while saying locked.
 type AckLock struct{}
 
 type opinion struct {
 	says    Says
 	at      time.Duration
-	void    bool // it is from before a gap
-	objects bool // it said locked, and has not said unlocked since
+	void    bool          // it is from before a gap
+	objects bool          // it said locked, and has not said unlocked since
+	since   time.Duration // when it began to object
 }
 
 type lockState struct {
@@ -128,6 +140,13 @@ type lockState struct {
 	latch    *Latch
 	unlatch  bool // Unlock has come, and the reading after it has not
 	opinions map[string]opinion
+
+	session     string // of the latest reading
+	hintSince   time.Duration
+	requestedAt time.Duration // when the latest Lock signal came
+	failure     *LockerFailure
+	// sawCleanEnd is set once this keeper has heard of a locker that ended well.
+	sawCleanEnd bool
 }
 
 func (l *lockState) doubt(cause Cause) { l.reading, l.without = nil, cause }
@@ -149,6 +168,8 @@ func (l *lockState) judge(now time.Duration, sensors Sensors) (Lock, Cause) {
 		return IsLocked, CauseHint
 	case objection:
 		return IsLocked, CauseOpinion
+	case l.failure != nil:
+		return IsLocked, CauseLockerFailed
 	case l.latch != nil && l.latch.Lost && !l.unlatch:
 		return IsUnknown, CauseLost
 	case l.latch != nil && !l.unlatch:
@@ -192,7 +213,14 @@ func (l *lockState) says(id string, now time.Duration) (says string, stale bool)
 }
 
 // sawHint latches on true, and on false ends a latch that this logind witnessed.
-func (l *lockState) sawHint(from Origin, locked bool) {
+func (l *lockState) sawHint(from Origin, locked bool, now time.Duration) {
+	switch {
+	case locked && !l.hint:
+		l.hintSince = now
+	case !locked && l.hint && now-l.hintSince >= afterglow: // xss-lock sets the hint even for a locker that fails at once.
+		l.sawUnlock(l.hintSince)
+	}
+	l.sawSession(from.Session)
 	l.hint, l.unlatch = locked, false
 	if l.latch != nil && !l.latch.Lost && l.latch.Session != from.Session {
 		l.latch = nil // a new session
@@ -212,7 +240,7 @@ func (r Reading) apply(m *Machine) {
 		return
 	}
 	m.lock.reading = &r
-	m.lock.sawHint(r.Origin, r.Locked)
+	m.lock.sawHint(r.Origin, r.Locked, m.now)
 	m.report(LockSensor, SourceLogind, "")
 }
 
@@ -221,7 +249,7 @@ func (s Signal) apply(m *Machine) {
 	case LockRequested:
 		// A new request starts a new latch: what would have ended the last one
 		// says nothing about this lock.
-		l.latch, l.unlatch = &Latch{Session: s.Session}, false
+		l.latch, l.unlatch, l.requestedAt = &Latch{Session: s.Session}, false, m.now
 		if l.hint {
 			l.latch.Witness = s.Logind
 		}
@@ -233,11 +261,11 @@ func (s Signal) apply(m *Machine) {
 		l.hint = false
 		l.doubt(CauseAwaiting)
 	case HintSet:
-		l.sawHint(s.Origin, true)
+		l.sawHint(s.Origin, true, m.now)
 		l.doubt(CauseAwaiting)
 	case HintCleared:
 		if l.hint {
-			l.sawHint(s.Origin, false)
+			l.sawHint(s.Origin, false, m.now)
 			l.doubt(CauseAwaiting)
 		}
 	case Deactivated:
@@ -261,10 +289,20 @@ func (o Opinion) apply(m *Machine) {
 	if o.Says < Doubts || o.Says > SaysUnlocked {
 		o.Says, o.Failure = Doubts, Malformed
 	}
-	objects := o.Says == SaysLocked || (o.Says != SaysUnlocked && l.opinions[o.Source].objects)
-	l.opinions[o.Source] = opinion{says: o.Says, at: m.now, objects: objects}
+	old := l.opinions[o.Source]
+	objects := o.Says == SaysLocked || (o.Says != SaysUnlocked && old.objects)
+	since := old.since
 	switch {
-	case l.latch == nil:
+	case objects && !old.objects:
+		since = m.now
+	case old.objects && !objects:
+		l.sawUnlock(since)
+	}
+	l.opinions[o.Source] = opinion{says: o.Says, at: m.now, objects: objects, since: since}
+	// `interlock lock -- loginctl lock-session` only asks for a lock, and is not its locker.
+	onlyAsked := o.Source == SourceLockCommand && since < l.requestedAt && m.now-l.requestedAt < afterglow
+	switch {
+	case l.latch == nil || (o.Says == SaysLocked && onlyAsked):
 	case o.Says == SaysLocked && l.latch.Locker == "":
 		l.latch.Locker = o.Source
 	case o.Says == SaysUnlocked && l.latch.Locker == o.Source:
@@ -281,6 +319,7 @@ func (o Opinion) apply(m *Machine) {
 }
 
 func (AckLock) apply(m *Machine) {
+	m.lock.failure = nil
 	if !m.lock.hint {
 		m.lock.latch = nil
 	}
@@ -293,7 +332,7 @@ func (AckLock) apply(m *Machine) {
 // stuck reports whether an AckLock would release anything.
 func (l *lockState) stuck() bool {
 	live := l.hint
-	silent := l.latch != nil
+	silent := l.latch != nil || l.failure != nil
 	for _, o := range l.opinions {
 		live = live || o.says == SaysLocked
 		silent = silent || o.objects

@@ -20,6 +20,8 @@ type Sensor struct {
 	Kind SensorKind `json:"kind"`
 	// About says in a sentence what it watches, for the console.
 	About string `json:"about,omitempty"`
+	// Optional marks a sensor for one kind of desktop. On any other it gets no row.
+	Optional bool `json:"-"`
 }
 
 // Sensors is the event that lists the keeper's sensors, the preferred ones first.

@@ -14,6 +14,11 @@ const (
 	SourceXprintidle    = "xprintidle"
 	SourceMutter        = "mutter"
 	SourceIdleHint      = "idle-hint"
+	SourceLockCommand   = "lock-command"
+	SourceXScreenSaver  = "xscreensaver"
+	SourceHyprland      = "hyprland"
+	SourceX11           = "x11"
+	SourceWayland       = "wayland"
 )
 
 // Failure is all that is ever kept of a source's error, so that nothing private
@@ -30,6 +35,8 @@ const (
 	PermissionDenied Failure = "permission-denied"
 	WrongSession     Failure = "wrong-session"
 	SourceConflict   Failure = "source-conflict"
+	// ProcessesHidden is a keeper in another pid namespace than the desktop's.
+	ProcessesHidden Failure = "processes-hidden"
 )
 
 func (f Failure) Error() string { return string(f) }
@@ -91,8 +98,11 @@ type Status struct {
 	// Latched is set when only the memory of a lock blocks, which --ack-lock ends.
 	Latched    bool   `json:"latched"`
 	IdleSource string `json:"idle_source,omitempty"`
-	// IdlePending is set while idle detection is on and a sensor has yet to answer.
+	// IdlePending is set while idle detection is on and a sensor has yet to answer,
+	// or has not watched for long enough to tell.
 	IdlePending bool `json:"idle_pending,omitempty"`
+	// IdleOddOnes are the idle sources that have disagreed with the rest for DisputeLimit.
+	IdleOddOnes []string `json:"idle_odd_ones,omitempty"`
 }
 
 // Status is the state after the last event.
@@ -101,14 +111,18 @@ func (m *Machine) Status() Status {
 	s.Lock, s.LockCause = m.lockNow()
 	s.Idle, s.IdleSource = m.judgeIdle()
 	for _, key := range slices.SortedFunc(maps.Keys(m.health), m.sensors.compare) {
-		if key.kind == LockSensor || s.Idle != IdleDisabled {
-			s.Sources = append(s.Sources, m.describe(key, s.Idle))
-			s.Sensors = append(s.Sensors, m.sensors.find(key))
+		source, sensor := m.describe(key, s.Idle), m.sensors.find(key)
+		unused := sensor.Optional && source.Says == "" && source.Failure == Unavailable
+		if !unused && (key.kind == LockSensor || s.Idle != IdleDisabled) {
+			s.Sources, s.Sensors = append(s.Sources, source), append(s.Sensors, sensor)
 		}
 	}
+	s.IdleOddOnes = m.idle.oddOnesOut(m.now)
 	s.IdlePending = s.Idle != IdleDisabled && slices.ContainsFunc(m.sensors, func(sensor Sensor) bool {
 		_, answered := m.health[sensor.key()]
-		return sensor.Kind == IdleSensor && !answered
+		reading := m.idle.readings[sensor.ID]
+		tooEarly := reading.atLeast && reading.idleFor < reading.threshold && m.now-reading.at <= reading.maxAge
+		return sensor.Kind == IdleSensor && (!answered || tooEarly)
 	})
 	return s
 }
@@ -147,6 +161,9 @@ func Unkept(left Durable, boot string) Status {
 	s.Latched = left.latched(boot)
 	if s.Latched && left.Latch != nil && left.Latch.Lost {
 		s.LockCause = CauseLost
+	}
+	if s.Latched && left.LockerFailure != nil {
+		s.LockCause = CauseLockerFailed
 	}
 	return s
 }
