@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -44,6 +45,14 @@ var (
 		"Holds are kept, and no earlier ticket is valid. Make sure that the state folder is writable, and if the screen is unlocked, run `interlock capture resume --ack-lock`."}
 	GateSourceFailing = ProblemKind{"gate-source-failing", AreaCapture,
 		"`interlock doctor` says more."}
+	RecorderKilled = ProblemKind{"recorder-killed", AreaCapture,
+		"Check the file, and then acknowledge this or remove the file. `capture run --stop-signal` and `--grace` set how a recorder is stopped."}
+	LockerFailed = ProblemKind{"locker-failed", AreaCapture,
+		"Lock and unlock the screen again. Or, if it is not locked, run `interlock capture resume`."}
+	IdleDispute = ProblemKind{"idle-dispute", AreaCapture,
+		"While any source says idle, you count as away. Restart or stop the one that is wrong."}
+	KeeperDiffers = ProblemKind{"keeper-differs", AreaCapture,
+		"It was started with other variables, such as XDG_CONFIG_HOME or CLAUDE_CONFIG_DIR. Under systemd, set them with `systemctl --user edit interlock`, and restart it."}
 )
 
 // Capture is the gate, and who uses it.
@@ -56,6 +65,48 @@ type Capture struct {
 	NotGated []Program `json:"not_gated"`
 	// Transitions are this keeper's latest, oldest first.
 	Transitions []Transition `json:"transitions"`
+	// KeeperSetup is nil if there is no keeper, or an older one.
+	KeeperSetup *Setup `json:"keeper_setup,omitempty"`
+}
+
+// Setup is what a process's environment has led it to read. A keeper that systemd
+// has started may lack the variables of the user's shell.
+type Setup struct {
+	ConfigFile string `json:"config_file"`
+	// ConfigDigest stands for the settings, and is empty if they are the defaults.
+	ConfigDigest string `json:"config_digest"`
+	// Folders are where the agents and pad keep their own files.
+	Folders []string `json:"folders"`
+}
+
+// Lacks names what the keeper with this setup ignores of what ours has.
+func (s *Setup) Lacks(ours Setup) (missing []string) {
+	if s == nil {
+		return nil
+	}
+	if ours.ConfigFile != s.ConfigFile && ours.ConfigDigest != "" && ours.ConfigDigest != s.ConfigDigest {
+		missing = append(missing, fmt.Sprintf("reads %s, and so ignores the settings in %s", s.ConfigFile, ours.ConfigFile))
+	}
+	for _, folder := range ours.Folders {
+		if !slices.Contains(s.Folders, folder) {
+			missing = append(missing, fmt.Sprintf("does not look in %s when it disarms sessions", folder))
+		}
+	}
+	return missing
+}
+
+// KilledRecorder is a recorder that did not end within its grace.
+type KilledRecorder struct {
+	At    time.Time     `json:"at"`
+	Name  string        `json:"name"`
+	Grace time.Duration `json:"grace_ns"`
+	// File is what it was writing, if that is known. FileExisted is as of the kill.
+	File        string `json:"file,omitempty"`
+	FileExisted bool   `json:"file_existed,omitempty"`
+}
+
+func (k KilledRecorder) String() string {
+	return fmt.Sprintf("%s may be incomplete: %s had not ended after %s, and was killed", cmp.Or(k.File, "a recording"), k.Name, k.Grace)
 }
 
 // Hold is a block that the operator set.
@@ -159,6 +210,9 @@ func (c *Capture) Explain(b gate.Block) (words, wayOut string) {
 	case gate.BadConfig:
 		return "config.toml is invalid", "`interlock config` names the mistake."
 	case gate.Locked:
+		if c.LockCause == gate.CauseLockerFailed {
+			return "the locker failed", "The screen may still be locked. " + LockerFailed.Advice
+		}
 		if c.Latched {
 			return "lock latched", "A lock was seen, and nothing has shown that it ended. " + ackLock
 		}
@@ -189,6 +243,10 @@ func explainUnknown(cause gate.Cause) (words, wayOut string) {
 	switch cause {
 	case gate.CauseNoDesktop:
 		return "no desktop session", "There is no screen here to capture. Logging in to a desktop ends it."
+	case gate.CauseNoBus:
+		return "the system bus cannot be reached", "The lock is read over that bus. Check DBUS_SYSTEM_BUS_ADDRESS, and any sandbox around the keeper."
+	case gate.CauseNoLogind:
+		return "logind is not running", "Only systemd-logind or elogind can show that the screen is unlocked."
 	case gate.CauseUnsupported:
 		return "not supported here", "The gate needs systemd-logind, so on this system it stays closed."
 	case gate.CauseInactive:

@@ -25,8 +25,7 @@ func captureView() view {
 
 // calm is true on a machine without a screen, where nothing wants to capture.
 func calm(g *model.Capture) bool {
-	noScreen := g.LockCause == gate.CauseNoDesktop || g.LockCause == gate.CauseUnsupported
-	return noScreen && len(g.BlockedBy) == 1 && len(g.Recorders)+len(g.NotGated) == 0
+	return g.LockCause.NothingToWatch() && len(g.BlockedBy) == 1 && len(g.Recorders)+len(g.NotGated) == 0
 }
 
 // gateCell never says "paused" of a gate that no recorder is attached to, or
@@ -94,7 +93,7 @@ func (c *console) captureLine() line {
 // sourcesCell names a source of lock or idle that is failing, or else the one that decides.
 func (c *console) sourcesCell(g *model.Capture, idle bool) span {
 	for _, s := range g.Sources {
-		failing := s.Health == gate.Degraded && s.Failure != gate.SourceConflict
+		failing := (s.Health == gate.Degraded && s.Failure != gate.SourceConflict) || slices.Contains(g.Doubting, s.ID)
 		if (g.SensorOf(s).Kind == gate.IdleSensor) == idle && (failing || (s.ID == gate.SourceLogind && s.Failure != "")) {
 			return state(c.theme.No, s.ID, theme.Bad)
 		}
@@ -176,7 +175,7 @@ func explainGate(g *model.Capture) (words []string) {
 
 func keyFor(g *model.Capture, b gate.Block) string {
 	switch {
-	case b == gate.Manual || b == gate.IdlePause:
+	case b == gate.Manual || b == gate.IdlePause || (b == gate.Locked && g.LockCause == gate.CauseLockerFailed):
 		return " Here, press p."
 	case b == gate.Privacy:
 		return " Here, press P."
@@ -275,4 +274,5 @@ var aboutFailure = map[gate.Failure]string{
 	gate.PermissionDenied: "It refuses to answer this user.",
 	gate.WrongSession:     "You have no local graphical session, or capture.session names none.",
 	gate.SourceConflict:   "It says active while another says idle, which counts as idle.",
+	gate.ProcessesHidden:  "The keeper runs in a pid namespace of its own, as in a container, and cannot see your lockers. Start it outside.",
 }

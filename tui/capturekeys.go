@@ -71,5 +71,5 @@ func (c *console) there() string { return unless(len(c.hosts) == 1, " on "+c.gat
 func (c *console) gate() *model.Capture { return &c.gateHost().snap.Capture }
 
 func (c *console) paused() bool {
-	return c.gate().Blocked(gate.Manual) || c.gate().Blocked(gate.IdlePause)
+	return c.gate().Blocked(gate.Manual) || c.gate().Blocked(gate.IdlePause) || c.gate().LockCause == gate.CauseLockerFailed
 }

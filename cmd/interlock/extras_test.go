@@ -104,7 +104,7 @@ func TestEachNewProblemAlertsOnce(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)
 	h.Config(`bell = true` + "\n" + `on_attention = ["sh", "-c", 'printf "%s %s\n" "$INTERLOCK_CODE" "$0" >>"$HOME/alerts"', "{}"]`)
-	h.Start("daemon").Await("no desktop")
+	h.Start("daemon").Await("the system bus cannot be reached")
 	screen := h.Console(80, 24).See("No agent sessions")
 	alerts := func(n int) {
 		t.Helper()
@@ -153,7 +153,7 @@ func TestJumpingToASessionsPane(t *testing.T) {
 func TestEveryListInTheJSONIsThere(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)
-	h.Start("daemon").Await("no desktop")
+	h.Start("daemon").Await("the system bus cannot be reached")
 	watch := h.Watch()
 	watch.Until("the keeper", func(s model.Snapshot) bool { return s.Capture.Keeper.State == model.KeeperRunning })
 	if out := watch.Output() + h.Run("status", "--json"); strings.Contains(out, "null") {

@@ -359,22 +359,22 @@ func TestAConsoleLetsGoBeforeItIsSuspended(t *testing.T) {
 	testrig.Need(t, "bash")
 	h := testrig.NewHome(t)
 	testrig.Binary(t)
-	screen := h.OnTerminal(h.Program("bash", "--norc", "-i"), 80, 24).Press("interlock\r").See("no desktop session")
+	screen := h.OnTerminal(h.Program("bash", "--norc", "-i"), 80, 24).Press("interlock\r").See("the system bus cannot be reached")
 	screen.Press("\x1a").See("Stopped")
 	if keeper := h.Status().Capture.Keeper; keeper.State != model.KeeperNone {
 		t.Errorf("the keeper is %+v", keeper)
 	}
-	screen.Press("fg\r").See("no desktop session").Press("2").See(`keeper +console`).Press("q").See("fg")
+	screen.Press("fg\r").See("the system bus cannot be reached").Press("2").See(`keeper +console`).Press("q").See("fg")
 
 	// With no shell to return to, Ctrl-Z must not strand it.
-	h.Console(80, 24).See("no desktop session").Press("\x1a", "2").See(`keeper +console`)
+	h.Console(80, 24).See("the system bus cannot be reached").Press("\x1a", "2").See(`keeper +console`)
 }
 
 func TestAHomeTooLongForASocketAddress(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)
 	h = h.With("HOME=" + h.In(strings.Repeat("long", 30)).Cwd)
-	h.Start("daemon").Await("no desktop session")
+	h.Start("daemon").Await("the system bus cannot be reached")
 	if keeper := h.Status().Capture.Keeper; keeper.State != model.KeeperRunning {
 		t.Errorf("the keeper is %+v", keeper)
 	}

@@ -36,7 +36,7 @@ func TestOneHungProjectHoldsUpNoCommand(t *testing.T) {
 		len(s.Problems) != 1 || s.Problems[0].Session != stuck.ID {
 		t.Errorf("got %+v with %+v", stuck, s.Problems)
 	}
-	wantText(t, d.Exits(1, "hook", "list"), "mnt/stuck/.claude/settings.json does not answer")
+	wantText(t, d.Exits(1, "hook", "list"), "mnt/stuck/.claude does not answer")
 	wantText(t, d.Run("token", "list"), "mnt/stuck/.claude does not answer")
 	wantText(t, d.Exits(1, "token", "clear", "mnt/stuck/.claude/commit-approval-token.json"), "does not answer")
 	wantText(t, d.Exits(1, "doctor"), "does not answer")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"reflect"
@@ -31,7 +32,7 @@ func TestTheFirstReleasesStateOpensWhole(t *testing.T) {
 	testrig.Must(t, os.CopyFS(state, os.DirFS("testdata/released/state")))
 	testrig.Must(t, os.CopyFS(h.Path(".pad/sessions"), os.DirFS("testdata/released/pad")))
 
-	s := h.Status()
+	s := h.Place().Open(noOptions).Snapshot()
 	if blocks := s.Capture.BlockedBy; !slices.Equal(blocks, []gate.Block{gate.Lockdown, gate.Privacy, gate.Manual, gate.NoKeeper}) ||
 		s.Capture.Generation != 3 || s.Capture.Holds[2].Until.IsZero() {
 		t.Errorf("the gate is %+v", s.Capture)
@@ -50,7 +51,7 @@ func TestTheFirstReleasesStateOpensWhole(t *testing.T) {
 		t.Errorf("the latch is lost: %+v", left)
 	}
 	if keys := (alerted.Store{StateDir: state}).Keys(); !slices.ContainsFunc(s.Problems, func(p model.Problem) bool {
-		return slices.Contains(keys, model.Digest("")+"-"+model.Digest(p.ID, p.Fingerprint))
+		return slices.Contains(keys, model.Digest("")+"-"+model.Digest(cmp.Or(p.OldID, p.ID), p.Fingerprint))
 	}) {
 		t.Errorf("a problem that was alerted would be alerted again: %v", keys)
 	}
@@ -74,6 +75,7 @@ func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {
 	h := testrig.NewHome(t)
 	h.AutoArm("src")
 	h.Write(".claude/settings.json", `{"hooks":{"PostToolUse":[{"matcher":"Bash","hooks":[{"type":"command","command":"~/relay.sh"}]}]}}`)
+	testrig.Must(t, os.Chmod(h.Write("relay.sh", "#!/bin/sh\n"), 0o700))
 	c := &chat{Home: h, agent: h.Agent("api", "src/api")}
 	c.add(c.path(), c.tool(saysHealthy))
 	world := h.Place().World()
@@ -87,6 +89,7 @@ func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {
 		t.Errorf("a world that knows no guard gives %+v", got.Sessions[0])
 	}
 	want.Guards, want.Sessions[0].Inbound = got.Guards, got.Sessions[0].Inbound
+	want.Hooks[0].Script = "" // Such a world has no way to look at scripts.
 	want.Sessions[0].GuardReason, want.Sessions[0].GuardInstallable = got.Sessions[0].GuardReason, false
 	if !reflect.DeepEqual(got, want) || !got.Hooks[0].Healthy || got.Totals().Armed != 1 {
 		t.Errorf("got\n%+v\nwant\n%+v", got, want)

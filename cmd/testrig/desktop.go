@@ -25,15 +25,15 @@ func (h *Home) Desktop() *Desktop {
 	if h.Program("/usr/bin/python3", "-c", "import dbus, gi").Run() != nil {
 		Skip(h.T, "needs python3-dbus and python3-gi")
 	}
-	if h.Program("unshare", "--mount", "--pid", "--fork", "true").Run() != nil {
+	if h.AsUser(0).Program("unshare", "--mount", "--pid", "--fork", "true").Run() != nil {
 		Skip(h.T, "needs mount and pid namespaces")
 	}
 	display := h.Getenv("DISPLAY")
 	if display == "" {
 		display = ":none"
 	}
-	h = h.With("LOGIND_SANDBOX_UID=0", "LOGIND_SANDBOX_DISPLAY="+display, "TMPDIR="+h.Dir)
-	sandbox := h.Program(sandboxScript(), "sh", "-c", `echo "$LOGIND_SANDBOX_DIR"; read line`)
+	h = h.With(fmt.Sprint("LOGIND_SANDBOX_UID=", h.owner), "LOGIND_SANDBOX_DISPLAY="+display, "TMPDIR="+h.Dir)
+	sandbox := h.AsUser(0).Program(sandboxScript(), "sh", "-c", `echo "$LOGIND_SANDBOX_DIR"; read line`)
 	lifeline, err := sandbox.StdinPipe()
 	Must(h.T, err)
 	p := h.Background(sandbox)
@@ -53,7 +53,7 @@ func sandboxScript() string {
 // Do runs one of the verbs at the top of testdata/logind-sandbox.
 func (d *Desktop) Do(verb ...string) string {
 	d.T.Helper()
-	p := d.Background(d.Program(sandboxScript(), verb...))
+	p := d.Background(d.AsUser(0).Program(sandboxScript(), verb...))
 	if p.Wait() != 0 {
 		d.T.Fatalf("%v: %s", verb, p.Output())
 	}
@@ -90,6 +90,14 @@ func (d *Desktop) Call(id, method string, args ...any) {
 // Hint does what a well-behaved locker does to the desktop session.
 func (d *Desktop) Hint(locked bool) { d.T.Helper(); d.Call("2", "SetLockedHint", locked) }
 
+// SetType changes the desktop session's type, as a compositor does.
+func (d *Desktop) SetType(sessionType string) {
+	d.T.Helper()
+	session := d.SessionObject("2") // The type lasts as long as this connection.
+	Must(d.T, session.Call(Logind+".Session.TakeControl", 0, false).Err)
+	Must(d.T, session.Call(Logind+".Session.SetType", 0, sessionType).Err)
+}
+
 // SessionBus starts a private session bus where systemd would put it.
 func (h *Home) SessionBus() (*Home, *Process) {
 	h.T.Helper()
@@ -104,10 +112,10 @@ func (h *Home) SessionBus() (*Home, *Process) {
 }
 
 // Xvfb starts an X server, and returns the home with its DISPLAY.
-func (h *Home) Xvfb() (*Home, *Process) {
+func (h *Home) Xvfb(more ...string) (*Home, *Process) {
 	h.T.Helper()
 	Need(h.T, "Xvfb")
-	cmd := h.Program("Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset")
+	cmd := h.Program("Xvfb", append([]string{"-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset"}, more...)...)
 	quiet, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	Must(h.T, err)
 	defer quiet.Close()

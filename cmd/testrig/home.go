@@ -31,6 +31,8 @@ type Home struct {
 	// UID, if set, is the user that commands run as.
 	UID uint32
 
+	// owner, if set, is given each file that Write makes.
+	owner   uint32
 	sockets *int
 	// namespaces, if set, is where commands run.
 	namespaces *namespaces
@@ -63,7 +65,13 @@ func NewHome(t testing.TB) *Home {
 // dotted keys too for the tables that they touch.
 func (h *Home) Config(extra string) {
 	h.T.Helper()
-	isolation := fmt.Sprintf("processes = {agents = [%q], lockers = [%q], recorders = [%q]}\n", h.Tag+"-agent", h.Tag+"-locker", h.Tag+"-rec") +
+	h.ConfigWithLocker(h.Tag+"-locker", extra)
+}
+
+// ConfigWithLocker is Config for a locker of another name.
+func (h *Home) ConfigWithLocker(locker, extra string) {
+	h.T.Helper()
+	isolation := fmt.Sprintf("processes = {agents = [%q], lockers = [%q], recorders = [%q]}\n", h.Tag+"-agent", locker, h.Tag+"-rec") +
 		fmt.Sprintf("hooks.managed_settings = %q\n", h.Path("managed-settings.json"))
 	path := h.Write(".config/interlock/config.toml.new", isolation+extra)
 	Must(h.T, os.Rename(path, strings.TrimSuffix(path, ".new")))
@@ -106,6 +114,13 @@ func (h *Home) Unprivileged() *Home {
 	return &other
 }
 
+// AsUser is the same home, whose commands run under another uid.
+func (h *Home) AsUser(uid uint32) *Home {
+	other := *h
+	other.UID = uid
+	return &other
+}
+
 // Getenv looks into Env.
 func (h *Home) Getenv(name string) string {
 	for _, pair := range slices.Backward(h.Env) {
@@ -137,6 +152,9 @@ func (h *Home) Write(path, content string) string {
 	path = h.Path(path)
 	Must(h.T, os.MkdirAll(filepath.Dir(path), 0o700))
 	Must(h.T, os.WriteFile(path, []byte(content), 0o600))
+	for made := path; h.owner != 0 && strings.HasPrefix(made, h.Dir); made = filepath.Dir(made) {
+		Must(h.T, os.Lchown(made, int(h.owner), int(h.owner)))
+	}
 	return path
 }
 

@@ -1,13 +1,12 @@
 package core
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"interlock/model"
+	"interlock/model/config"
 	"interlock/model/evidence"
 	"interlock/model/gate"
 )
@@ -21,6 +20,22 @@ type CaptureWorld struct {
 	// NotGated looks for recorders outside the gate, which is otherwise the
 	// keeper's job.
 	NotGated func(names []string) []model.Program
+
+	// The rest may be nil.
+
+	// Setup is this process's own, to compare with the keeper's.
+	Setup func(config.Config) model.Setup
+	// EndLeftovers ends what still runs although its supervision has died.
+	EndLeftovers func()
+	Killed       KilledStore
+}
+
+// KilledStore keeps the latest recorders that had to be killed.
+type KilledStore interface {
+	KilledPath() string
+	Killed() ([]model.KilledRecorder, error)
+	// Exists reports whether a recording is still there.
+	Exists(path string) bool
 }
 
 // Keeper is whichever process keeps the gate. It may be absent or silent.
@@ -116,60 +131,4 @@ func (r *reader) capture() model.Capture {
 	c.BlockedBy = gate.Strongest(blocks)
 	c.Open = c.Open && len(c.BlockedBy) == 0
 	return c
-}
-
-func (r *reader) addCapture(s *model.Snapshot) {
-	s.Capture = r.capture()
-	c := &s.Capture
-	add := func(kind model.ProblemKind, subject, format string, args ...any) {
-		s.Problems = append(s.Problems, kind.New(subject, fmt.Sprintf(format, args...)))
-	}
-	for _, p := range c.NotGated {
-		add(model.RecorderNotGated, strconv.Itoa(p.PID), "%s (pid %d) is NOT GATED: it may record while capture is paused", p.Name, p.PID)
-	}
-	for _, rec := range c.Recorders {
-		if rec.State == model.RecorderFailing {
-			add(model.RecorderCrashing, strconv.Itoa(rec.PID), "the recorder under pid %d keeps failing", rec.PID)
-		}
-	}
-	faults := []gate.Cause{gate.CauseFailing, gate.CauseNoDesktop, gate.CauseUnsupported, gate.CauseUnsaved}
-	if len(c.Recorders) > 0 && slices.Contains(faults, c.LockCause) {
-		words, _ := c.Explain(gate.LockUnknown)
-		add(model.RecorderBlocked, "", "a recorder is waiting, but cannot run: %s", words)
-	}
-	cfg, cfgErr := r.config()
-	switch {
-	case c.Keeper.State == model.KeeperMute:
-		add(model.KeeperSilent, "", "the keeper (pid %d) does not answer", c.Keeper.PID)
-	case c.Keeper.State == model.KeeperNone && c.Blocked(gate.Lockdown):
-		add(model.KeeperNeeded, "", "there is a lockdown, but no keeper to disarm new sessions")
-	case c.Keeper.State == model.KeeperNone && cfg.Consent.DisarmOnLock:
-		add(model.KeeperNeeded, "", "disarm_on_lock is set, but no keeper watches the lock")
-	case c.Blocked(gate.BadConfig) && cfgErr == nil && c.Keeper.PID != r.w.PID:
-		add(model.BadConfig, "keeper", "the keeper (pid %d) reads a config.toml that is invalid", c.Keeper.PID)
-	}
-	switch c.LockCause {
-	case gate.CauseLost:
-		add(model.GateState, "", "the gate's stored state was unreadable, so capture is closed")
-	case gate.CauseUnsaved:
-		add(model.GateState, "", "the gate's state cannot be stored, so capture is closed")
-	}
-	if c.Keeper.State == model.KeeperRunning {
-		s.Problems = append(s.Problems, sourceProblems(c)...)
-	}
-}
-
-// sourceProblems leaves out a source that is merely not there, unless that
-// leaves idle detection, which was asked for, with none.
-func sourceProblems(c *model.Capture) (problems []model.Problem) {
-	for _, src := range c.Sources {
-		lost := src.ID == gate.SourceLogind && src.Failure != "" && c.LockCause == gate.CauseFailing
-		if lost || (src.Health == gate.Degraded && src.Failure != gate.SourceConflict) {
-			problems = append(problems, model.GateSourceFailing.New(src.ID, fmt.Sprintf("%s is failing: %s", src.ID, src.Failure)))
-		}
-	}
-	if c.Idle == gate.IdleUnknown && !c.IdlePending && len(problems) == 0 && c.Lock == gate.IsUnlocked {
-		problems = append(problems, model.GateSourceFailing.New("idle", "idle detection is enabled, but no source can tell"))
-	}
-	return problems
 }

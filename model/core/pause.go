@@ -42,6 +42,9 @@ func (c *Core) setHold(kind gate.Block, d time.Duration, res *model.Result) {
 	if err != nil {
 		res.Warn("%v, so the gate counts as closed in any case", err)
 	}
+	if endLeftovers := c.w.Capture.EndLeftovers; endLeftovers != nil {
+		endLeftovers()
+	}
 	words, _ := new(model.Capture).Explain(kind)
 	switch ends := hold.Ends(now); {
 	case writeErr != nil && reached:
@@ -81,14 +84,14 @@ func (c *Core) resume(a model.Action, res *model.Result) {
 		kinds = append(kinds, gate.Locked)
 	}
 	if len(kinds) == 0 {
-		kinds = []gate.Block{gate.Manual, gate.IdlePause}
+		kinds = []gate.Block{gate.Manual, gate.IdlePause, gate.FailedLocker}
 	}
 	c.release(kinds, res)
 }
 
 var releasedWords = map[gate.Block]string{
 	gate.Lockdown: "the lockdown", gate.Privacy: "the privacy hold", gate.Manual: "the manual hold",
-	gate.IdlePause: "the idle pause", gate.Locked: "the lock latch",
+	gate.IdlePause: "the idle pause", gate.Locked: "the lock latch", gate.FailedLocker: "the wait after a failed locker",
 }
 
 // release ends those blocks, and says whether that has opened the gate.
@@ -114,7 +117,7 @@ func (c *Core) release(kinds []gate.Block, res *model.Result) {
 }
 
 func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err error) {
-	if kind == gate.IdlePause || kind == gate.Locked {
+	if kind == gate.IdlePause || kind == gate.Locked || kind == gate.FailedLocker {
 		return c.w.Capture.Keeper.Released(kind)
 	}
 	holds := c.w.Capture.Holds

@@ -95,6 +95,8 @@ type Status struct {
 	Sensors Sensors `json:"sensors,omitempty"`
 
 	LockCause Cause `json:"lock_cause,omitempty"`
+	// Doubting are the second opinions whose failure keeps the lock unknown.
+	Doubting []string `json:"doubting,omitempty"`
 	// Latched is set when only the memory of a lock blocks, which --ack-lock ends.
 	Latched    bool   `json:"latched"`
 	IdleSource string `json:"idle_source,omitempty"`
@@ -112,7 +114,12 @@ func (m *Machine) Status() Status {
 	s.Idle, s.IdleSource = m.judgeIdle()
 	for _, key := range slices.SortedFunc(maps.Keys(m.health), m.sensors.compare) {
 		source, sensor := m.describe(key, s.Idle), m.sensors.find(key)
-		unused := sensor.Optional && source.Says == "" && source.Failure == Unavailable
+		opinion, isOpinion := m.lock.opinions[key.id]
+		doubts := key.kind == LockSensor && isOpinion && opinion.says == Doubts
+		if doubts {
+			s.Doubting = append(s.Doubting, key.id)
+		}
+		unused := sensor.Optional && source.Says == "" && source.Failure == Unavailable && !doubts
 		if !unused && (key.kind == LockSensor || s.Idle != IdleDisabled) {
 			s.Sources, s.Sensors = append(s.Sources, source), append(s.Sensors, sensor)
 		}

@@ -45,8 +45,17 @@ func New(home string, getenv func(string) string) *Agent {
 func (*Agent) Name() string { return "claude" }
 
 // profiles are the config folders to look in: first and those of config.toml.
-func (a *Agent) profiles(scope *core.Scope, first []string) (dirs []string) {
-	for _, profile := range slices.Concat(first, scope.Config().ClaudeDirs) {
+func (a *Agent) profiles(scope *core.Scope, first []string) []string {
+	return a.expand(slices.Concat(first, scope.Config().ClaudeDirs))
+}
+
+// Folders are the profiles in which its sessions are looked for.
+func (a *Agent) Folders(cfg config.Config) []string {
+	return a.expand(slices.Concat(a.ownProfiles, cfg.ClaudeDirs))
+}
+
+func (a *Agent) expand(profiles []string) (dirs []string) {
+	for _, profile := range profiles {
 		dir := config.Expand(profile, a.home)
 		if filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)

@@ -1,5 +1,5 @@
 // Package logind watches the user's graphical session on the system bus. It
-// only reads, and starts no process.
+// starts no process, and changes nothing but to delay sleep for a recorder.
 package logind
 
 import (
@@ -40,6 +40,9 @@ type Source struct {
 	turns bus.Turns
 	emit  func(gate.Event)
 	again func()
+	// asked is closed when the first Refresh has ended.
+	asked     chan struct{}
+	markAsked func()
 
 	// Only whoever has the turn uses these.
 	retryAt, retryIn time.Duration
@@ -60,9 +63,10 @@ type Source struct {
 
 // New makes a Source. again is called when a Refresh would learn something new.
 func New(getenv func(string) string, emit func(gate.Event), again func()) *Source {
-	s := &Source{turns: make(bus.Turns, 1), emit: emit, again: again}
+	s := &Source{turns: make(bus.Turns, 1), emit: emit, again: again, asked: make(chan struct{})}
+	s.markAsked = sync.OnceFunc(func() { close(s.asked) })
 	s.conn = bus.Conn{
-		Address:  cmp.Or(getenv("DBUS_SYSTEM_BUS_ADDRESS"), "unix:path=/var/run/dbus/system_bus_socket"),
+		Address:  bus.SystemAddress(getenv),
 		Matches:  []string{"type='signal',sender='" + service + "'", bus.OwnerMatch(service)},
 		OnSignal: s.onSignal,
 		OnLoss: func() {
@@ -84,6 +88,15 @@ func (s *Source) Desktop() Desktop {
 	return s.target.Desktop
 }
 
+// AwaitDesktop is Desktop, once logind has been asked or ctx has ended.
+func (s *Source) AwaitDesktop(ctx context.Context) Desktop {
+	select {
+	case <-s.asked:
+	case <-ctx.Done():
+	}
+	return s.Desktop()
+}
+
 func (s *Source) origin() gate.Origin {
 	return gate.Origin{Logind: s.busID + s.owner, Session: s.target.ID}
 }
@@ -96,11 +109,15 @@ func (s *Source) lose() {
 	s.again()
 }
 
-var errOvertaken = errors.New("a signal overtook the reply")
+var (
+	errOvertaken = errors.New("a signal overtook the reply")
+	errNoBus     = errors.New("the system bus cannot be reached")
+)
 
 // Refresh emits a reading of the session with the configured id, or else the
 // user's desktop, or a failure. Every signal sent before it has been emitted too.
 func (s *Source) Refresh(ctx context.Context, configured string) {
+	defer s.markAsked()
 	if runtime.GOOS != "linux" {
 		s.emit(gate.LogindFailed{Failure: gate.Unavailable, Cause: gate.CauseUnsupported})
 		return
@@ -118,7 +135,12 @@ func (s *Source) Refresh(ctx context.Context, configured string) {
 		return
 	}
 	failed := gate.LogindFailed{Failure: bus.Code(err)}
-	if failed.Failure == gate.Unavailable || (failed.Failure == gate.WrongSession && configured == "") {
+	switch {
+	case errors.Is(err, errNoBus):
+		failed.Cause = gate.CauseNoBus
+	case failed.Failure == gate.Unavailable:
+		failed.Cause = gate.CauseNoLogind
+	case failed.Failure == gate.WrongSession && configured == "":
 		failed.Cause = gate.CauseNoDesktop
 	}
 	s.mu.Lock()
@@ -174,7 +196,11 @@ func (s *Source) read(ctx context.Context, configured string) error {
 		return errOvertaken
 	}
 	s.emit(gate.Reading{Origin: s.origin(), At: asked, Locked: now.locked, Active: now.active, Closing: now.closing, Sleeping: s.sleeping})
-	s.emit(gate.IdleReport{Source: gate.SourceIdleHint, At: asked, For: gate.Forever, Known: now.idle})
+	hint := gate.IdleReport{Source: gate.SourceIdleHint, At: asked, For: gate.Forever, Known: now.idle}
+	if now.Type == "tty" { // logind goes by the terminal's access time, which a desktop never touches.
+		hint = gate.IdleReport{Source: gate.SourceIdleHint, Failure: gate.Unavailable}
+	}
+	s.emit(hint)
 	return nil
 }
 
@@ -184,6 +210,9 @@ func (s *Source) connect(ctx context.Context) error {
 		return s.lastFailure
 	}
 	fresh, err := s.conn.Connect(ctx)
+	if errors.Is(err, gate.Unavailable) {
+		err = errors.Join(err, errNoBus)
+	}
 	if err != nil {
 		s.retryIn = min(max(2*s.retryIn, 50*time.Millisecond), longestRetry)
 		s.retryAt, s.lastFailure = clock.Uptime()+s.retryIn, err

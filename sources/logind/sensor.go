@@ -11,7 +11,7 @@ import (
 func (*Source) Describe() []gate.Sensor {
 	return []gate.Sensor{
 		{ID: gate.SourceLogind, Kind: gate.LockSensor, About: "systemd-logind's word on your desktop session. Only it can show that the screen is unlocked."},
-		{ID: gate.SourceIdleHint, Kind: gate.IdleSensor, About: "logind's IdleHint. It can show that you are away, never that you are back."},
+		{ID: gate.SourceIdleHint, Kind: gate.IdleSensor, About: "logind's IdleHint. While it is set you count as away, and when it is cleared you are back."},
 	}
 }
 

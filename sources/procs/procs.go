@@ -36,7 +36,7 @@ func (System) Process(pid int) consent.Process {
 
 // Named returns the user's running processes that have one of the names.
 func (System) Named(names []string) ([]consent.Process, error) {
-	return scan(names, func(int) bool { return true })
+	return scan(names, nil, func(int) bool { return true })
 }
 
 // Args is a process's command line, or nil if that cannot be read.

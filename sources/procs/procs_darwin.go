@@ -47,7 +47,7 @@ func environment(pid int) []byte {
 // realDir is not known: macOS tells it only through a C library.
 func realDir(int) string { return "" }
 
-func scan(wanted []string, worth func(pid int) bool) (found []consent.Process, err error) {
+func scan(wanted, _ []string, worth func(pid int) bool) (found []consent.Process, err error) {
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
 	for i := range all {
 		if p := fromKinfo(&all[i]); p.Life == consent.LifeRunning && worth(p.PID) && HasName(wanted, p.Name) {

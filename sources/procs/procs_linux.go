@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,7 +65,7 @@ func parseStat(stat []byte) (consent.Process, error) {
 
 // scan returns the user's running processes with one of the wanted names, among
 // the pids that are worth a look, in order.
-func scan(wanted []string, worth func(pid int) bool) (found []consent.Process, err error) {
+func scan(wanted, setUID []string, worth func(pid int) bool) (found []consent.Process, err error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
@@ -85,7 +86,12 @@ func scan(wanted []string, worth func(pid int) bool) (found []consent.Process, e
 		if errors.Is(readErr, unix.EMFILE) || errors.Is(readErr, unix.ENFILE) {
 			return nil, readErr
 		}
-		if readErr != nil || !HasName(wanted, string(bytes.TrimSuffix(comm, []byte("\n")))) || !ours(name) {
+		comm = bytes.TrimSuffix(comm, []byte("\n"))
+		if readErr != nil || !HasName(wanted, string(comm)) {
+			continue
+		}
+		belongs := ours(name) || (HasName(setUID, string(comm)) && mayBeOurs(name))
+		if !belongs {
 			continue
 		}
 		if p := (System{}).Process(pid); p.Life == consent.LifeRunning {
@@ -112,10 +118,30 @@ func realDir(pid int) string {
 
 // ours goes by the real uid: the folder's owner is root for a set-uid program
 // and for one that forbids dumps, as screen lockers do.
-func ours(pid string) bool {
+func ours(pid string) bool { return realUID(pid) == strconv.Itoa(os.Getuid()) }
+
+func realUID(pid string) string {
 	var buf [1024]byte
 	status, _ := readSmall("/proc/"+pid+"/status", buf[:])
-	return bytes.Contains(status, []byte("\nUid:\t"+strconv.Itoa(os.Getuid())+"\t"))
+	_, uids, _ := bytes.Cut(status, []byte("\nUid:\t"))
+	uid, _, _ := bytes.Cut(uids, []byte("\t"))
+	return string(uid)
+}
+
+// mayBeOurs is asked about a process under another uid. Its login uid survives
+// every change of user. Where that is unset, root's and nobody's may be anybody's.
+func mayBeOurs(pid string) bool {
+	const unset, root, nobody, olderNobody = "4294967295", "0", "65534", "99"
+	var buf [16]byte
+	login, _ := readSmall("/proc/"+pid+"/loginuid", buf[:])
+	own, _ := os.ReadFile("/proc/self/loginuid")
+	switch {
+	case string(login) == strconv.Itoa(os.Getuid()):
+		return true
+	case len(login) > 0 && string(login) != unset && !bytes.Equal(login, own):
+		return false
+	}
+	return slices.Contains([]string{root, nobody, olderNobody}, realUID(pid))
 }
 
 func identify() Machine {

@@ -17,6 +17,9 @@ const youth = 5 * time.Second
 
 // Scanner finds processes by name again and again, at less cost than Named.
 type Scanner struct {
+	// SetUID names programs that may have given up the user's ids, as slock does.
+	SetUID []string
+
 	firstSeen map[int]time.Time
 	found     []consent.Process
 }
@@ -25,7 +28,7 @@ type Scanner struct {
 // those that it found before, so it misses an old one that takes a new name.
 func (s *Scanner) Scan(names []string, thorough bool) ([]consent.Process, error) {
 	now, seen := time.Now(), make(map[int]time.Time, len(s.firstSeen))
-	found, err := scan(names, func(pid int) bool {
+	found, err := scan(names, s.SetUID, func(pid int) bool {
 		first, known := s.firstSeen[pid]
 		if !known && s.firstSeen != nil {
 			first = now
@@ -40,25 +43,39 @@ func (s *Scanner) Scan(names []string, thorough bool) ([]consent.Process, error)
 	return found, err
 }
 
-// NotGated picks the recorders that are in no gate's process group.
+// NotGated picks the recorders that descend from no gate's guardian.
 func (sys System) NotGated(found []consent.Process, recorders []string) []model.Program {
 	programs := []model.Program{}
 	for _, p := range found {
 		at := slices.IndexFunc(recorders, func(name string) bool { return HasName([]string{name}, p.Name) })
-		if at < 0 || (p.Name == "ffmpeg" && !grabsScreen(p.PID)) {
+		if at < 0 || (p.Name == "ffmpeg" && !sys.GrabsScreen(p.PID)) {
 			continue
 		}
 		// Looked at last, so that one which ended with its guardian is not reported.
-		if sys.Process(p.Group).Name != GuardName && sys.Process(p.PID).Life == consent.LifeRunning {
+		if !sys.isGated(p) && sys.Process(p.PID).Life == consent.LifeRunning {
 			programs = append(programs, model.Program{PID: p.PID, Name: recorders[at]})
 		}
 	}
 	return programs
 }
 
-// grabsScreen tells a recording ffmpeg from one that converts a file. In doubt
+func (sys System) isGated(p consent.Process) bool {
+	const deepest = 64
+	if sys.Process(p.Group).Name == GuardName {
+		return true
+	}
+	for range deepest {
+		p = sys.Process(p.Parent)
+		if p.Life != consent.LifeRunning || p.Name == GuardName {
+			break
+		}
+	}
+	return p.Life == consent.LifeRunning && p.Name == GuardName
+}
+
+// GrabsScreen tells a recording ffmpeg from one that converts a file. In doubt
 // it records.
-func grabsScreen(pid int) bool {
+func (System) GrabsScreen(pid int) bool {
 	args := arguments(pid)
 	return len(args) == 0 || slices.ContainsFunc([]string{"x11grab", "kmsgrab", "fbdev", "pipewiregrab", "avfoundation"},
 		func(device string) bool { return bytes.Contains(args, []byte(device)) })

@@ -26,3 +26,47 @@ func (sys System) Children(pid int) (found []consent.Process) {
 
 // WritesToSocket reports whether a process's standard output is known to be a socket.
 func (System) WritesToSocket(pid int) bool { return writesToSocket(pid) }
+
+// Descendants lists all that runs below a process, each after its parent. On macOS,
+// where an orphan has no other trace, that includes the process group which it leads.
+func (sys System) Descendants(pid int) []consent.Process {
+	if kernelListsChildren() {
+		return sys.walkDown(pid)
+	}
+	everything, _ := all()
+	return Below(everything, func(p consent.Process) bool { return p.Parent == pid || (p.Group == pid && p.PID != pid) })
+}
+
+func (sys System) walkDown(pid int) (found []consent.Process) {
+	for queue := childrenOfAllThreads(pid); len(queue) > 0; queue = queue[1:] {
+		// A zombie may be a process whose other threads run on.
+		if p := sys.Process(queue[0]); p.Life == consent.LifeRunning || hasThreadsLeft(p.PID) {
+			found, queue = append(found, p), append(queue, childrenOfAllThreads(p.PID)...)
+		}
+	}
+	return found
+}
+
+// Below picks the processes that are roots, and then their descendants.
+func Below(processes []consent.Process, isRoot func(consent.Process) bool) (found []consent.Process) {
+	children := map[int][]consent.Process{}
+	for _, p := range processes {
+		if isRoot(p) {
+			found = append(found, p)
+		} else {
+			children[p.Parent] = append(children[p.Parent], p)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].PID]...)
+		delete(children, found[i].PID)
+	}
+	return found
+}
+
+// OpenFile is the path behind one of a process's descriptors, or "".
+func (System) OpenFile(pid, fd int) string { return openFile(pid, fd) }
+
+// FilesBeingWritten lists the regular files that a process has open for writing,
+// apart from its standard error.
+func (System) FilesBeingWritten(pid int) []string { return filesBeingWritten(pid) }

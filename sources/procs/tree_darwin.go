@@ -18,7 +18,12 @@ func all() (found []consent.Process, err error) {
 	return found, err
 }
 
-// macOS tells these two only through a C library.
+// macOS tells these only through a C library.
 
+func kernelListsChildren() bool               { return false }
 func childPIDs(int) (pids []int, listed bool) { return nil, false }
+func childrenOfAllThreads(int) []int          { return nil }
+func hasThreadsLeft(int) bool                 { return false }
+func openFile(int, int) string                { return "" }
 func writesToSocket(int) bool                 { return false }
+func filesBeingWritten(int) []string          { return nil }

@@ -31,17 +31,58 @@ var kernelListsChildren = sync.OnceValue(func() bool {
 
 // childPIDs gives the children of the main thread, where the kernel lists them.
 func childPIDs(pid int) (pids []int, listed bool) {
+	return childrenOfThread(pid, strconv.Itoa(pid)), kernelListsChildren()
+}
+
+func childrenOfThread(pid int, thread string) (pids []int) {
 	var buf [4096]byte
-	name := strconv.Itoa(pid)
-	list, _ := readSmall("/proc/"+name+"/task/"+name+"/children", buf[:])
+	path := "/proc/" + strconv.Itoa(pid) + "/task/" + thread + "/children"
+	list, _ := readSmall(path, buf[:])
+	if len(list) > len(buf)/2 { // One read may not have given all of it.
+		list, _ = os.ReadFile(path)
+	}
 	for field := range strings.FieldsSeq(string(list)) {
 		child, _ := strconv.Atoi(field)
 		pids = append(pids, child)
 	}
-	return pids, kernelListsChildren()
+	return pids
 }
 
-func writesToSocket(pid int) bool {
-	target, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/1")
-	return strings.HasPrefix(target, "socket:")
+func threads(pid int) []string {
+	names, _ := file.Names("/proc/" + strconv.Itoa(pid) + "/task")
+	return names
+}
+
+func childrenOfAllThreads(pid int) (pids []int) {
+	for _, thread := range threads(pid) {
+		pids = append(pids, childrenOfThread(pid, thread)...)
+	}
+	return pids
+}
+
+func hasThreadsLeft(pid int) bool { return len(threads(pid)) > 1 }
+
+func openFile(pid, fd int) string {
+	target, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/" + strconv.Itoa(fd))
+	return target
+}
+
+func writesToSocket(pid int) bool { return strings.HasPrefix(openFile(pid, 1), "socket:") }
+
+func filesBeingWritten(pid int) (paths []string) {
+	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
+	names, _ := file.Names(dir)
+	for _, name := range names {
+		fd, _ := strconv.Atoi(name)
+		// The link's own mode says how the file was opened.
+		link, linkErr := os.Lstat(dir + name)
+		target, targetErr := os.Stat(dir + name)
+		if linkErr != nil || targetErr != nil || link.Mode()&0o200 == 0 || !target.Mode().IsRegular() {
+			continue
+		}
+		if path := openFile(pid, fd); path != openFile(pid, 2) && !strings.HasSuffix(path, " (deleted)") {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

@@ -37,4 +37,7 @@ type Keeper struct {
 	ReadAgain func()
 	// NotGated reports the recorders that run outside the gate.
 	NotGated func([]model.Program)
+	// Probing is set when the sensor will be read only once, beside the real keeper.
+	// It must then change nothing.
+	Probing bool
 }

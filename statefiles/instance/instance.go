@@ -38,13 +38,22 @@ func Claim(stateDir, role string) (release func(), err error) {
 		return nil, err
 	}
 	_ = os.WriteFile(file, fmt.Appendf(nil, "%d\n", os.Getpid()), 0o600) // only for messages
+	ours, _ := os.Lstat(file)
+	// If the state folder was removed, the name may be another process's by now.
+	isOurs := func() bool {
+		now, err := os.Lstat(file)
+		return err == nil && os.SameFile(now, ours)
+	}
 	return func() {
+		defer unlock()
+		if !isOurs() {
+			return
+		}
 		turn, err := disk.LockDir(filepath.Dir(file), disk.Patience)
 		defer turn()
-		if err == nil {
+		if err == nil && isOurs() {
 			_ = os.Remove(file)
 		}
-		unlock()
 	}, nil
 }
 

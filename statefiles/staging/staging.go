@@ -35,6 +35,19 @@ func Open(stateDir string) (*Area, error) {
 	return a, err
 }
 
+// Restore makes the Area again if it has been removed, as with the state folder.
+func (a *Area) Restore() error {
+	if _, err := os.Lstat(a.Dir); err == nil {
+		return nil
+	}
+	again, err := Open(filepath.Dir(filepath.Dir(a.Dir)))
+	if err == nil {
+		a.unlock()
+		*a = *again
+	}
+	return err
+}
+
 // Files lists the regular files in the Area.
 func (a *Area) Files() (names []string, err error) {
 	entries, err := os.ReadDir(a.Dir)

@@ -16,6 +16,7 @@ import (
 	"interlock/model/core"
 	"interlock/sources/watch"
 	"interlock/statefiles/alerted"
+	"interlock/statefiles/runs"
 )
 
 // patience is how long one run of the command may take.
@@ -79,7 +80,7 @@ func Unattended(ctx context.Context, place wire.Place) {
 func (a *alerter) review(ctx context.Context, argv []string, host string, s model.Snapshot) {
 	scope, now := model.Digest(host)+"-", map[string]bool{}
 	for _, p := range s.Problems {
-		key := scope + model.Digest(p.ID, p.Fingerprint)
+		key := scope + model.Digest(cmp.Or(p.OldID, p.ID), p.Fingerprint) // An upgrade repeats no alert.
 		now[key] = true
 		if !a.standing[host][key] && ctx.Err() == nil && a.store.First(key) {
 			a.run(ctx, argv, cmp.Or(host, s.Host), p)
@@ -110,7 +111,7 @@ func (a *alerter) run(ctx context.Context, argv []string, host string, p model.P
 	}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := child.Run(limited, child.Command{Argv: argv, Env: []string{
+	err := child.Run(limited, child.Command{Argv: argv, Run: runs.Run{MayDetach: true}, Env: []string{
 		"INTERLOCK_HOST=" + host, "INTERLOCK_CODE=" + p.Code, "INTERLOCK_ID=" + p.ID, "INTERLOCK_MESSAGE=" + p.Message,
 	}})
 	if err != nil && ctx.Err() == nil {

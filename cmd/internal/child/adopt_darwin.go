@@ -5,6 +5,14 @@ import (
 	"syscall"
 )
 
-func executable() (string, error) { return os.Executable() }
+// Executable is this program.
+func Executable() (string, error) { return os.Executable() }
 
-func adopt() *syscall.SysProcAttr { return nil }
+// Adopt does nothing: on macOS every orphan goes to launchd.
+func Adopt() {}
+
+// TakeName does nothing: on macOS a process keeps the name of its file.
+func TakeName() {}
+
+// onParentDeath gives nil: macOS has no such signal.
+func onParentDeath(syscall.Signal) *syscall.SysProcAttr { return nil }

@@ -1,13 +1,14 @@
 // Package child runs commands that must never outlive their supervision.
 //
-// Each runs in a process group led by a guardian, which is this same program.
-// The guardian ends the group when the supervisor closes its pipe, dies, or
-// stops sending heartbeats. A parent-death signal would miss grandchildren and
-// a supervisor that is merely stopped.
+// Each runs under a guardian, which is this same program. The guardian ends all of
+// its descendants when the supervisor closes its pipe, dies, or stops sending
+// heartbeats. A parent-death signal would miss grandchildren and a supervisor that
+// is merely stopped. If both are killed, EndLeftovers finds the rest by its mark.
 package child
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,14 +18,12 @@ import (
 	"time"
 
 	"interlock/model/crash"
+	"interlock/statefiles/runs"
 
 	"interlock/sources/procs"
 )
 
 const (
-	// Grace is the time between SIGTERM and SIGKILL.
-	Grace = time.Second
-
 	heartbeat = 250 * time.Millisecond
 	// silence is how long the guardian goes without a heartbeat.
 	silence = time.Second
@@ -36,16 +35,17 @@ type Command struct {
 	Stdin, Stdout, Stderr *os.File
 	// Env is added to our own environment.
 	Env []string
-	// Gated marks the group as a recorder's, by its guardian's process name.
-	Gated bool
+	// Runs is where the command is recorded, and Run says how it is to be ended.
+	Runs runs.Store
+	Run  runs.Run
 }
 
-// ErrUnsupervised says that the guardian ended the group because the supervisor
+// ErrUnsupervised says that the guardian ended the command because the supervisor
 // had been stopped.
 var ErrUnsupervised = errors.New("its supervisor was stopped")
 
-// Run runs a command until it exits or ctx ends, and returns once its whole
-// process group is gone. The error is nil for exit status 0.
+// Run runs a command until it exits or ctx ends, and returns once all of its
+// descendants are gone. The error is nil for exit status 0.
 func Run(ctx context.Context, c Command) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -61,7 +61,9 @@ func Run(ctx context.Context, c Command) error {
 		return err
 	}
 	defer verdict.Close()
-	guardian, err := startGuardian(c, beatsIn, verdictOut)
+	record := c.Runs.Begin(c.Run)
+	defer record.End()
+	guardian, err := startGuardian(c, record, beatsIn, verdictOut)
 	beatsIn.Close()
 	verdictOut.Close()
 	if err != nil {
@@ -73,9 +75,16 @@ func Run(ctx context.Context, c Command) error {
 		words, _ := io.ReadAll(verdict)
 		ended <- words
 	})
-	words := beat(ctx, beats, ended)
-	// The guardian is not yet reaped, so the group's id cannot have been reused.
-	_ = syscall.Kill(-guardian.Process.Pid, syscall.SIGKILL)
+	// The guardian is reaped last, so until then its id cannot have been reused.
+	group := guardian.Process.Pid
+	words, cutShort := beat(ctx, record, beats, ended)
+	if cutShort {
+		words = awaitGuardian(group, longestGrace(c.Run), ended)
+	}
+	if len(words) == 0 && !c.Run.MayDetach {
+		endMarked(record, group)
+	}
+	_ = syscall.Kill(-group, syscall.SIGKILL)
 	_ = guardian.Wait()
 	switch {
 	case ctx.Err() != nil:
@@ -90,21 +99,43 @@ func Run(ctx context.Context, c Command) error {
 	return errors.New(string(words))
 }
 
-func startGuardian(c Command, beats, verdict *os.File) (*exec.Cmd, error) {
-	self, err := executable()
+// helper prepares a run of this program that holds a record. It gets a session of
+// its own, so that the terminal's Ctrl-Z does not stop it.
+func helper(name string, args []string, record *runs.Record) (*exec.Cmd, error) {
+	self, err := Executable()
 	if err != nil {
 		return nil, err
 	}
+	described, err := json.Marshal(record)
+	return &exec.Cmd{
+		Path: self, Args: append([]string{name}, args...), Env: append(os.Environ(), recordVariable+"="+string(described)),
+		ExtraFiles: []*os.File{record.Held}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}, err
+}
+
+// inheritRecord is the other end of helper.
+func inheritRecord() (*runs.Record, bool) {
+	record := new(runs.Record)
+	err := json.Unmarshal([]byte(os.Getenv(recordVariable)), record)
+	_ = os.Unsetenv(recordVariable)
+	var st syscall.Stat_t
+	if syscall.Fstat(recordFD, &st) == nil && st.Mode&syscall.S_IFMT == syscall.S_IFREG {
+		syscall.CloseOnExec(recordFD)
+		record.Held = os.NewFile(recordFD, "record")
+	}
+	return record, err == nil && record.ID != ""
+}
+
+func startGuardian(c Command, record *runs.Record, beats, verdict *os.File) (*exec.Cmd, error) {
 	name := "interlock-guard"
-	if c.Gated {
+	if c.Run.Gated {
 		name = procs.GuardName
 	}
-	// A session of its own: the terminal's Ctrl-Z must not stop the guardian.
-	cmd := &exec.Cmd{
-		Path: self, Args: append([]string{name, GuardArg}, c.Argv...),
-		Env:        append(os.Environ(), c.Env...),
-		ExtraFiles: []*os.File{beats, verdict}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	cmd, err := helper(name, append([]string{GuardArg}, c.Argv...), record)
+	if err != nil {
+		return nil, err
 	}
+	cmd.Env, cmd.ExtraFiles = append(cmd.Env, c.Env...), append(cmd.ExtraFiles, beats, verdict)
 	if c.Stdin != nil {
 		cmd.Stdin = c.Stdin
 	}
@@ -120,23 +151,37 @@ func startGuardian(c Command, beats, verdict *os.File) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// beat sends heartbeats until the guardian ends, and returns its last words.
-func beat(ctx context.Context, beats *os.File, ended <-chan []byte) []byte {
+// beat sends heartbeats until the guardian has said its last words, or ctx ends.
+func beat(ctx context.Context, record *runs.Record, beats *os.File, ended <-chan []byte) (words []byte, cutShort bool) {
 	tick := time.NewTicker(heartbeat)
 	defer tick.Stop()
 	for {
 		select {
 		case words := <-ended:
-			return words
+			return words, false
 		case <-tick.C:
 			_ = beats.SetWriteDeadline(time.Now().Add(time.Millisecond)) // a stopped guardian must not block us
 			_, _ = beats.Write([]byte{0})
+			record.Keep()
 		case <-ctx.Done():
 			beats.Close()
-			select {
-			case <-ended:
-			case <-time.After(Grace + heartbeat):
-			}
+			return nil, true
+		}
+	}
+}
+
+// awaitGuardian gives the last words of a guardian that has been told to end. It
+// wakes one that is stopped, and kills one that takes longer than it can need.
+func awaitGuardian(pid int, grace time.Duration, ended <-chan []byte) []byte {
+	overdue := time.After(grace + defaultGrace + killPatience + silence)
+	for wait := pollEvery; ; wait = heartbeat {
+		select {
+		case words := <-ended:
+			return words
+		case <-time.After(wait):
+			_ = syscall.Kill(pid, syscall.SIGCONT)
+		case <-overdue:
+			_ = syscall.Kill(pid, syscall.SIGKILL)
 			return nil
 		}
 	}

@@ -6,11 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
-	"time"
 
+	"golang.org/x/sys/unix"
+
+	"interlock/model/consent"
 	"interlock/model/crash"
+	"interlock/sources/procs"
+	"interlock/statefiles/runs"
 )
 
 // GuardArg is the first argument that makes this program a guardian.
@@ -19,43 +25,61 @@ const GuardArg = "__guard"
 // succeeded is the guardian's word for exit status 0.
 const succeeded = "ok"
 
+// What a guardian is given by its supervisor.
+const (
+	recordVariable               = "INTERLOCK_GUARDIAN"
+	recordFD, beatsFD, verdictFD = 3, 4, 5
+)
+
 // Guard is the guardian's main function. It ends by killing its own group.
 func Guard(argv []string) int {
-	const beatsFD, verdictFD = 3, 4
 	var st syscall.Stat_t
-	if len(argv) == 0 || syscall.Getpgrp() != os.Getpid() ||
+	record, given := inheritRecord()
+	if len(argv) == 0 || !given || syscall.Getpgrp() != os.Getpid() ||
 		syscall.Fstat(verdictFD, &st) != nil || st.Mode&syscall.S_IFMT != syscall.S_IFIFO {
 		fmt.Fprintln(os.Stderr, "interlock: "+GuardArg+" is for interlock's own use")
 		return 2
 	}
 	syscall.CloseOnExec(beatsFD)
 	syscall.CloseOnExec(verdictFD)
-	_ = syscall.SetNonblock(beatsFD, true) // for read deadlines
-	words := guard(argv, os.NewFile(beatsFD, "heartbeats"))
+	TakeName()
+	Adopt()
+	words := guard(argv, record)
+	record.End()
 	_, _ = syscall.Write(verdictFD, []byte(words))
 	_ = syscall.Kill(0, syscall.SIGKILL)
 	return 1
 }
 
-func guard(argv []string, beats *os.File) (words string) {
+func guard(argv []string, record *runs.Record) (words string) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
-	runtime.LockOSThread() // a parent-death signal follows the thread
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Our standard error may have died with the supervisor.
+	runtime.LockOSThread()                                  // a parent-death signal follows the thread
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, adopt()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	deathSignal := lastResort(record.Run, filepath.Base(argv[0]))
+	cmd.SysProcAttr = onParentDeath(deathSignal)
+	mark(cmd, record)
 	if err := cmd.Start(); err != nil {
 		return err.Error()
 	}
+	pid := cmd.Process.Pid
+	if cmd.SysProcAttr != nil {
+		record.NoteAsked(identity(procs.System{}.Process(pid))) // By the time that anybody reads this, it has been.
+	}
 
 	exited, empty, alone := make(chan string, 1), make(chan struct{}), make(chan struct{})
-	crash.Go(func() { reap(cmd.Process.Pid, exited, empty) })
+	ending := newEnding(record, func() []consent.Process {
+		return slices.DeleteFunc(procs.System{}.Descendants(os.Getpid()), func(p consent.Process) bool {
+			return record.Run.MayDetach && p.Group != os.Getpid()
+		})
+	})
+	crash.Go(func() { reap(pid, exited, empty) })
 	crash.Go(func() {
 		defer close(alone)
-		for buf := make([]byte, 64); beats.SetReadDeadline(time.Now().Add(silence)) == nil; {
-			if _, err := beats.Read(buf); err != nil {
-				return
-			}
-		}
+		awaitSilence()
+		ending.hurry(cmd.Process)
 	})
 	select {
 	case words = <-exited:
@@ -64,14 +88,25 @@ func guard(argv []string, beats *os.File) (words string) {
 	case sig := <-signals:
 		words = "signal: " + sig.String()
 	}
-	_ = syscall.Kill(0, syscall.SIGTERM)
-	_ = syscall.Kill(0, syscall.SIGCONT)
-	select {
-	case <-empty:
-	case <-time.After(Grace):
-	}
-	_ = cmd.Process.Kill() // in case it has left the group
+	ending.finish(empty)
 	return words
+}
+
+// awaitSilence returns when the heartbeats stop. It blocks its thread, which wakes
+// sooner than a goroutine in the runtime's poller.
+func awaitSilence() {
+	for buf := make([]byte, 64); ; {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: beatsFD, Events: unix.POLLIN}}, int(silence.Milliseconds()))
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if ready <= 0 {
+			return
+		}
+		if n, _ := unix.Read(beatsFD, buf); n <= 0 {
+			return
+		}
+	}
 }
 
 // reap reports how the command ended, and then when no descendant is left.

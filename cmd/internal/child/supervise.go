@@ -13,6 +13,9 @@ import (
 // Permit says whether a job may run. Each unbroken stretch of permission is one
 // context, so even the briefest withdrawal ends what ran under it.
 type Permit struct {
+	// Hold, if set, takes something that is kept until all that ran in a stretch has ended.
+	Hold func(context.Context) (release func())
+
 	mu      sync.Mutex
 	known   bool
 	stretch context.Context // nil while withheld
@@ -61,9 +64,14 @@ func (p *Permit) While(ctx context.Context, run func(context.Context), withheld 
 		}
 		both, cancel := context.WithCancel(stretch)
 		unhook := context.AfterFunc(ctx, cancel)
+		release := func() {}
+		if p.Hold != nil {
+			release = p.Hold(both)
+		}
 		if ctx.Err() == nil {
 			run(both)
 		}
+		release()
 		unhook()
 		cancel()
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"interlock/cmd/internal/child"
+	"interlock/cmd/internal/lock"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
@@ -49,10 +50,15 @@ type app struct {
 
 // Main runs one command and returns its exit status.
 func Main(args []string) int {
-	if len(args) > 0 && args[0] == child.GuardArg {
+	switch {
+	case len(args) == 0:
+	case args[0] == child.GuardArg:
 		return child.Guard(args[1:])
-	}
-	if len(args) == 4 && args[0] == "guard" && args[1] == "hook" {
+	case args[0] == child.SweepArg:
+		return child.Sweep()
+	case args[0] == lock.WatchArg:
+		return lock.Watch(args[1:], closeGateForLock)
+	case len(args) == 4 && args[0] == "guard" && args[1] == "hook":
 		return guardHook(args[2], args[3])
 	}
 	a := &app{out: os.Stdout, errOut: os.Stderr}
@@ -109,7 +115,7 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 	group("Look", a.statusCommand(), a.watchCommand(), a.logCommand(), a.ackCommand())
 	group("Consent", a.armCommand(), a.disarmCommand(), a.resetCommand(), a.reapCommand())
 	group("Guard", a.guardCommand(), a.haltCommand(), a.unhaltCommand())
-	group("Capture", a.captureCommand(), a.daemonCommand(), a.lockdownCommand())
+	group("Capture", a.captureCommand(), a.lockCommand(), a.daemonCommand(), a.lockdownCommand())
 	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand(), a.hookCommand())
 	group("Approval tokens", a.tokenCommand())
 	root.AddCommand(a.doctorCommand(), a.configCommand(), a.versionCommand(), a.serveCommand())

@@ -8,11 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
 	"interlock/model/crash"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"interlock/cmd/internal/alert"
 	"interlock/cmd/internal/keeper"
@@ -31,20 +35,27 @@ func (a *app) keeping() (wire.Local, error) {
 
 func (a *app) recordCommand() *cobra.Command {
 	r := &recorder.Recorder{Say: a.warn}
+	var stopSignal string
 	cmd := takesCommand(&cobra.Command{
 		Use:   "run [flags] -- CMD...",
 		Short: "Run a recorder only while the gate is open",
-		Long: `Run a recorder only while the gate is open. When it closes, CMD's process group
-gets SIGTERM, and SIGKILL a second later. {} is a new file in DIR at each start.
+		Long: `Run a recorder only while the gate is open. {} is a new file in DIR at each start.
+
+When the gate closes, CMD and all that it has started get SIGTERM, and SIGKILL a
+second later. ffmpeg, wf-recorder and wl-screenrec stop grabbing at once, so they get
+the signal that they need and 30 s to finish their file. Give any other recorder a
+longer --grace only if it too stops grabbing at its signal.
 
 With --every, CMD takes one frame into the private file {}. Each --then stage is a
 shell command that works on it, and may add files beside it. They reach DIR only
 if the gate stayed open throughout.`,
 		Example: `  interlock capture run --out ~/rec -- ffmpeg -f x11grab -i :0 {}
+  interlock capture run --stop-signal INT --grace 10s -- my-recorder {}
   interlock capture run --every 15s --out ~/shots -- import -window root {}`,
 		RunE: a.run(func(cmd *cobra.Command, argv []string) (err error) {
 			r.Argv, r.Ext = argv, strings.TrimPrefix(r.Ext, ".")
-			if err := cmp.Or(positive(cmd, "every", r.Every), checkRecorder(r), runnable(argv[0])); err != nil {
+			r.StopSignal, err = parseStopSignal(stopSignal)
+			if err := cmp.Or(err, positive(cmd, "every", r.Every), positive(cmd, "grace", r.Grace), checkRecorder(r), runnable(argv[0])); err != nil {
 				return err
 			}
 			if r.Ext == "" {
@@ -67,7 +78,22 @@ if the gate stayed open throughout.`,
 	cmd.Flags().StringVar(&r.Ext, "ext", "", "the extension of {} (default: mkv, or png with --every)")
 	cmd.Flags().DurationVar(&r.Every, "every", 0, "take one frame this often, such as 15s")
 	cmd.Flags().StringArrayVar(&r.Then, "then", nil, "a shell `CMD` to run on each frame; {} is the frame, and is appended if missing")
+	cmd.Flags().StringVar(&stopSignal, "stop-signal", "", "the `SIGNAL` that asks CMD to end, such as INT (default: TERM, or what a known recorder needs)")
+	cmd.Flags().DurationVar(&r.Grace, "grace", 0, "how long CMD may take to end before it is killed (default: 1s, or 30s for a known recorder)")
 	return cmd
+}
+
+// parseStopSignal takes a name or a number, as kill does. It gives 0 for "".
+func parseStopSignal(name string) (syscall.Signal, error) {
+	sig := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(name), "SIG"))
+	if number, err := strconv.Atoi(name); err == nil {
+		sig = syscall.Signal(number)
+	}
+	ending := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGKILL}
+	if name != "" && !slices.Contains(ending, sig) {
+		return 0, usage("--stop-signal takes INT, TERM, HUP, QUIT, USR1, USR2 or KILL, not %q", name)
+	}
+	return sig, nil
 }
 
 func checkRecorder(r *recorder.Recorder) error {
@@ -75,6 +101,8 @@ func checkRecorder(r *recorder.Recorder) error {
 	switch {
 	case r.Every == 0 && len(r.Then) > 0:
 		return usage("--then needs --every")
+	case r.Grace > time.Hour:
+		return usage("--grace can be at most 1h")
 	case r.Every > 0 && r.Out == "":
 		return usage("--every needs --out")
 	case r.Every > 0 && !names:

@@ -43,8 +43,8 @@ func (a *app) whileArmedCommand() *cobra.Command {
 		Use:   "while-armed -- CMD...",
 		Short: "Run a monitor only while the calling session is armed",
 		Long: `Run CMD only while the calling session is armed. It starts when the session is
-armed, is restarted with back-off if it exits, and has its whole process group
-ended on a disarm. while-armed then waits for the next arm, and exits when the
+armed, is restarted with back-off if it exits, and is ended on a disarm, with all
+that it has started. while-armed then waits for the next arm, and exits when the
 session ends. A session has at most one; a second exits 1.`,
 		RunE: a.run(func(_ *cobra.Command, argv []string) error { return a.whileArmed(argv) }),
 	})
@@ -67,6 +67,7 @@ func (a *app) whileArmed(argv []string) error {
 		return err
 	}
 	defer release()
+	child.EndLeftovers(local.Runs())()
 
 	ctx, stop := untilSignal()
 	defer stop()
@@ -80,7 +81,7 @@ func (a *app) whileArmed(argv []string) error {
 	})
 	child.Supervise(ctx, permit, child.Job{
 		Command: func(context.Context) (child.Command, error) {
-			return child.Command{Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}, nil
+			return child.Command{Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Runs: local.Runs()}, nil
 		},
 		Report: a.monitorNews,
 	})

@@ -1,10 +1,13 @@
 package doctor
 
 import (
+	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"interlock/model/gate"
+	"interlock/sources/lockers"
 	"interlock/sources/procs"
 )
 
@@ -15,6 +18,13 @@ func (e *exam) desktop() {
 	switch failure := logind.Failure; {
 	case status.LockCause == gate.CauseUnsupported:
 		e.add(Note, "logind", "", "this system has none, so the capture gate stays closed")
+		return
+	case status.LockCause == gate.CauseNoBus:
+		e.add(Note, "logind", "On a desktop, check DBUS_SYSTEM_BUS_ADDRESS, and any sandbox around interlock.",
+			"the system bus cannot be reached, so the capture gate stays closed")
+		return
+	case status.LockCause == gate.CauseNoLogind:
+		e.add(Note, "logind", "On a desktop, see `systemctl status systemd-logind`.", "it is not running, so the capture gate stays closed")
 		return
 	case status.LockCause == gate.CauseNoDesktop:
 		e.add(Note, "logind", "If you start your desktop by hand, set capture.session to its id in `loginctl list-sessions`.",
@@ -28,39 +38,54 @@ func (e *exam) desktop() {
 		return
 	}
 	e.add(OK, "logind", "", "your desktop session is found, and reads %s", logind.Says)
-	e.lockers(status.Sources)
+	e.lockers(status)
 	e.idle(status)
 }
 
-func (e *exam) lockers(sources []gate.Source) {
+func (e *exam) lockers(status gate.Status) {
 	var noticed []string
-	for _, s := range sources {
+	for _, s := range status.Sources {
 		switch saver := strings.HasSuffix(s.ID, ".ScreenSaver"); {
-		case (saver || s.ID == gate.SourceScreensaver) && s.Health == gate.Degraded:
+		case s.Failure == gate.ProcessesHidden:
+			e.add(Fail, "lockers", "Run interlock outside that container or sandbox. If your desktop sets LockedHint, processes.lockers = [] will do.",
+				"the desktop's processes cannot be seen from this pid namespace, so a locker would be missed")
+			return
+		case s.ID == gate.SourceXScreenSaver && slices.Contains(status.Doubting, s.ID):
+			e.add(Fail, "lockers", "Check the X server, and that DISPLAY and XAUTHORITY are set as on your desktop.",
+				"xscreensaver runs, but its X server cannot be read: %s", s.Failure)
+		case slices.Contains(status.Doubting, s.ID):
 			e.add(Fail, "lockers", "Restart it. Until it answers, the lock state is unknown.", "%s gives no answer: %s", s.ID, s.Failure)
-		case saver && s.Says != "":
+		case s.Says == "":
+		case saver:
 			noticed = append(noticed, s.ID+" by its signals")
+		case s.ID == gate.SourceXScreenSaver || s.ID == gate.SourceHyprland:
+			noticed = append(noticed, s.ID+" by its events")
 		}
 	}
+	var onWayland []string
 	for _, name := range e.cfg.Processes.Lockers {
-		if _, err := exec.LookPath(name); err == nil {
-			noticed = append(noticed, name+" by its process")
+		if _, err := exec.LookPath(name); err != nil {
+			continue
+		}
+		noticed = append(noticed, name+" by its process")
+		if lockers.NeedsWayland(name) {
+			onWayland = append(onWayland, name)
 		}
 	}
-	running, _ := procs.System{}.Named([]string{"xss-lock", "niri", "xscreensaver"})
+	running, _ := procs.System{}.Named([]string{"xss-lock", "niri"})
 	for _, p := range running {
-		if p.Name == "xscreensaver" {
-			e.add(Warn, "lockers", "Lock with `loginctl lock-session`, under xss-lock.", "xscreensaver's own locks are not noticed")
-		} else {
-			noticed = append(noticed, p.Name+" by LockedHint")
-		}
+		noticed = append(noticed, p.Name+" by LockedHint")
 	}
 	if len(noticed) == 0 {
-		e.add(Warn, "lockers", "Add its process name to processes.lockers, and try it: lock, unlock, and look for gate-close in `interlock log`.",
+		e.add(Warn, "lockers", "Lock with `interlock lock -- LOCKER`, or add its process name to processes.lockers. Then lock, unlock, and look for gate-close in `interlock log`.",
 			"no known locker was found; yours is noticed only if it sets LockedHint")
 		return
 	}
 	e.add(OK, "lockers", "", "a lock would be noticed from %s", strings.Join(noticed, ", "))
+	if len(onWayland) > 0 && !lockers.SeesCrashes() {
+		e.add(Warn, "lockers", fmt.Sprintf("Lock with `interlock lock -- %s`, which can tell on any kernel.", onWayland[0]),
+			"this kernel cannot tell a crash of %s from an unlock, and a Wayland desktop stays locked after one", onWayland[0])
+	}
 }
 
 func (e *exam) idle(status gate.Status) {
@@ -78,7 +103,7 @@ func (e *exam) idle(status gate.Status) {
 	case !e.cfg.Capture.Idle.Enabled:
 		e.add(Note, "idle", "To pause when you walk away, set enabled = true under [capture.idle].", "detection is disabled")
 	case len(working) == 0:
-		e.add(Fail, "idle", "Install xprintidle for X11, or run ActivityWatch.", "no source can tell: %s", strings.Join(others, ", "))
+		e.add(Fail, "idle", "Check that DISPLAY and XAUTHORITY, or WAYLAND_DISPLAY, are set as on your desktop. Or run ActivityWatch.", "no source can tell: %s", strings.Join(others, ", "))
 	default:
 		e.add(OK, "idle", "", "%s can tell", strings.Join(working, " and "))
 	}

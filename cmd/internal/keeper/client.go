@@ -72,10 +72,25 @@ func (c *Client) unkept(k model.Keeper) *model.Capture {
 	if !ok {
 		left = gate.Unreadable(c.BootID, 0)
 	}
+	left, _ = c.withEndedLocks(left)
 	return &model.Capture{
 		Status: gate.Unkept(left, c.BootID), Keeper: k,
 		Holds: []model.Hold{}, Recorders: []model.Recorder{}, NotGated: []model.Program{}, Transitions: []model.Transition{},
 	}
+}
+
+// withEndedLocks adds what `interlock lock` has recorded since the last keeper ended.
+func (c *Client) withEndedLocks(left gate.Durable) (now gate.Durable, forget func()) {
+	endings, forget := c.EndedLocks()
+	if len(endings) == 0 {
+		return left, forget
+	}
+	machine := gate.New(left, c.BootID)
+	for _, ending := range endings {
+		machine.Apply(0, ending)
+	}
+	machine.Apply(0, gate.Opinion{Source: gate.SourceLockCommand, Says: gate.SaysUnlocked})
+	return machine.Durable(), forget
 }
 
 // Status is the gate now.
@@ -124,8 +139,8 @@ func (c *Client) Released(what gate.Block) (had bool, err error) {
 	if !errors.Is(err, errNoKeeper) {
 		return r.Had, err
 	}
-	release := func(left *gate.Durable) bool { return left.Release(what, c.BootID) }
-	if !release(new(c.world().inherit())) {
+	left, _ := c.withEndedLocks(c.world().inherit())
+	if !left.Release(what, c.BootID) {
 		return false, nil
 	}
 	unclaim, err := instance.Claim(c.StateDir, role)
@@ -133,8 +148,13 @@ func (c *Client) Released(what gate.Block) (had bool, err error) {
 		return false, fmt.Errorf("a keeper is just starting, so try again: %w", err)
 	}
 	defer unclaim()
-	left := c.world().inherit()
-	return release(&left), c.state().Write(left)
+	left, forget := c.withEndedLocks(c.world().inherit())
+	had = left.Release(what, c.BootID)
+	err = c.state().Write(left)
+	if err == nil {
+		forget()
+	}
+	return had, err
 }
 
 // Probe asks each lock and idle source once, as a keeper would, and touches
@@ -146,7 +166,7 @@ func (c *Client) Probe(cfg config.Config) gate.Status {
 	k.emit(gate.Configured{Config: cfg, Valid: true})
 	ctx, done := context.WithCancel(context.Background())
 	defer done()
-	k.sensors.readLock(ctx, true)
+	k.sensors.readLock(ctx)
 	if cfg.Capture.Idle.Enabled {
 		k.sensors.askIdle(ctx, cfg, done)
 	}

@@ -165,8 +165,7 @@ func (c *Client) becomeKeeper(ctx context.Context, f Following, keeping *crash.G
 	if err == nil {
 		started := make(chan error, 2)
 		keeping.Go(func() {
-			defer release()
-			started <- keep(ctx, c.Setting, model.Keeper{PID: os.Getpid(), Role: f.Role}, f.Duties, func() { started <- nil })
+			started <- keep(ctx, c.Setting, model.Keeper{PID: os.Getpid(), Role: f.Role}, f.Duties, release, func() { started <- nil })
 		})
 		err = <-started
 	}

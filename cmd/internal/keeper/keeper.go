@@ -5,19 +5,15 @@ package keeper
 import (
 	"context"
 	"math/rand/v2"
-	"os"
-	"os/signal"
 	"reflect"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/crash"
 	"interlock/model/gate"
-	"interlock/statefiles/staging"
 )
 
 const transitionsKept = 32
@@ -46,6 +42,9 @@ type keeper struct {
 	saved          gate.Durable
 	config         config.Config
 	hadValidConfig bool
+	inheritedPause bool
+	looser         *looserConfig
+	setup          *model.Setup
 	unwritten      []gate.Block // holds that could not be stored
 	// watchedUntil is when the keeper must have run again, or there was a gap.
 	watchedUntil time.Duration
@@ -63,11 +62,12 @@ type keeper struct {
 
 // newKeeper reads the files, and leaves the gate closed until run has asked the sensors.
 func newKeeper(w world, self model.Keeper, duties Duties) *keeper {
+	left := w.inherit()
 	k := &keeper{
 		world: w, self: self, nonce: rand.Uint64(), duties: duties, ready: make(chan struct{}), paceChanged: make(chan struct{}, 1),
-		machine: gate.New(w.inherit(), w.BootID), config: config.Default(), notGated: []model.Program{},
+		machine: gate.New(left, w.BootID), config: config.Default(), notGated: []model.Program{},
 	}
-	k.self.State = model.KeeperStarting
+	k.self.State, k.inheritedPause = model.KeeperStarting, left.IdlePaused
 	k.lockTask = k.replace(nil, duties.ResumeDisarms)
 	k.connectSensors()
 	k.readFiles()
@@ -84,34 +84,6 @@ func (k *keeper) run(ctx context.Context) {
 	k.stop()
 	all.Wait()
 	k.tasks.Wait()
-}
-
-// keep runs a keeper on the real machine until ctx ends. The caller has claimed the role.
-func keep(ctx context.Context, s Setting, self model.Keeper, duties Duties, listening func()) error {
-	continued := make(chan os.Signal, 1)
-	signal.Notify(continued, syscall.SIGCONT)
-	defer signal.Stop(continued)
-	s.ClaimStateDir()
-	w := s.world()
-	w.Continued = continued
-	k := newKeeper(w, self, duties)
-	listener, err := listen(s.StateDir)
-	if err != nil {
-		k.stop()
-		return err
-	}
-	listening()
-	ctx, yield := context.WithCancel(ctx)
-	defer yield()
-	var all crash.Group
-	all.Go(func() { k.serve(ctx, listener, yield) })
-	all.Go(func() {
-		s.state().Sweep()
-		staging.Sweep(s.StateDir)
-	})
-	k.run(ctx)
-	all.Wait()
-	return nil
 }
 
 func (k *keeper) becomeReady() {
@@ -133,6 +105,7 @@ func (k *keeper) stop() {
 	}
 	k.lockTask.stop()
 	k.lockdownTask.stop()
+	k.forgetLooser()
 }
 
 // emit is how the sensors report.
@@ -240,42 +213,6 @@ func nudge(c chan struct{}) {
 	}
 }
 
-func (k *keeper) currentConfig() config.Config {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.config
-}
-
-// readFiles reads the config and the holds.
-func (k *keeper) readFiles() {
-	k.configMu.Lock()
-	defer k.configMu.Unlock()
-	cfg, err := k.world.LoadConfig()
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.readHolds()
-	if err != nil {
-		// The gate is closed meanwhile. But a lock must still be seen, and disarm if
-		// either version of the file asks for that.
-		fallback := cfg
-		cfg = k.config
-		cfg.Consent.DisarmOnLock = cfg.Consent.DisarmOnLock || fallback.Consent.DisarmOnLock
-		if !k.hadValidConfig {
-			cfg.Processes, cfg.Capture.Session = fallback.Processes, fallback.Capture.Session
-		}
-	}
-	k.hadValidConfig = k.hadValidConfig || err == nil
-	if !reflect.DeepEqual(cfg, k.config) {
-		if cfg.Capture.Idle != k.config.Capture.Idle {
-			nudge(k.sensors.idleChanged)
-		}
-		k.config = cfg
-		k.sensors.readAgain()
-	}
-	k.apply(gate.Configured{Config: cfg, Valid: err == nil})
-	k.doDuties()
-}
-
 // readHolds is called with mu held, so that a commit sees the files as they are
 // at that instant.
 func (k *keeper) readHolds() {
@@ -294,10 +231,10 @@ func (k *keeper) readHolds() {
 func (k *keeper) capture() *model.Capture {
 	c := &model.Capture{
 		Status: k.status, Keeper: k.self, Holds: []model.Hold{}, Recorders: []model.Recorder{},
-		NotGated: k.notGated, Transitions: slices.Clone(k.transitions),
+		NotGated: k.notGated, Transitions: slices.Clone(k.transitions), KeeperSetup: k.setup,
 	}
 	if k.stopped {
-		c.Open, c.BlockedBy, c.Keeper = false, []gate.Block{gate.NoKeeper}, model.Keeper{State: model.KeeperNone}
+		c.Open, c.BlockedBy, c.Keeper, c.KeeperSetup = false, []gate.Block{gate.NoKeeper}, model.Keeper{State: model.KeeperNone}, nil
 	}
 	for _, f := range k.followers {
 		if f.recorder != nil {

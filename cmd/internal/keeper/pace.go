@@ -48,6 +48,9 @@ func (k *keeper) beat(ctx context.Context) {
 			nudge(f.beat)
 		}
 		k.mu.Unlock()
+		if k.world.Tend != nil {
+			k.world.Tend()
+		}
 		select {
 		case <-ctx.Done():
 			return

@@ -6,9 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
 	"time"
 
 	"interlock/model"
@@ -83,6 +87,18 @@ func send[T request | reply](l link, message T) error {
 	return json.NewEncoder(l).Encode(message)
 }
 
+// sendAtOnce writes a line if there is room, without waiting for any other writer. That
+// can garble a message only for a peer that has long stopped reading, and takes it for a close.
+func (l link) sendAtOnce(line []byte) {
+	conn, ok := l.Conn.(syscall.Conn)
+	if !ok {
+		return
+	}
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _, _ = syscall.Write(int(fd), line) })
+	}
+}
+
 // receive waits for ever if within is 0.
 func receive[T request | reply](l link, within time.Duration) (message T, err error) {
 	var deadline time.Time
@@ -129,6 +145,20 @@ func listen(stateDir string) (listener *net.UnixListener, err error) {
 	return listener, err
 }
 
+// spareAddress is an abstract socket, which no removal of files can take away. Only
+// Linux has those.
+func spareAddress(stateDir string) (address *net.UnixAddr, ok bool) {
+	return &net.UnixAddr{Name: "@interlock-" + model.Digest(stateDir, strconv.Itoa(os.Geteuid()))}, runtime.GOOS == "linux"
+}
+
+func listenAtSpare(stateDir string) (*net.UnixListener, error) {
+	address, ok := spareAddress(stateDir)
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	return net.ListenUnix("unix", address)
+}
+
 func dial(stateDir string) (l link, err error) {
 	err = atSocket(stateDir, func(address string) error {
 		conn, err := net.DialTimeout("unix", address, patience)
@@ -137,7 +167,19 @@ func dial(stateDir string) (l link, err error) {
 		}
 		return err
 	})
-	return l, err
+	address, hasSpare := spareAddress(stateDir)
+	if !errors.Is(err, fs.ErrNotExist) || !hasSpare {
+		return l, err
+	}
+	conn, spareErr := net.DialUnix("unix", nil, address)
+	if spareErr != nil {
+		return l, err
+	}
+	if !sameUser(conn) { // Anybody may take an abstract name.
+		conn.Close()
+		return l, err
+	}
+	return newLink(conn), nil
 }
 
 // sameUser asks the kernel who is at the other end.

@@ -30,7 +30,7 @@ func (k *keeper) connectSensors() {
 	s := &sensors{k: k, readNow: make(chan struct{}, 1), idleChanged: make(chan struct{}, 1)}
 	k.sensors = s
 	var described, secondary gate.Sensors
-	for _, each := range k.world.Sensors(sensor.Keeper{Emit: k.emit, ReadAgain: s.readAgain, NotGated: k.setNotGated}) {
+	for _, each := range k.world.Sensors(sensor.Keeper{Emit: k.emit, ReadAgain: s.readAgain, NotGated: k.setNotGated, Probing: k.probing}) {
 		sources := each.Describe()
 		described, secondary = append(described, sources[0]), append(secondary, sources[1:]...)
 		if sources[0].Kind == gate.IdleSensor {
@@ -68,7 +68,7 @@ func (s *sensors) run(ctx context.Context) {
 	var all crash.Group
 	defer all.Wait()
 
-	s.readLock(ctx, true)
+	s.readLock(ctx)
 	asked := make(chan struct{})
 	all.Go(func() { s.pollIdle(ctx, sync.OnceFunc(func() { close(asked) })) })
 	all.Go(func() {
@@ -78,27 +78,56 @@ func (s *sensors) run(ctx context.Context) {
 		}
 		s.k.becomeReady()
 	})
+	var queues []chan sensor.Request
+	for _, each := range s.lock {
+		queue := make(chan sensor.Request, 1)
+		queues = append(queues, queue)
+		all.Go(func() {
+			for request := range queue {
+				each.Read(ctx, request)
+			}
+		})
+		defer close(queue)
+	}
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.readNow:
-			s.readLock(ctx, false)
+			request := s.request(false)
+			for _, queue := range queues {
+				enqueue(queue, request)
+			}
 		}
 	}
 }
 
-// readLock asks all lock sensors at once, so that a hung one delays no other.
-// Every tenth reading is thorough in any case.
-func (s *sensors) readLock(ctx context.Context, thorough bool) {
+// enqueue replaces the request that a busy sensor has yet to take, so that a hung
+// one delays no other.
+func enqueue(queue chan sensor.Request, request sensor.Request) {
+	select {
+	case waiting := <-queue:
+		request.Thorough = request.Thorough || waiting.Thorough
+	default:
+	}
+	queue <- request
+}
+
+// request makes every tenth reading thorough in any case.
+func (s *sensors) request(thorough bool) sensor.Request {
 	s.k.mu.Lock()
+	defer s.k.mu.Unlock()
 	now := s.k.world.Uptime()
 	request := sensor.Request{Config: s.k.config, Thorough: thorough || now >= s.thoroughAt+10*s.k.pace(now)}
 	if request.Thorough {
 		s.thoroughAt = now
 	}
-	s.k.mu.Unlock()
+	return request
+}
 
+// readLock asks all lock sensors at once, thoroughly, and waits for their answers.
+func (s *sensors) readLock(ctx context.Context) {
+	request := s.request(true)
 	var all crash.Group
 	for _, each := range s.lock {
 		all.Go(func() { each.Read(ctx, request) })

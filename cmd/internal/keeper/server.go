@@ -2,12 +2,14 @@ package keeper
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"slices"
 	"time"
 
 	"interlock/model/crash"
 
+	"interlock/cmd/internal/child"
 	"interlock/model"
 	"interlock/model/gate"
 )
@@ -18,26 +20,28 @@ const busyFor = time.Minute
 // follower is a connection that gets every change.
 type follower struct {
 	recorder      *model.Recorder
-	ended         chan uint64
+	link          link
 	changed, beat chan struct{}
 }
 
-// end never blocks. The next status would stop the recorder too, only later.
+// end tells a recorder from the caller's own goroutine, which is the quickest way. It
+// never blocks: the next status would stop the recorder too, only later.
 func (f *follower) end(generation uint64) {
-	select {
-	case f.ended <- generation:
-	default:
+	if f.recorder != nil {
+		f.link.sendAtOnce(fmt.Appendf(nil, "{\"ended\":%d}\n", generation))
 	}
 }
 
-func (k *keeper) serve(ctx context.Context, listener *net.UnixListener, yield func()) {
-	defer context.AfterFunc(ctx, func() { listener.Close() })()
+// serve accepts connections until accepting ends, and returns when they have ended too.
+func (k *keeper) serve(ctx, accepting context.Context, listener *net.UnixListener, yield func()) {
 	var all crash.Group
 	defer all.Wait()
-	for ctx.Err() == nil {
+	defer listener.Close()
+	defer context.AfterFunc(accepting, func() { listener.Close() })()
+	for accepting.Err() == nil {
 		conn, err := listener.AcceptUnix()
 		if err != nil {
-			time.Sleep(10 * time.Millisecond) // out of descriptors, or closing
+			child.Sleep(accepting, 10*time.Millisecond) // out of descriptors, or closing
 			continue
 		}
 		all.Go(func() {
@@ -74,7 +78,7 @@ func (k *keeper) answer(ctx context.Context, req request) (r reply) {
 		case <-time.After(busyPace + slack/5):
 		}
 		k.readFiles()
-		k.sensors.readLock(ctx, true)
+		k.sensors.readLock(ctx)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -124,6 +128,9 @@ func (k *keeper) release(what gate.Block) (had bool) {
 	case gate.Locked:
 		had = k.status.Latched
 		k.apply(gate.AckLock{})
+	case gate.FailedLocker:
+		had = k.machine.Durable().LockerFailure != nil
+		k.apply(gate.AckFailedLocker{})
 	case gate.IdlePause:
 		had = slices.Contains(k.status.BlockedBy, what)
 		k.apply(gate.ResumeIdle{})
@@ -136,7 +143,7 @@ func (k *keeper) release(what gate.Block) (had bool) {
 }
 
 func (k *keeper) stream(l link, recorder *model.Recorder) {
-	f := &follower{recorder, make(chan uint64, 1), make(chan struct{}, 1), make(chan struct{}, 1)}
+	f := &follower{recorder, l, make(chan struct{}, 1), make(chan struct{}, 1)}
 	update := func(change func()) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
@@ -147,6 +154,7 @@ func (k *keeper) stream(l link, recorder *model.Recorder) {
 	defer update(func() { k.followers = slices.DeleteFunc(k.followers, func(o *follower) bool { return o == f }) })
 	if recorder != nil {
 		nudge(k.paceChanged)
+		defer nudge(k.paceChanged) // The next beat looks for what it may have left running.
 	}
 
 	gone := make(chan struct{})
@@ -158,17 +166,6 @@ func (k *keeper) stream(l link, recorder *model.Recorder) {
 				return
 			}
 			update(func() { f.recorder = req.Recorder })
-		}
-	})
-	// Apart from the loop below, which waits for mu while a transition is stored.
-	crash.Go(func() {
-		for recorder != nil {
-			select {
-			case <-gone:
-				return
-			case generation := <-f.ended:
-				_ = send(l, reply{Ended: generation})
-			}
 		}
 	})
 	for err := error(nil); err == nil; {

@@ -25,6 +25,11 @@ type Setting struct {
 	Sensors    func(sensor.Keeper) []sensor.Sensor
 	// ClaimStateDir is called as a keeper starts.
 	ClaimStateDir func()
+	Setup         func(config.Config) model.Setup
+	// EndLeftovers begins to end what has outlived its supervision, and does not wait.
+	EndLeftovers func()
+	// EndedLocks gives the ends of `interlock lock` that no keeper has taken in yet.
+	EndedLocks func() (endings []gate.LockerEnded, forget func())
 }
 
 func (s Setting) state() gatestate.Store { return gatestate.Store{Dir: s.StateDir} }
@@ -41,6 +46,9 @@ type world struct {
 	// WatchFiles calls changed whenever the config or the holds may be others,
 	// until ctx ends.
 	WatchFiles func(ctx context.Context, changed func())
+	// Setup and Tend may be nil. Tend is called at every beat, and must not take long.
+	Setup func(config.Config) model.Setup
+	Tend  func()
 	// Continued yields when the process goes on after a stop.
 	Continued <-chan os.Signal
 }
@@ -58,7 +66,7 @@ type holdStore interface {
 func (s Setting) world() world {
 	return world{
 		BootID: s.BootID, Uptime: clock.Uptime, State: s.state(), Holds: s.Holds, LoadConfig: s.LoadConfig,
-		Sensors: s.Sensors, Publish: staging.Files{}.Publish, WatchFiles: s.watchFiles,
+		Sensors: s.Sensors, Publish: staging.Files{}.Publish, WatchFiles: s.watchFiles, Setup: s.Setup,
 	}
 }
 
@@ -73,8 +81,8 @@ func (w world) inherit() gate.Durable {
 }
 
 func (s Setting) watchFiles(ctx context.Context, changed func()) {
-	// An editor empties a file before it writes it, and an empty config is a
-	// valid and loose one. So the files are read only a little after the event.
+	// A file that is half saved may be invalid, which would close the gate. So the
+	// files are read only a little after the event.
 	const saveTime, rescan = 25 * time.Millisecond, 20 * time.Second
 	w := watch.New()
 	defer w.Close()

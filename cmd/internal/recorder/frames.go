@@ -44,8 +44,11 @@ func (r *Recorder) frame(ctx context.Context, area *staging.Area) error {
 	if err != nil {
 		return errClosed
 	}
+	if err := area.Restore(); err != nil {
+		return err
+	}
 	file := filepath.Join(area.Dir, r.newName())
-	if err := child.Run(ctx, command(r.Argv, file)); err != nil {
+	if err := child.Run(ctx, r.command(r.Argv, file)); err != nil {
 		return fmt.Errorf("the command ended with %w", err)
 	}
 	if names, _ := area.Files(); len(names) == 0 {
@@ -58,7 +61,7 @@ func (r *Recorder) frame(ctx context.Context, area *staging.Area) error {
 		if !strings.Contains(stage, Placeholder) {
 			stage += " " + Placeholder
 		}
-		if err := child.Run(ctx, command([]string{"sh", "-c", stage}, text.ShellWord(file))); err != nil {
+		if err := child.Run(ctx, r.command([]string{"sh", "-c", stage}, text.ShellWord(file))); err != nil {
 			return fmt.Errorf("stage %d ended with %w", i+1, err)
 		}
 	}

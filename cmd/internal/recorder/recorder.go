@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"interlock/model/crash"
@@ -16,6 +18,7 @@ import (
 	"interlock/cmd/internal/keeper"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
+	"interlock/statefiles/runs"
 	"interlock/statefiles/staging"
 )
 
@@ -31,9 +34,14 @@ type Recorder struct {
 	// Every, if set, takes one frame at a time, and passes it through Then.
 	Every time.Duration
 	Then  []string
-	Say   func(format string, args ...any)
+	// StopSignal and Grace are zero for the defaults.
+	StopSignal syscall.Signal
+	Grace      time.Duration
+	Say        func(format string, args ...any)
 
 	attachment *keeper.Attachment
+	// refusedInhibitor is set once that has been said.
+	refusedInhibitor bool
 }
 
 // Run records whenever it may, until ctx ends.
@@ -41,6 +49,7 @@ func (r *Recorder) Run(ctx context.Context) error {
 	if err := staging.MakeOutput(r.Out); err != nil {
 		return err
 	}
+	child.EndLeftovers(r.Local.Runs())()
 	staging.Sweep(r.Local.StateDir)
 	staging.SweepCopies(r.Out)
 	mode, record := "continuous", r.continuous
@@ -55,6 +64,7 @@ func (r *Recorder) Run(ctx context.Context) error {
 	r.attachment = keeper.Attach(mode)
 	keeper.Suspendable(ctx, func(ctx context.Context) {
 		permit := child.NewPermit()
+		permit.Hold = r.delaySleep
 		var gating crash.Group
 		gating.Go(func() { r.Local.Keeper.Follow(ctx, r.following(permit)) })
 		record(ctx, permit)
@@ -63,10 +73,31 @@ func (r *Recorder) Run(ctx context.Context) error {
 	return nil
 }
 
+// delaySleep has logind wait for the recorder before the machine sleeps.
+func (r *Recorder) delaySleep(ctx context.Context) (release func()) {
+	release, err := r.Local.DelaySleep(ctx)
+	if err != nil && ctx.Err() == nil && !r.refusedInhibitor {
+		r.refusedInhibitor = true
+		crash.Go(func() {
+			r.Say("logind will not delay sleep (%v), so the machine may sleep before the recorder has ended", err)
+		})
+	}
+	return release
+}
+
+// warnOfKeeper says so if the keeper goes by other settings than ours.
+func (r *Recorder) warnOfKeeper(c model.Capture) {
+	cfg, _ := r.Local.LoadConfig()
+	for _, missing := range c.KeeperSetup.Lacks(r.Local.Setup(cfg)) {
+		r.Say("the keeper (pid %d) %s", c.Keeper.PID, missing)
+	}
+}
+
 // following grants the permit for one generation at a time.
 func (r *Recorder) following(permit *child.Permit) keeper.Following {
 	var granted, over uint64
 	var said, failure string
+	checkedKeeper := os.Getpid()
 	return keeper.Following{
 		Role: model.RoleRecorder, Duties: r.Local.Duties(), Recorder: r.attachment,
 		Ended: func(generation uint64) {
@@ -81,6 +112,10 @@ func (r *Recorder) following(permit *child.Permit) keeper.Following {
 			}
 			granted = c.Generation
 			permit.Set(c.Open && c.Generation != over)
+			if c.KeeperSetup != nil && c.Keeper.PID != checkedKeeper {
+				checkedKeeper = c.Keeper.PID
+				crash.Go(func() { r.warnOfKeeper(c) })
+			}
 			if news := News(c); news != said && !c.Settling() {
 				said = news
 				crash.Go(func() { r.Say("%s", news) }) // a blocked terminal must not hold up the next close
@@ -112,7 +147,13 @@ func (r *Recorder) continuous(ctx context.Context, permit *child.Permit) {
 			if ticket, _ := r.Local.Keeper.Begin(); ticket == "" {
 				return child.Command{}, errClosed
 			}
-			return command(r.Argv, filepath.Join(r.Out, r.newName())), nil
+			file := filepath.Join(r.Out, r.newName())
+			c := r.command(r.Argv, file)
+			c.Run.Continuous = true
+			if !slices.Equal(c.Argv, r.Argv) {
+				c.Run.File = file
+			}
+			return c, nil
 		},
 		Report: func(e child.Event) {
 			switch {
@@ -140,8 +181,11 @@ func (r *Recorder) newName() string {
 	}
 }
 
-func command(argv []string, file string) child.Command {
-	c := child.Command{Stdout: os.Stdout, Stderr: os.Stderr, Gated: true}
+func (r *Recorder) command(argv []string, file string) child.Command {
+	c := child.Command{
+		Stdout: os.Stdout, Stderr: os.Stderr,
+		Runs: r.Local.Runs(), Run: runs.Run{Gated: true, Signal: r.StopSignal, Grace: r.Grace},
+	}
 	for _, arg := range argv {
 		c.Argv = append(c.Argv, strings.ReplaceAll(arg, Placeholder, file))
 	}

@@ -1,13 +1,16 @@
 package wire
 
 import (
+	"interlock/cmd/internal/lock"
 	"interlock/model/core"
 	"interlock/sources/claude"
+	"interlock/sources/hyprland"
 	"interlock/sources/idle"
 	"interlock/sources/lockers"
 	"interlock/sources/logind"
 	"interlock/sources/screensaver"
 	"interlock/sources/sensor"
+	"interlock/sources/xscreensaver"
 )
 
 // agents is the one list of agents.
@@ -22,11 +25,16 @@ func (p Place) sensors(k sensor.Keeper) []sensor.Sensor {
 	session := logind.New(p.Getenv, k.Emit, k.ReadAgain)
 	return []sensor.Sensor{
 		session,
-		lockers.Sensor(k),
+		lockers.Sensor(k, p.Getenv, session.AwaitDesktop),
 		screensaver.New(p.Getenv, k.Emit, k.ReadAgain),
+		lock.Sensor(k, p.Locks()),
+		xscreensaver.Sensor(k, p.Getenv, session.AwaitDesktop),
+		hyprland.Sensor(k, p.Getenv, session.AwaitDesktop),
 		idle.ActivityWatchSensor(k, p.Home),
 		idle.XprintidleSensor(k, p.Getenv, session.Desktop),
 		idle.MutterSensor(k, screensaver.SessionBus(p.Getenv)),
+		idle.X11Sensor(k, p.Getenv, session.AwaitDesktop),
+		idle.WaylandSensor(k, p.Getenv, session.AwaitDesktop),
 	}
 }
 

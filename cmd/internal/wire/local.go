@@ -10,45 +10,9 @@ import (
 	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/gate"
-	"interlock/sources/clock"
-	"interlock/sources/procs"
 	"interlock/sources/watch"
 	"interlock/statefiles/audit"
-	"interlock/statefiles/holds"
-	"interlock/statefiles/staging"
 )
-
-func (p Place) keeper() *keeper.Client {
-	sensors := p.Sensors
-	if sensors == nil {
-		sensors = p.sensors
-	}
-	return &keeper.Client{Setting: keeper.Setting{
-		StateDir: p.StateDir, ConfigFile: p.ConfigFile(), BootID: p.Machine.BootID,
-		Holds: p.holds(), LoadConfig: p.LoadConfig, Sensors: sensors, ClaimStateDir: p.ClaimStateDir,
-	}}
-}
-
-// claimingHolds claims the state folder before it writes a hold.
-type claimingHolds struct {
-	holds.Store
-	claim func()
-}
-
-func (h claimingHolds) Write(kind gate.Block, hold gate.Hold) error {
-	h.claim()
-	return h.Store.Write(kind, hold)
-}
-
-func (p Place) capture() core.CaptureWorld {
-	return core.CaptureWorld{
-		Uptime: clock.Uptime, Keeper: p.keeper(), Holds: claimingHolds{p.holds(), p.ClaimStateDir}, Output: staging.Files{},
-		NotGated: func(names []string) []model.Program {
-			found, _ := procs.System{}.Named(names) // the search for agents reports a failing scan
-			return procs.System{}.NotGated(found, names)
-		},
-	}
-}
 
 // Local is this machine as a stream of snapshots and a sink for actions.
 type Local struct {
@@ -66,7 +30,7 @@ func (p Place) Open(opts core.Options) Local { return p.OpenWorld(p.World(), opt
 
 // OpenWorld is Open for a World that the caller has adapted.
 func (p Place) OpenWorld(w core.World, opts core.Options) Local {
-	client := p.keeper()
+	client := p.KeeperClient()
 	w.Capture.Keeper = client
 	fleet, _ := w.Hosts.(*remote.Fleet)
 	return Local{Core: core.New(w, opts), Place: p, Keeper: client, Fleet: fleet}

@@ -3,6 +3,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -21,6 +22,11 @@ const (
 	Daemon   = "org.freedesktop.DBus"
 	Patience = 500 * time.Millisecond
 )
+
+// SystemAddress is where the system bus is.
+func SystemAddress(getenv func(string) string) string {
+	return cmp.Or(getenv("DBUS_SYSTEM_BUS_ADDRESS"), "unix:path=/var/run/dbus/system_bus_socket")
+}
 
 // ErrUnimplemented says that a service is there and lacks the method.
 var ErrUnimplemented = errors.New("not implemented")

@@ -1,0 +1,150 @@
+package lock
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"interlock/cmd/internal/child"
+	"interlock/model/crash"
+)
+
+// WatchArg is the first argument that makes this program a lock's watcher.
+const WatchArg = "__lock"
+
+// CloseGate records the lock, calls recorded with the function that ends it, and
+// returns when the recorders have stopped. It may hang.
+type CloseGate func(recorded func(end func(well bool))) error
+
+// Watch is the watcher's main function. args are the descriptor for its reports, and
+// the locker's command line.
+func Watch(args []string, closeGate CloseGate) int {
+	reports := openReports(args)
+	if reports == nil {
+		fmt.Fprintln(os.Stderr, "interlock: "+WatchArg+" is for interlock's own use")
+		return 2
+	}
+	outlastSignals()
+	child.TakeName()
+	child.Adopt()
+
+	ends, closed := make(chan func(bool), 1), make(chan error, 1)
+	crash.Go(func() { closed <- closeGate(func(end func(bool)) { ends <- end }) })
+	var trouble error
+	select {
+	case trouble = <-closed:
+	case <-time.After(gatePatience):
+		trouble = errors.New("the gate could not be closed in time")
+	}
+	pid, err := start(args[1:])
+	fmt.Fprintln(reports, pid)
+	if trouble != nil {
+		warn(fmt.Errorf("%w; locking all the same", trouble))
+	}
+
+	// end is called before the last status is reported, so that whoever waits for us
+	// finds the gate up to date.
+	end := func(well bool) {
+		select {
+		case end := <-ends:
+			ended := make(chan struct{})
+			crash.Go(func() { end(well); close(ended) })
+			select {
+			case <-ended:
+			case <-time.After(gatePatience):
+			}
+		default:
+		}
+	}
+	if err != nil {
+		status := failedToStart(args[1], err)
+		end(false)
+		fmt.Fprintln(reports, status)
+		return status
+	}
+	closeInherited()
+	leaveStreams()
+	reap(pid, end, func(status int) { fmt.Fprintln(reports, status) })
+	return 0
+}
+
+func openReports(args []string) *os.File {
+	if len(args) < 2 {
+		return nil
+	}
+	var st syscall.Stat_t
+	fd, err := strconv.Atoi(args[0])
+	if err != nil || syscall.Fstat(fd, &st) != nil || st.Mode&syscall.S_IFMT != syscall.S_IFIFO {
+		return nil
+	}
+	syscall.CloseOnExec(fd)
+	return os.NewFile(uintptr(fd), "reports")
+}
+
+// outlastSignals keeps the watcher alive through a signal to its whole group. It
+// catches them, because the locker would inherit their being ignored.
+func outlastSignals() {
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGTSTP} {
+		if !signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
+}
+
+func start(argv []string) (pid int, err error) {
+	path, err := exec.LookPath(argv[0])
+	if err != nil {
+		return 0, err
+	}
+	attributes := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}}
+	pid, err = syscall.ForkExec(path, argv, attributes)
+	if errors.Is(err, syscall.ENOEXEC) {
+		return syscall.ForkExec(shell, append([]string{shell, path}, argv[1:]...), attributes)
+	}
+	return pid, err
+}
+
+// leaveStreams spares a caller that reads our output from waiting for the unlock.
+func leaveStreams() {
+	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	for _, fd := range []int{unix.Stdin, unix.Stdout, unix.Stderr} {
+		_ = unix.Dup2(null, fd)
+	}
+}
+
+// reap waits for the locker and for every orphan of it. It reports the locker's status
+// as soon as others are seen to run on, and else after it has ended the lock.
+func reap(locker int, end func(well bool), report func(status int)) {
+	well, flags, lockerStatus := true, 0, 0
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, flags, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			end(well)
+			if flags == syscall.WNOHANG {
+				report(lockerStatus)
+			}
+			return
+		case pid == 0:
+			report(lockerStatus)
+			flags = 0
+		default:
+			well = well && shellStatus(status) == 0
+			if pid == locker {
+				flags, lockerStatus = syscall.WNOHANG, shellStatus(status)
+			}
+		}
+	}
+}

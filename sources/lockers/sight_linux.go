@@ -1,0 +1,48 @@
+package lockers
+
+import (
+	"strings"
+
+	"github.com/godbus/dbus/v5"
+	"golang.org/x/sys/unix"
+
+	"interlock/sources/internal/bus"
+)
+
+// sight knows whether the desktop's processes can be seen from here. In a pid
+// namespace of our own the search finds no locker, and gets no error.
+type sight struct{ known, blind bool }
+
+// isBlind asks the kernel for the pid of the system bus, which is 0 if that lies
+// outside our namespace. With no bus, logind keeps the gate closed in any case.
+func (s *sight) isBlind(getenv func(string) string) bool {
+	if s.known {
+		return s.blind
+	}
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	if unix.Connect(fd, &unix.SockaddrUnix{Name: socketOf(bus.SystemAddress(getenv))}) != nil {
+		return false
+	}
+	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	s.known, s.blind = true, err == nil && peer.Pid == 0
+	return s.blind
+}
+
+func socketOf(address string) string {
+	first, _, _ := strings.Cut(strings.TrimPrefix(address, "unix:"), ";")
+	for pair := range strings.SplitSeq(first, ",") {
+		key, value, _ := strings.Cut(pair, "=")
+		value, _ = dbus.UnescapeBusAddressValue(value)
+		switch key {
+		case "path":
+			return value
+		case "abstract":
+			return "@" + value
+		}
+	}
+	return ""
+}

@@ -1,0 +1,67 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// CreateHeld makes a file that is locked from the moment that it has its name. The
+// lock lasts while any process has this descriptor, so it shows that one of them lives.
+func CreateHeld(path string, data []byte) (*os.File, error) {
+	dir := filepath.Dir(path)
+	if err := MakeDir(dir); err != nil {
+		return nil, err
+	}
+	f, err := os.CreateTemp(dir, ".new-*")
+	if err != nil {
+		return nil, fmt.Errorf("no file can be created in %s: %w", dir, Cause(err))
+	}
+	err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil && len(data) > 0 {
+		_, err = f.Write(data)
+	}
+	if err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		f.Close()
+		os.Remove(f.Name())
+		return nil, fmt.Errorf("%s cannot be written: %w", path, Cause(err))
+	}
+	return f, nil
+}
+
+// TakeOver locks a file from CreateHeld whose holders have all ended. It gives
+// ErrBusy while one lives.
+func TakeOver(path string) (*os.File, error) { return openLocked(path, os.O_RDWR, syscall.LOCK_EX) }
+
+// IsHeld reports whether a holder of the file lives.
+func IsHeld(path string) (bool, error) {
+	f, err := openLocked(path, os.O_RDONLY, syscall.LOCK_SH)
+	if errors.Is(err, ErrBusy) {
+		return true, nil
+	}
+	if err == nil {
+		f.Close()
+	}
+	return false, err
+}
+
+func openLocked(path string, flag, how int) (*os.File, error) {
+	f, _, err := Open(path, flag)
+	if err != nil {
+		return nil, err
+	}
+	err = syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB)
+	if err == nil {
+		return f, nil
+	}
+	f.Close()
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, ErrBusy
+	}
+	return nil, err
+}
