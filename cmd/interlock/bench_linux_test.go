@@ -139,23 +139,51 @@ func mebibytes(h *testrig.Home, pid int, name string) float64 {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	testrig.Need(b, "htop")
 	once(b, func() {
-		const window = time.Minute
 		h, _ := testrig.NewHome(b).SessionBus()
 		h = h.Desktop().Home
 		crowd(h, nil, 40)
-		ours, htop := h.Console(120, 60).See("● OPEN", "s00039.*healthy"), h.OnTerminal(h.Program("htop"), 120, 60)
-		time.Sleep(7 * time.Second)
-		ourStart, htopStart, written := cpu(h, ours.PID), cpu(h, htop.PID), len(ours.Raw())
-		time.Sleep(window)
-		percent := func(pid int, start time.Duration) float64 {
-			return 100 * (cpu(h, pid) - start).Seconds() / window.Seconds()
-		}
-		compare(b, "cpu-%", percent(ours.PID, ourStart), "htop", percent(htop.PID, htopStart))
-		b.ReportMetric(float64(len(ours.Raw())-written), "bytes")
-		b.ReportMetric(mebibytes(h, ours.PID, "VmRSS"), "MiB")
+		compareIdleWithHtop(b, h)
 	})
+}
+
+// BenchmarkIdleWithEverySensor has idle detection on, and a real display to ask.
+func BenchmarkIdleWithEverySensor(b *testing.B) {
+	for _, desktop := range []string{"x11", "wayland"} {
+		b.Run(desktop, func(b *testing.B) {
+			once(b, func() {
+				h := testrig.NewHome(b).Login()
+				if desktop == "x11" {
+					h, _ = h.GreenX("320x240")
+					h.Background(h.Program("xscreensaver", "-no-splash"))
+				} else {
+					h, _ = h.GreenSway()
+				}
+				h.ConfigWithLocker("swaylock", "[capture.idle]\nenabled = true\nthreshold_seconds = 3600\n")
+				h, _ = h.SessionBus()
+				d := h.Desktop()
+				d.SetType(desktop)
+				crowd(d.Home, nil, 40)
+				d.GiveToUser()
+				compareIdleWithHtop(b, d.Home)
+			})
+		})
+	}
+}
+
+func compareIdleWithHtop(b *testing.B, h *testrig.Home) {
+	const window = time.Minute
+	testrig.Need(b, "htop")
+	ours, htop := h.Console(120, 60).See("● OPEN", "s00039.*healthy"), h.OnTerminal(h.Program("htop"), 120, 60)
+	time.Sleep(7 * time.Second)
+	ourStart, htopStart, written := cpu(h, ours.PID), cpu(h, htop.PID), len(ours.Raw())
+	time.Sleep(window)
+	percent := func(pid int, start time.Duration) float64 {
+		return 100 * (cpu(h, pid) - start).Seconds() / window.Seconds()
+	}
+	compare(b, "cpu-%", percent(ours.PID, ourStart), "htop", percent(htop.PID, htopStart))
+	b.ReportMetric(float64(len(ours.Raw())-written), "bytes")
+	b.ReportMetric(mebibytes(h, ours.PID, "VmRSS"), "MiB")
 }
 
 func BenchmarkShouldArm(b *testing.B) {

@@ -58,13 +58,13 @@ func (s screen) unlock() {
 		if s.Getenv("WAYLAND_DISPLAY") != "" {
 			s.Home.Do("wtype", "-s", "400", "-d", "20", "-k", "Escape", testrig.Password, "-k", "Return")
 		} else {
-			s.Home.Do("xdotool", "key", "ctrl+u", "sleep", "1", "key", "ctrl+u", "type", "--delay", "40", testrig.Password+"\r")
+			// Shift calls up the dialog of those lockers that have one, once they listen for it.
+			s.Home.Do("xdotool", "sleep", "1.5", "key", "shift", "sleep", "1.5", "type", "--delay", "40", testrig.Password+"\r")
 		}
-		for range 10 {
+		for wrongPassword := time.Now().Add(4 * time.Second); time.Now().Before(wrongPassword); {
 			if s.LooksGreen() {
 				return true
 			}
-			time.Sleep(100 * time.Millisecond)
 		}
 		return false
 	})
@@ -130,16 +130,16 @@ func (r recording) playsUntil(stop time.Time, program string) testrig.Video {
 }
 
 // recipe is the command line that docs/capture.md gives for a recorder.
-func recipe(t testing.TB, program string) []string {
-	t.Helper()
+func (s screen) recipe(program string) []string {
+	s.T.Helper()
 	manual, err := os.ReadFile(testrig.Root() + "/docs/capture.md")
-	testrig.Must(t, err)
+	testrig.Must(s.T, err)
 	for line := range strings.Lines(strings.ReplaceAll(string(manual), "\\\n", "")) {
-		if _, command, ok := strings.Cut(line, "interlock capture run --out ~/rec -- "+program); ok {
-			return strings.Fields(program + strings.ReplaceAll(command, `"$DISPLAY"`, ":0"))
+		if _, command, _ := strings.Cut(line, "interlock capture run --out ~/rec -- "); strings.Contains(command, program) {
+			return strings.Split(strings.TrimSpace(s.Home.Do("sh", "-c", `printf '%s\n' `+command)), "\n")
 		}
 	}
-	t.Fatalf("the manual has no recipe for %s", program)
+	s.T.Fatalf("the manual has no recipe for %s", program)
 	return nil
 }
 
@@ -150,7 +150,7 @@ func (s screen) record(argv ...string) *testrig.Process {
 func (s screen) startXScreenSaver() *testrig.Process {
 	s.T.Helper()
 	testrig.Need(s.T, "xscreensaver")
-	s.Write(".xscreensaver", "mode: blank\nfade: False\nunfade: False\nlock: False\n")
+	s.Write(".xscreensaver", "mode: blank\nfade: True\nunfade: True\nfadeSeconds: 0:00:01\n")
 	daemon := s.spawn("xscreensaver", "-no-splash")
 	s.until("xscreensaver's word", func(c model.Capture) bool {
 		return slices.ContainsFunc(c.Sources, func(s gate.Source) bool { return s.ID == gate.SourceXScreenSaver && s.Says == "unlocked" })
@@ -175,12 +175,17 @@ func TestXScreenSaverIsSeenHoweverItLocks(t *testing.T) {
 		func() { s.Call("2", "Lock"); lock() }, // as its own listener on logind does
 		func() {
 			s.spawn("xss-lock", "--session=2", "--", "xscreensaver-command", "-lock")
-			testrig.Until(t, "xss-lock to lock", func() bool { s.Call("2", "Lock"); return !s.LooksGreen() })
+			testrig.Until(t, "xss-lock to lock", func() bool {
+				s.Call("2", "Lock") // It may not be listening yet.
+				return !s.Status().Capture.Latched
+			})
 		},
 	} {
+		open := s.opens()
 		way()
 		s.awaitLockScreen()
-		s.staysClosed(s.closes(gate.Locked, gate.CauseOpinion).Generation)
+		s.closes(gate.Locked, gate.CauseOpinion)
+		s.staysClosed(open.Generation)
 		s.unlock()
 		checkFrames()
 	}
@@ -241,7 +246,7 @@ func TestNoFrameOfFFmpegShowsALockThatInterlockBegan(t *testing.T) {
 	t.Parallel()
 	testrig.Need(t, "i3lock", "xsecurelock")
 	s := onX(t, "none", "320x240", "")
-	s.record(recipe(t, "ffmpeg")...)
+	s.record(s.recipe("ffmpeg")...)
 	for i, locker := range [][]string{{"i3lock", "-c", "0000ff"}, {"xsecurelock"}} {
 		r := s.awaitRecording(i + 1)
 		stop := time.Now()
@@ -273,7 +278,7 @@ func TestTheRecipesSurviveAKilledRecorder(t *testing.T) {
 	t.Parallel()
 	testrig.Need(t, "wf-recorder")
 	for program, s := range map[string]screen{"ffmpeg": onX(t, "none", "320x240", ""), "wf-recorder": onSway(t, "")} {
-		s.Start(append([]string{"capture", "run", "--stop-signal", "KILL", "--out", "rec", "--"}, recipe(t, program)...)...)
+		s.Start(append([]string{"capture", "run", "--stop-signal", "KILL", "--out", "rec", "--"}, s.recipe(program)...)...)
 		r := s.awaitRecording(1)
 		stop := time.Now()
 		s.Run("capture", "pause")
@@ -285,7 +290,7 @@ func TestSwayIdleLocksThroughInterlockAndWfRecorderKeepsItsFile(t *testing.T) {
 	t.Parallel()
 	testrig.Need(t, "wf-recorder", "swayidle")
 	s := onSway(t, "")
-	s.record(recipe(t, "wf-recorder")...)
+	s.record("wf-recorder", "-D", "-f", "{}") // Unlike the recipe, this leaves 0 bytes unless it is stopped as it needs.
 	r := s.awaitRecording(1)
 	stop := time.Now()
 	swayidle := s.spawn("swayidle", "-w", "timeout", "1", "interlock lock -- swaylock -f -c 0000ff; echo returned $?")

@@ -147,10 +147,8 @@ func TestWalkingAwayFromARealXServer(t *testing.T) {
 	k.opens()
 }
 
-func TestActivityWatchMutterAndTheIdleHint(t *testing.T) {
-	t.Parallel()
-	h, _ := testrig.NewHome(t).SessionBus()
-	var away, mutterAway atomic.Int64
+// activityWatch starts a stand-in that reports so many nanoseconds away.
+func activityWatch(t testing.TB, away *atomic.Int64) (url string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch idleFor := time.Duration(away.Load()); r.URL.Path {
 		case "/api/0/info":
@@ -162,11 +160,18 @@ func TestActivityWatchMutterAndTheIdleHint(t *testing.T) {
 				time.Now().Add(-idleFor).Format(time.RFC3339Nano), idleFor.Seconds(), private)
 		}
 	}))
-	defer server.Close()
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestActivityWatchMutterAndTheIdleHint(t *testing.T) {
+	t.Parallel()
+	h, _ := testrig.NewHome(t).SessionBus()
+	var away, mutterAway atomic.Int64
 	own(h, "org.gnome.Mutter.IdleMonitor", "/org/gnome/Mutter/IdleMonitor/Core", "GetIdletime",
 		func() (uint64, *dbus.Error) { return uint64(mutterAway.Load()), nil })
 	testrig.Must(t, os.Chmod(h.Write("bin/xprintidle", "#!/bin/sh\nexec /usr/bin/yes "+private), 0o700))
-	h.Config(idleConfig(server.URL, ""))
+	h.Config(idleConfig(activityWatch(t, &away), ""))
 	d := h.Desktop()
 	d.Home = d.With("PATH=" + h.Path("bin") + ":" + h.Getenv("PATH"))
 	k := keep(d)
@@ -185,4 +190,21 @@ func TestActivityWatchMutterAndTheIdleHint(t *testing.T) {
 	}
 	k.opens()
 	k.checkPrivacy()
+}
+
+func TestAWatcherThatIsStuckOnAFKIsNamed(t *testing.T) {
+	t.Parallel()
+	h, _ := testrig.NewHome(t).SessionBus()
+	var away atomic.Int64
+	away.Store(int64(time.Hour))
+	own(h, "org.gnome.Mutter.IdleMonitor", "/org/gnome/Mutter/IdleMonitor/Core", "GetIdletime", func() (uint64, *dbus.Error) { return 0, nil })
+	h.Config(strings.Replace(idleConfig(activityWatch(t, &away), ""), "1.5", "10", 1))
+	k := keep(h.Desktop())
+	paused := k.closes(gate.IdlePause, "")
+	testrig.UntilWithin(t, gate.DisputeLimit+testrig.Patience, "the problem", func() bool {
+		return strings.Contains(k.watch.Output(), "activitywatch says that you are idle")
+	})
+	k.staysClosed(paused.Generation)
+	away.Store(0)
+	k.watch.Until("its end", func(s model.Snapshot) bool { return s.Capture.Open && len(s.Problems) == 0 })
 }

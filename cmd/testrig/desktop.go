@@ -3,6 +3,7 @@ package testrig
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -58,6 +59,12 @@ func (d *Desktop) Do(verb ...string) string {
 		d.T.Fatalf("%v: %s", verb, p.Output())
 	}
 	return strings.TrimSpace(p.Output())
+}
+
+// BesideLogind prepares a run of a program in logind's own namespaces, with which it ends.
+func (d *Desktop) BesideLogind(argv ...string) *exec.Cmd {
+	sandbox := strings.TrimSpace(d.Read(d.Getenv("LOGIND_SANDBOX_DIR") + "/init.pid"))
+	return d.Program("nsenter", append([]string{"-t", sandbox, "--mount", "--pid", "env", "-C", d.Cwd}, argv...)...)
 }
 
 // Bus connects to the bus at the address in that variable of the home.

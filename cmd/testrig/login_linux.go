@@ -38,24 +38,31 @@ func (h *Home) Login() *Home {
 	h.Cover("/etc/passwd", read("/etc/passwd")+fmt.Sprintf("user:x:%[1]d:%[1]d::%[2]s:/bin/sh\n", uid, h.Dir))
 	h.Cover("/etc/group", read("/etc/group")+fmt.Sprintf("user:x:%d:\n", uid))
 	h.Cover("/etc/shadow", fmt.Sprintf("user:%[1]s:19000::::::\nnobody:%[1]s:19000::::::\n", passwordHash))
+	h.Cover("/etc/nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\n") // systemd's module would give nobody no password.
 	Must(h.T, os.MkdirAll(h.Path("run"), 0o700))
 	Must(h.T, os.MkdirAll("/tmp/.X11-unix", 0o777|os.ModeSticky))
 	h.inside(func() error {
 		return errors.Join(
-			os.Chmod("/etc/passwd", 0o644), os.Chmod("/etc/group", 0o644), os.Chmod("/etc/shadow", 0o640),
+			os.Chmod("/etc/passwd", 0o644), os.Chmod("/etc/group", 0o644), os.Chmod("/etc/nsswitch.conf", 0o644), os.Chmod("/etc/shadow", 0o640),
 			os.Chown("/etc/shadow", 0, int(shadow.Sys().(*syscall.Stat_t).Gid)), // PAM's helper reads it by its group.
 			unix.Mount("tmpfs", "/tmp/.X11-unix", "tmpfs", 0, "mode=1777"),
 		)
 	})
+	h = h.With("USER=user", "LOGNAME=user").AsUser(uid)
+	h.owner = uid
+	h.GiveToUser()
+	return h
+}
+
+// GiveToUser hands the user from Login all that the test itself has made in the home.
+func (h *Home) GiveToUser() {
+	h.T.Helper()
 	Must(h.T, filepath.WalkDir(h.Dir, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || strings.HasPrefix(path, h.Path("covers")) {
 			return err
 		}
-		return os.Lchown(path, int(uid), int(uid))
+		return os.Lchown(path, int(h.owner), int(h.owner))
 	}))
-	h = h.With("USER=user", "LOGNAME=user").AsUser(uid)
-	h.owner = uid
-	return h
 }
 
 // GreenX starts an X server that asks for a cookie, and paints its desktop green.

@@ -57,6 +57,7 @@ func (c *Core) Do(a model.Action) model.Result {
 		c.arm(a, &res)
 	case model.Disarm:
 		c.disarm(a, &res)
+		c.endLeftovers()
 	case model.Reset:
 		c.reset(a, &res)
 	case model.Reap:

@@ -42,9 +42,7 @@ func (c *Core) setHold(kind gate.Block, d time.Duration, res *model.Result) {
 	if err != nil {
 		res.Warn("%v, so the gate counts as closed in any case", err)
 	}
-	if endLeftovers := c.w.Capture.EndLeftovers; endLeftovers != nil {
-		endLeftovers()
-	}
+	c.endLeftovers()
 	words, _ := new(model.Capture).Explain(kind)
 	switch ends := hold.Ends(now); {
 	case writeErr != nil && reached:
@@ -55,6 +53,13 @@ func (c *Core) setHold(kind gate.Block, d time.Duration, res *model.Result) {
 		res.Add(model.Done.Because("held", "capture paused: %s, until you end it", words).On(target, ""))
 	default:
 		res.Add(model.Done.Because("held-for", "capture paused: %s, for %s", words, hold.Left(now).Round(time.Second)).On(target, ""))
+	}
+}
+
+// endLeftovers ends the recorders and monitors that nothing else is left to stop.
+func (c *Core) endLeftovers() {
+	if c.w.Capture.EndLeftovers != nil {
+		c.w.Capture.EndLeftovers()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"interlock/model/crash"
 	"interlock/model/gate"
@@ -34,6 +35,8 @@ type saver struct {
 	version uint32 // the atom that marks the daemon's window
 	window  uint32 // that window, as last found
 	cleared bool   // the last word was that nothing is locked
+	// unblankedAt is when the property was first seen clear again.
+	unblankedAt time.Time
 }
 
 // Sensor makes the sensor. session waits at most until logind has been asked once.
@@ -46,7 +49,7 @@ func Sensor(keeper sensor.Keeper, getenv func(string) string, session func(conte
 func (*saver) Describe() []gate.Sensor {
 	return []gate.Sensor{{
 		ID: gate.SourceXScreenSaver, Kind: gate.LockSensor, Optional: true,
-		About: "xscreensaver's own word, from the X server. The screen counts as locked from the moment that it blanks.",
+		About: "xscreensaver's own word, from the X server. The screen counts as locked from the moment that it blanks until the desktop is back.",
 	}}
 }
 
@@ -124,13 +127,16 @@ func (s *saver) ask(session logind.Desktop) error {
 	switch {
 	case !state.HasFirst:
 		return gate.Malformed
+	case state.First == 0 && s.isFadingIn():
+		s.say(gate.SaysLocked, "")
+		return nil
 	case state.First == 0:
 		s.cleared = true
 		s.say(gate.SaysUnlocked, "")
 		return nil
 	}
 	// The property outlasts a daemon that was killed. The gate remembers a lock that we saw.
-	s.cleared = false
+	s.cleared, s.unblankedAt = false, time.Time{}
 	runs, err := s.daemonRuns()
 	if runs {
 		s.say(gate.SaysLocked, "")
@@ -138,6 +144,20 @@ func (s *saver) ask(session logind.Desktop) error {
 		s.say(gate.Abstains, gate.Disconnected)
 	}
 	return err
+}
+
+// isFadingIn reports whether the desktop is still hidden after an unlock. The property
+// is cleared first, and the process that draws ends when the desktop has faded in.
+func (s *saver) isFadingIn() bool {
+	const longestFade = 15 * time.Second
+	if s.unblankedAt.IsZero() {
+		s.unblankedAt = time.Now()
+	}
+	if s.cleared || time.Since(s.unblankedAt) > longestFade {
+		return false
+	}
+	drawing, _ := procs.System{}.Named([]string{"xscreensaver-gfx"})
+	return len(drawing) > 0
 }
 
 func (s *saver) disconnect() {

@@ -259,3 +259,37 @@ func TestDutiesFollowTheLockAndTheLockdown(t *testing.T) {
 		d.did("relax")
 	})
 }
+
+func TestAConfigThatIsBeingSavedLoosensNothing(t *testing.T) {
+	atDesk(t, func(d *desk) {
+		d.config.Capture.Idle.Resume, d.config.Consent.DisarmOnLock = config.ResumeManual, true
+		whole, half := d.config, d.config
+		half.Capture.Idle.Resume = config.ResumeImmediate
+		d.start()
+		d.after(func() { d.away = true }, gate.IdlePause)
+		d.after(func() { d.away = false }, gate.IdlePause)
+		saveAs := func(cfg config.Config) reply {
+			d.set(func() { d.config = cfg })
+			return d.ask(request{Op: opBegin})
+		}
+		for _, saving := range []config.Config{config.Default(), half, config.Default()} {
+			if r := saveAs(saving); r.Ticket != "" || !d.keeper.currentConfig().Consent.DisarmOnLock {
+				t.Errorf("got %+v", r.Capture)
+			}
+			time.Sleep(looserAfter / 2)
+			saveAs(whole)
+			d.after(func() {}, gate.IdlePause)
+		}
+
+		d.stop()
+		d.config = config.Default()
+		d.start()
+		d.after(func() {}, gate.IdlePause)
+		saveAs(whole)
+		time.Sleep(blankAfter)
+		d.after(func() {}, gate.IdlePause)
+
+		saveAs(half)
+		d.after(func() {})
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"interlock/model/gate"
+	"interlock/sources/clock"
 	"interlock/sources/sensor"
 	"interlock/statefiles/locks"
 )
@@ -48,6 +49,11 @@ func (r *records) Read(context.Context, sensor.Request) {
 			all = append(all, locks.Lock{State: locks.Abandoned, Began: began}) // Its record was removed.
 		}
 	}
+	for i, l := range all {
+		if l.State == locks.Abandoned && slices.Contains(r.running, l.Began) {
+			all[i].Ended = clock.Uptime()
+		}
+	}
 	r.running = nil
 	for _, l := range all {
 		if l.State == locks.Running {
@@ -87,7 +93,7 @@ func Endings(all []locks.Lock) (endings []gate.LockerEnded) {
 		case locks.Clean:
 			ending.How = gate.EndedWell
 		case locks.Abandoned:
-			ending.At = l.Began // Its true end is not known, so any lock that began later makes up for it.
+			ending.At = max(l.Began, l.Ended) // If nobody saw it end, any lock that began later makes up for it.
 		case locks.Failed:
 		}
 		endings = append(endings, ending)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -125,14 +126,15 @@ func leaveStreams() {
 // reap waits for the locker and for every orphan of it. It reports the locker's status
 // as soon as others are seen to run on, and else after it has ended the lock.
 func reap(locker int, end func(well bool), report func(status int)) {
-	well, flags, lockerStatus := true, 0, 0
+	ends := endings{began: time.Now()}
+	flags, lockerStatus := 0, 0
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, flags, nil)
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
-			end(well)
+			end(ends.allWell())
 			if flags == syscall.WNOHANG {
 				report(lockerStatus)
 			}
@@ -141,10 +143,40 @@ func reap(locker int, end func(well bool), report func(status int)) {
 			report(lockerStatus)
 			flags = 0
 		default:
-			well = well && shellStatus(status) == 0
+			ends.add(status, pid == locker, time.Now())
 			if pid == locker {
 				flags, lockerStatus = syscall.WNOHANG, shellStatus(status)
 			}
 		}
 	}
+}
+
+// endings sums up how a locker and its orphans ended.
+type endings struct {
+	began, lockerEnded time.Time
+	failed             bool
+	// terminated is when each orphan ended that died of SIGTERM.
+	terminated []time.Time
+}
+
+func (e *endings) add(status syscall.WaitStatus, isLocker bool, now time.Time) {
+	if isLocker {
+		e.lockerEnded = now
+	}
+	switch {
+	case !isLocker && status.Signaled() && status.Signal() == syscall.SIGTERM:
+		e.terminated = append(e.terminated, now)
+	case shellStatus(status) != 0:
+		e.failed = true
+	}
+}
+
+// allWell forgives the helpers that a locker dismisses with SIGTERM as it unlocks, as
+// xsecurelock does. A process that returned at once has only forked the real locker.
+func (e *endings) allWell() bool {
+	const shortestLock, sameMoment = time.Second, 500 * time.Millisecond
+	heldTheLock := e.lockerEnded.Sub(e.began) >= shortestLock
+	return !e.failed && !slices.ContainsFunc(e.terminated, func(at time.Time) bool {
+		return !heldTheLock || at.Sub(e.lockerEnded).Abs() > sameMoment
+	})
 }
