@@ -112,7 +112,12 @@ func (m *Machine) Status() Status {
 	s := Status{Open: m.open, Generation: m.generation, BlockedBy: Strongest(m.blocks()), Latched: m.lock.stuck(), Sources: []Source{}}
 	s.Lock, s.LockCause = m.lockNow()
 	s.Idle, s.IdleSource = m.judgeIdle()
-	for _, key := range slices.SortedFunc(maps.Keys(m.health), m.sensors.compare) {
+	keys := slices.AppendSeq(make([]sensorKey, 0, len(m.health)), maps.Keys(m.health))
+	slices.SortFunc(keys, m.sensors.compare)
+	if len(keys) > 0 {
+		s.Sources, s.Sensors = make([]Source, 0, len(keys)), make(Sensors, 0, len(keys))
+	}
+	for _, key := range keys {
 		source, sensor := m.describe(key, s.Idle), m.sensors.find(key)
 		opinion, isOpinion := m.lock.opinions[key.id]
 		doubts := key.kind == LockSensor && isOpinion && opinion.says == Doubts

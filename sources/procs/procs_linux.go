@@ -102,7 +102,12 @@ func scan(wanted, setUID []string, worth func(pid int) bool) (found []consent.Pr
 }
 
 func arguments(pid int) []byte {
-	args, _ := readSmall("/proc/"+strconv.Itoa(pid)+"/cmdline", make([]byte, 16<<10))
+	const usual, most = 512, 16 << 10
+	path := "/proc/" + strconv.Itoa(pid) + "/cmdline"
+	args, _ := readSmall(path, make([]byte, usual))
+	if len(args) == usual {
+		args, _ = readSmall(path, make([]byte, most))
+	}
 	return args
 }
 

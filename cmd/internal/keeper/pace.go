@@ -26,6 +26,10 @@ func (k *keeper) pace(now time.Duration) time.Duration {
 	return calmPace
 }
 
+// untilNext is the wait for the next multiple of a period. So all loops wake the
+// process at the same moment, and waking is most of what they cost.
+func untilNext(period, now time.Duration) time.Duration { return period - now%period }
+
 // beBusy quickens the pace for a while. The caller holds mu.
 func (k *keeper) beBusy(d time.Duration) {
 	now := k.world.Uptime()
@@ -57,7 +61,7 @@ func (k *keeper) beat(ctx context.Context) {
 		case <-k.world.Continued: // The stop may have been too brief for the clock to show.
 			k.emit(gate.Gap{})
 		case <-k.paceChanged:
-		case <-time.After(period):
+		case <-time.After(untilNext(period, now)):
 		}
 		k.sensors.readAgain()
 	}

@@ -162,20 +162,19 @@ func (s *sensors) pollIdle(ctx context.Context, askedOnce func()) {
 // askIdle gives each sensor a loop of its own, so that a hung one delays nothing.
 func (s *sensors) askIdle(ctx context.Context, cfg config.Config, askedOnce func()) {
 	idle := cfg.Capture.Idle
-	every := max(min(calmPace, idle.MaxAge.Duration()/3, idle.Threshold.Duration()/4), 50*time.Millisecond)
+	every := max(min(calmPace, idle.MaxAge.Duration()*2/5, idle.Threshold.Duration()/4), 50*time.Millisecond)
 	var all, first crash.Group
 	for _, each := range s.idle {
 		answered := make(chan struct{})
 		first.Go(func() { <-answered })
 		all.Go(func() {
-			tick := time.Tick(every)
 			each.Read(ctx, sensor.Request{Config: cfg})
 			close(answered)
 			for {
 				select {
 				case <-ctx.Done():
 					return
-				case <-tick:
+				case <-time.After(untilNext(every, s.k.world.Uptime())):
 					each.Read(ctx, sensor.Request{Config: cfg})
 				}
 			}
