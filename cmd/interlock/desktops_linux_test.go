@@ -181,11 +181,9 @@ func TestXScreenSaverIsSeenHoweverItLocks(t *testing.T) {
 			})
 		},
 	} {
-		open := s.opens()
 		way()
 		s.awaitLockScreen()
-		s.closes(gate.Locked, gate.CauseOpinion)
-		s.staysClosed(open.Generation)
+		s.staysClosed(s.closes(gate.Locked, gate.CauseOpinion).Generation)
 		s.unlock()
 		checkFrames()
 	}
@@ -364,7 +362,7 @@ func TestDoctorsAdviceWorksOnAKernelThatCannotTellACrash(t *testing.T) {
 		s.opens()
 		s.spawn(argv...)
 		s.closes(gate.Locked, gate.CauseOpinion)
-		s.awaitLockScreen()
+		testrig.Until(t, "both of swaylock's processes", func() bool { return len(s.pidsOf("swaylock")) == 2 })
 		for _, pid := range s.pidsOf("swaylock") {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}

@@ -33,8 +33,10 @@ func (h *Home) Login() *Home {
 		Must(h.T, err)
 		return string(data)
 	}
-	shadow, err := os.Stat("/etc/shadow")
-	Must(h.T, err)
+	helper, err := os.Stat("/sbin/unix_chkpwd")
+	if err != nil {
+		Skip(h.T, "needs PAM's unix_chkpwd")
+	}
 	h.Cover("/etc/passwd", read("/etc/passwd")+fmt.Sprintf("user:x:%[1]d:%[1]d::%[2]s:/bin/sh\n", uid, h.Dir))
 	h.Cover("/etc/group", read("/etc/group")+fmt.Sprintf("user:x:%d:\n", uid))
 	h.Cover("/etc/shadow", fmt.Sprintf("user:%[1]s:19000::::::\nnobody:%[1]s:19000::::::\n", passwordHash))
@@ -44,7 +46,7 @@ func (h *Home) Login() *Home {
 	h.inside(func() error {
 		return errors.Join(
 			os.Chmod("/etc/passwd", 0o644), os.Chmod("/etc/group", 0o644), os.Chmod("/etc/nsswitch.conf", 0o644), os.Chmod("/etc/shadow", 0o640),
-			os.Chown("/etc/shadow", 0, int(shadow.Sys().(*syscall.Stat_t).Gid)), // PAM's helper reads it by its group.
+			os.Chown("/etc/shadow", 0, int(helper.Sys().(*syscall.Stat_t).Gid)), // PAM's helper reads it by its group.
 			unix.Mount("tmpfs", "/tmp/.X11-unix", "tmpfs", 0, "mode=1777"),
 		)
 	})
