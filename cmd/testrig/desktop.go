@@ -119,7 +119,12 @@ func (h *Home) SessionBus() (*Home, *Process) {
 }
 
 // Xvfb starts an X server, and returns the home with its DISPLAY.
-func (h *Home) Xvfb(more ...string) (*Home, *Process) {
+func (h *Home) Xvfb() (*Home, *Process) {
+	h.T.Helper()
+	return h.xvfbWith()
+}
+
+func (h *Home) xvfbWith(more ...string) (*Home, *Process) {
 	h.T.Helper()
 	Need(h.T, "Xvfb")
 	cmd := h.Program("Xvfb", append([]string{"-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset"}, more...)...)

@@ -73,7 +73,7 @@ func (h *Home) GreenX(size string) (*Home, *Process) {
 	Need(h.T, "xauth", "xsetroot", "xdotool")
 	cookies := h.Write(".Xauthority", "")
 	h.Do("xauth", "-f", cookies, "add", ":0", ".", "00112233445566778899aabbccddeeff")
-	h, server := h.Xvfb("-auth", cookies, "-screen", "0", size+"x24")
+	h, server := h.xvfbWith("-auth", cookies, "-screen", "0", size+"x24")
 	h.Do("xsetroot", "-solid", "#00ff00")
 	return h, server
 }

@@ -108,7 +108,7 @@ func (s *saver) ask(session logind.Desktop) error {
 	case s.session.ID == "":
 		s.say(gate.Abstains, gate.Unavailable)
 		return nil
-	case s.x == nil && len(display.XDisplays(s.desktop.Getenv, s.session)) == 0 && !s.inUse.Load():
+	case s.x == nil && display.IsWayland(s.desktop.Getenv, s.session):
 		s.reportAbsence()
 		return nil
 	}

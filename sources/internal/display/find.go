@@ -20,10 +20,16 @@ func runtimeDir(getenv func(string) string) string {
 	return cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid()))
 }
 
+// IsWayland reports whether the session is no X11 desktop. One that was started by
+// hand from a terminal is known by its compositor's socket.
+func IsWayland(getenv func(string) string, session logind.Desktop) bool {
+	return session.Type == "wayland" || session.Type == "mir" || (session.Type != "x11" && len(WaylandSockets(getenv, session)) > 0)
+}
+
 // XDisplays are the candidates for the session's X display. On Wayland there are
 // none, since Xwayland sees only its own clients.
 func XDisplays(getenv func(string) string, session logind.Desktop) []string {
-	if session.ID == "" || session.Type == "wayland" || session.Type == "mir" || len(WaylandSockets(getenv, session)) > 0 {
+	if session.ID == "" || IsWayland(getenv, session) {
 		return nil
 	}
 	list := []string{session.Display}
