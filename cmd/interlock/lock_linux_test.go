@@ -36,11 +36,13 @@ func (k *kept) lockWithFork() (pid int) {
 func TestLockClosesTheGateFirstAndReturnsWithTheLockersOwnProcess(t *testing.T) {
 	t.Parallel()
 	k := openGate(t)
-	k.Start("capture", "run", "--", "sh", "-c", `trap 'sleep 0.3; exit' TERM; echo $$ >recorder; while :; do sleep 0.05; done`)
+	supervisor := k.Start("capture", "run", "--", "sh", "-c", `trap 'sleep 0.3; exit' TERM; echo $$ >recorder; while :; do sleep 0.05; done`)
 	testrig.Until(t, "the recorder", func() bool { return len(k.PIDs("recorder")) == 1 })
 	out := k.Run("lock", "--", "sh", "-c", `interlock capture begin; kill -0 $(cat recorder) 2>/dev/null || echo stopped`)
 	wantText(t, out, "screen locked", "stopped")
 	k.ticket()
+	supervisor.Signal(syscall.SIGTERM)
+	supervisor.Wait()
 
 	k.lockWithFork()
 	k.Exits(1, "capture", "begin")
