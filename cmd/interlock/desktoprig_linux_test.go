@@ -149,7 +149,12 @@ func (s screen) startXScreenSaver() *testrig.Process {
 	s.T.Helper()
 	testrig.Need(s.T, "xscreensaver")
 	s.Write(".xscreensaver", "mode: blank\nfade: True\nunfade: True\nfadeSeconds: 0:00:01\n")
-	daemon := s.spawn("xscreensaver", "-no-splash")
+	daemon := s.spawn("xscreensaver", "-no-splash", "-verbose")
+	s.T.Cleanup(func() {
+		if s.T.Failed() {
+			s.T.Log(daemon.Output())
+		}
+	})
 	s.until("xscreensaver's word", func(c model.Capture) bool {
 		return slices.ContainsFunc(c.Sources, func(s gate.Source) bool { return s.ID == gate.SourceXScreenSaver && s.Says == "unlocked" })
 	})

@@ -79,8 +79,8 @@ func send(p consent.Process, sig syscall.Signal) {
 	}
 }
 
-// finish returns when no process is left. empty, which may be nil, is closed to say
-// so sooner than polling would.
+// finish returns when no process is left. A search can miss one whose parent is just
+// ending, so unless empty is nil it also waits for that, the kernel's word, to be closed.
 func (e *ending) finish(empty <-chan struct{}) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -88,14 +88,17 @@ func (e *ending) finish(empty <-chan struct{}) {
 	began := time.Now()
 	_, grace := policy(e.record.Run, "")
 	limits := deadlines{usual: began.Add(grace), own: map[string]time.Time{}}
-	members := e.askAll()
-	for _, p := range members {
+	allow := func(p consent.Process) {
 		_, own := policy(e.record.Run, p.Name)
 		limits.own[identity(p)] = began.Add(own)
 	}
+	members, isFirstRound := e.askAll(), true
+	for _, p := range members {
+		allow(p)
+	}
 	giveUp := began.Add(longestGrace(e.record.Run) + defaultGrace + killPatience)
 	var killed *model.KilledRecorder
-	for len(members) > 0 && time.Now().Before(giveUp) {
+	for (len(members) > 0 || empty != nil) && time.Now().Before(giveUp) {
 		select {
 		case <-empty:
 			empty = nil
@@ -110,8 +113,16 @@ func (e *ending) finish(empty <-chan struct{}) {
 			send(p, syscall.SIGKILL)
 		}
 		for _, p := range members {
-			e.askLate(p, members)
+			isOrphan := !slices.ContainsFunc(members, func(other consent.Process) bool { return other.PID == p.Parent })
+			// While its parent lives, a late process is taken for that parent's clearing up.
+			if isOrphan || isRecording(p) {
+				e.ask(p)
+			}
+			if _, known := limits.own[identity(p)]; isOrphan && !known && isFirstRound {
+				allow(p)
+			}
 		}
+		isFirstRound = false
 	}
 	if killed != nil {
 		e.report(*killed)
@@ -134,15 +145,9 @@ func (e *ending) askAll() (members []consent.Process) {
 	return members
 }
 
-// askLate deals with a process that may have begun after the others were asked. While
-// its parent lives it is taken for that parent's clearing up, unless it records.
-func (e *ending) askLate(p consent.Process, members []consent.Process) {
-	hasParent := slices.ContainsFunc(members, func(other consent.Process) bool { return other.PID == p.Parent })
+func isRecording(p consent.Process) bool {
 	_, known := knownRecorders[p.Name]
-	records := known && (p.Name != "ffmpeg" || procs.System{}.GrabsScreen(p.PID))
-	if !hasParent || records {
-		e.ask(p)
-	}
+	return known && (p.Name != "ffmpeg" || procs.System{}.GrabsScreen(p.PID))
 }
 
 // deadlines says when each process is killed. own has those that were there at the start.

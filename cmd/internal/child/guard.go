@@ -88,7 +88,11 @@ func guard(argv []string, record *runs.Record) (words string) {
 	case sig := <-signals:
 		words = "signal: " + sig.String()
 	}
-	ending.finish(empty)
+	if record.Run.MayDetach {
+		ending.finish(nil)
+	} else {
+		ending.finish(empty)
+	}
 	return words
 }
 
