@@ -52,12 +52,14 @@ func (s screen) awaitLockScreen() {
 // unlock types the password until the desktop is back, since a locker may not be listening yet.
 func (s screen) unlock() {
 	s.T.Helper()
-	testrig.UntilWithin(s.T, 2*testrig.Patience, "the password to unlock", func() bool {
+	var tries int
+	testrig.UntilWithin(s.T, 5*testrig.Patience, "the password to unlock", func() bool {
+		tries++
 		if s.Getenv("WAYLAND_DISPLAY") != "" {
 			s.Home.Do("wtype", "-s", "400", "-d", "20", "-k", "Escape", testrig.Password, "-k", "Return")
 		} else {
 			// Shift calls up the dialog of those lockers that have one, once they listen for it.
-			s.Home.Do("xdotool", "sleep", "1.5", "key", "shift", "sleep", "1.5", "type", "--delay", "40", testrig.Password+"\r")
+			s.Home.Do("xdotool", "sleep", "1.5", "key", "shift", "sleep", fmt.Sprint(2*tries), "type", "--delay", "40", testrig.Password+"\r")
 		}
 		for wrongPassword := time.Now().Add(4 * time.Second); time.Now().Before(wrongPassword); {
 			if s.LooksGreen() {

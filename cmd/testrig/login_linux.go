@@ -44,6 +44,8 @@ func (h *Home) Login() *Home {
 	Must(h.T, os.MkdirAll(h.Path("run"), 0o700))
 	Must(h.T, os.MkdirAll("/tmp/.X11-unix", 0o777|os.ModeSticky))
 	h.inside(func() error {
+		// Without a folder to write in, the X servers of all tests would compile their keymaps to one file in /tmp.
+		_ = unix.Mount("tmpfs", "/var/lib/xkb", "tmpfs", 0, "mode=1777")
 		return errors.Join(
 			os.Chmod("/etc/passwd", 0o644), os.Chmod("/etc/group", 0o644), os.Chmod("/etc/nsswitch.conf", 0o644), os.Chmod("/etc/shadow", 0o640),
 			os.Chown("/etc/shadow", 0, int(helper.Sys().(*syscall.Stat_t).Gid)), // PAM's helper reads it by its group.
