@@ -20,12 +20,21 @@ type screen struct {
 	server *testrig.Process
 }
 
+func newScreen(k *kept, server *testrig.Process) screen {
+	k.T.Cleanup(func() {
+		if k.T.Failed() {
+			k.T.Logf("the keeper said:\n%s\nthe display server said:\n%s", k.daemon.Output(), server.Output())
+		}
+	})
+	return screen{k, server}
+}
+
 func onX(t testing.TB, locker, size, config string) screen {
 	t.Helper()
 	testrig.Need(t, "ffmpeg")
 	h, server := testrig.NewHome(t).Login().GreenX(size)
 	h.ConfigWithLocker(locker, config)
-	return screen{keep(h.Desktop()), server}
+	return newScreen(keep(h.Desktop()), server)
 }
 
 func onSway(t testing.TB, config string) screen {
@@ -37,7 +46,7 @@ func onSway(t testing.TB, config string) screen {
 	d.Home = d.With("WAYLAND_DISPLAY=") // As under systemd: the keeper must find the compositor itself.
 	k := keep(d)
 	d.Home = d.With("WAYLAND_DISPLAY=wayland-1")
-	return screen{k, server}
+	return newScreen(k, server)
 }
 
 func (s screen) spawn(argv ...string) *testrig.Process {
