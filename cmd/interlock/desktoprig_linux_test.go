@@ -67,8 +67,8 @@ func (s screen) unlock() {
 		if s.Getenv("WAYLAND_DISPLAY") != "" {
 			s.Home.Do("wtype", "-s", "400", "-d", "20", "-k", "Escape", testrig.Password, "-k", "Return")
 		} else {
-			// Shift calls up the dialog of those lockers that have one, once they listen for it.
-			s.Home.Do("xdotool", "sleep", "1.5", "key", "shift", "sleep", fmt.Sprint(2*tries), "type", "--delay", "40", testrig.Password+"\r")
+			s.callUpDialog()
+			s.Home.Do("xdotool", "sleep", fmt.Sprint(1+tries), "type", "--delay", "40", testrig.Password+"\r")
 		}
 		for wrongPassword := time.Now().Add(4 * time.Second); time.Now().Before(wrongPassword); {
 			if s.LooksGreen() {
@@ -76,6 +76,15 @@ func (s screen) unlock() {
 			}
 		}
 		return false
+	})
+}
+
+// callUpDialog presses Shift, which xscreensaver may ignore at first.
+func (s screen) callUpDialog() {
+	s.T.Helper()
+	testrig.Until(s.T, "the password dialog", func() bool {
+		s.Home.Do("xdotool", "sleep", "0.3", "key", "shift")
+		return len(s.pidsOf("xscreensaver")) == 0 || len(s.pidsOf("xscreensaver-au")) > 0
 	})
 }
 
@@ -160,12 +169,7 @@ func (s screen) startXScreenSaver() *testrig.Process {
 	s.T.Helper()
 	testrig.Need(s.T, "xscreensaver")
 	s.Write(".xscreensaver", "mode: blank\nfade: True\nunfade: True\nfadeSeconds: 0:00:01\n")
-	daemon := s.spawn("xscreensaver", "-no-splash", "-verbose")
-	s.T.Cleanup(func() {
-		if s.T.Failed() {
-			s.T.Log(daemon.Output())
-		}
-	})
+	daemon := s.spawn("xscreensaver", "-no-splash")
 	s.until("xscreensaver's word", func(c model.Capture) bool {
 		return slices.ContainsFunc(c.Sources, func(s gate.Source) bool { return s.ID == gate.SourceXScreenSaver && s.Says == "unlocked" })
 	})
