@@ -13,6 +13,7 @@ import (
 	"interlock/cmd/testrig"
 	"interlock/model"
 	"interlock/model/gate"
+	"interlock/sources/lockers"
 	"interlock/sources/procs"
 )
 
@@ -265,4 +266,43 @@ func TestTheIdleHintEndsThePauseThatItBeganButNotOnATerminal(t *testing.T) {
 	h.Config("capture.session = \"2\"\n" + idleConfig("", ""))
 	k.SetType("tty")
 	k.source(gate.SourceIdleHint, gate.Unavailable)
+}
+
+func TestOnWaylandOnlyALockersOwnFailureOrASignalIsACrash(t *testing.T) {
+	t.Parallel()
+	d, _ := waylandDesktop(t, "")
+	if !lockers.SeesCrashes() {
+		testrig.Skip(t, "needs a kernel that tells how a process ended")
+	}
+	unused := d.Named(d.Tag + "-locker") // This makes the program of that name.
+	unused.Signal(syscall.SIGKILL)
+	unused.Wait()
+	k := keep(d)
+	k.Home.Do("mkfifo", "first", "second")
+	for script, crashes := range map[string]bool{
+		`(read x <first; exit 7); read x <second`:                     false,
+		`(read x <first; exec false); read x <second`:                 false,
+		`read x <first; named/* -c 'read x <second; kill -9 $$'; :`:   true,
+		`read x <first; read x <second; exit 1`:                       true,
+		`read x <first; exec sh -c 'read x <second; kill -ABRT $$'`:   true,
+		`(read x <first; read x <second; exit 1) >/dev/null 2>&1 & :`: true,
+	} {
+		k.Run("capture", "resume")
+		open := k.opens()
+		locker := k.Background(k.Program(k.Path("named/"+k.Tag+"-locker"), "-c", script))
+		for _, name := range []string{"first", "second"} {
+			fifo, err := os.OpenFile(k.Path(name), os.O_WRONLY, 0)
+			testrig.Must(t, err)
+			k.Exits(1, "capture", "begin")
+			fmt.Fprintln(fifo)
+			fifo.Close()
+		}
+		locker.Wait()
+		if crashes {
+			k.closes(gate.Locked, gate.CauseLockerFailed)
+			k.staysClosed(open.Generation)
+		} else {
+			k.until("an unlock after "+script, func(c model.Capture) bool { return c.Open && c.Generation > open.Generation })
+		}
+	}
 }

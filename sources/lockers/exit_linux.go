@@ -58,6 +58,8 @@ func (w *exitWatch) outcome() (result outcome) {
 		switch {
 		case known && status == 0:
 			result = succeeded
+		case known && syscall.WaitStatus(status).Signaled():
+			result = killed
 		case known:
 			result = failed
 		default:

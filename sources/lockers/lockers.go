@@ -47,8 +47,10 @@ type lockers struct {
 type locker struct {
 	consent.Process
 	exit *exitWatch
-	// goneAt is when it was first missed.
-	goneAt time.Duration
+	// seenAt is when it was first found, and goneAt when it was first missed.
+	seenAt, goneAt time.Duration
+	// parent is set while that is a locker too.
+	parent *locker
 }
 
 // Sensor makes the sensor. session waits at most until logind has been asked once.
@@ -117,11 +119,23 @@ func (l *lockers) search(configured, recorders []string, thorough bool) ([]conse
 // takeIn reports whether any locker has just gone.
 func (l *lockers) takeIn(found []consent.Process, names []string) (anyGone bool) {
 	now := clock.Uptime()
-	for _, known := range l.running {
-		if known.goneAt == 0 && !slices.ContainsFunc(found, known.is) && !known.runsUnderAnotherName() {
+	l.running = slices.DeleteFunc(l.running, func(known *locker) bool {
+		if known.goneAt != 0 || slices.ContainsFunc(found, known.is) {
+			return false
+		}
+		// Under another name, a locker's child is a helper, and any other is a wrapper
+		// script that has become the real locker.
+		p := procs.System{}.Process(known.PID)
+		renamed := p.Life == consent.LifeRunning && known.is(p)
+		if renamed && known.parent != nil && known.parent.PID == p.Parent {
+			known.exit.close()
+			return true
+		}
+		if !renamed {
 			known.goneAt, anyGone = now, true
 		}
-	}
+		return false
+	})
 	for _, p := range found {
 		isKnown := slices.ContainsFunc(l.running, func(known *locker) bool { return known.is(p) })
 		if isKnown || !procs.HasName(names, p.Name) {
@@ -135,17 +149,32 @@ func (l *lockers) takeIn(found []consent.Process, names []string) (anyGone bool)
 		if len(l.running) == 0 {
 			l.since = now
 		}
-		l.running = append(l.running, &locker{Process: p, exit: exit})
+		l.running = append(l.running, &locker{Process: p, exit: exit, seenAt: now})
+	}
+	for _, p := range found {
+		if known := l.find(p.PID); known != nil {
+			known.parent = l.find(p.Parent)
+		}
 	}
 	return anyGone
 }
 
 func (k *locker) is(p consent.Process) bool { return k.PID == p.PID && k.Start == p.Start }
 
-// runsUnderAnotherName is true of a wrapper script that has become the real locker.
-func (k *locker) runsUnderAnotherName() bool {
-	p := procs.System{}.Process(k.PID)
-	return p.Life == consent.LifeRunning && k.is(p)
+func (l *lockers) find(pid int) *locker {
+	for _, known := range l.running {
+		if known.PID == pid {
+			return known
+		}
+	}
+	return nil
+}
+
+// isHelper reports whether a locker's child has answered to it, as PAM's does with
+// its exit status. A parent that was gone at once has only forked the real locker.
+func (k *locker) isHelper() bool {
+	const shortestLock = time.Second
+	return k.parent != nil && (k.parent.goneAt == 0 || k.parent.goneAt-k.parent.seenAt >= shortestLock)
 }
 
 // judgeEndings drops the lockers that have gone, and tells the gate how they ended.
@@ -159,6 +188,9 @@ func (l *lockers) judgeEndings(onWayland func() bool) {
 			return false
 		}
 		outcome := k.exit.outcome()
+		if outcome == failed && k.isHelper() {
+			outcome = succeeded
+		}
 		staysLocked := NeedsWayland(k.Name) || onWayland()
 		if outcome == pending && staysLocked && now-k.goneAt < statusPatience {
 			time.AfterFunc(5*time.Millisecond+(now-k.goneAt), l.keeper.ReadAgain)
@@ -166,7 +198,7 @@ func (l *lockers) judgeEndings(onWayland func() bool) {
 		}
 		k.exit.close()
 		anyEnded, allWell = true, allWell && outcome == succeeded
-		crashed = crashed || (staysLocked && (outcome == failed || outcome == pending))
+		crashed = crashed || (staysLocked && outcome != succeeded && outcome != unknowable)
 		return true
 	})
 	switch {
@@ -193,5 +225,6 @@ const (
 	unknowable outcome = iota // This kernel does not tell.
 	pending                   // It has not been collected yet.
 	succeeded
-	failed
+	failed // It has exited with another status than 0.
+	killed // A signal has ended it.
 )
