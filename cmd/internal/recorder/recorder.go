@@ -79,7 +79,7 @@ func (r *Recorder) delaySleep(ctx context.Context) (release func()) {
 	if err != nil && ctx.Err() == nil && !r.refusedInhibitor {
 		r.refusedInhibitor = true
 		crash.Go(func() {
-			r.Say("logind will not delay sleep (%v), so the machine may sleep before the recorder has ended", err)
+			r.Say("logind will not delay sleep for us, so the machine may sleep before the recorder has ended")
 		})
 	}
 	return release
