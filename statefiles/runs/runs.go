@@ -5,10 +5,10 @@ package runs
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -66,7 +66,7 @@ func (r *Record) Path() string { return filepath.Join(r.Store.dir(), r.ID) }
 // Begin records a run. If no file can be written, Held is nil: the command can be
 // supervised all the same.
 func (s Store) Begin(run Run) *Record {
-	r := &Record{Store: s, ID: rand.Text(), Run: run}
+	r := &Record{Store: s, ID: fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64()), Run: run}
 	r.Keep()
 	return r
 }
