@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"interlock/model"
 	"interlock/model/config"
@@ -100,10 +101,13 @@ func (r *reader) register(agent Agent, entries []*consent.Registration) []*regis
 // a socket that live in one directory stay apart: they share a file, not a row.
 func (r *reader) merge(d discovery, keys []consent.Key) []*session {
 	byKey := make(map[consent.Key]*session, len(d.agentEntries))
-	occupants := r.occupants(d.agentEntries)
+	occupants := sync.OnceValue(func() map[string]*registration { return r.occupants(d.agentEntries) })
 	var all []*session
 	add := func(key consent.Key, entry *registration) *session {
-		s := &session{key: key, id: string(key), entry: entry, occupants: occupants}
+		s := &session{key: key, id: string(key), entry: entry}
+		if key.Headless() { // Only such a key stands for a whole directory.
+			s.occupants = occupants()
+		}
 		all = append(all, s)
 		if byKey[key] == nil {
 			byKey[key] = s
@@ -111,10 +115,12 @@ func (r *reader) merge(d discovery, keys []consent.Key) []*session {
 		return s
 	}
 	for _, entry := range d.agentEntries {
-		life, first := r.agentLife(entry.Registration), byKey[entry.key]
-		switch {
-		case first == nil:
+		first := byKey[entry.key]
+		if first == nil {
 			add(entry.key, entry)
+			continue
+		}
+		switch life := r.agentLife(entry.Registration); {
 		case life.Owner() == consent.Dead || sameProcess(first.entry, entry):
 		case r.agentLife(first.entry.Registration).Owner() == consent.Dead:
 			first.entry = entry

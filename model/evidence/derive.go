@@ -16,11 +16,26 @@ func (typedKey[K, V]) isDerivedKey() {}
 type derivation struct {
 	// value points to the value, whose type only Derive's caller knows.
 	value any
-	// deps all report true for as long as the value is valid.
-	deps []func() bool
-	due  time.Time
+	// It is valid while the entries that it read are unchanged, the derivations that it
+	// used are valid and not replaced, and deps all report true.
+	entries  []entryVersion
+	inner    []*derivation
+	deps     []func() bool
+	replaced bool
+	due      time.Time
 	// usedIn is the last pass that found it valid or computed it.
 	usedIn int
+}
+
+// entryVersion is an entry as a derivation saw it.
+type entryVersion struct {
+	entry   *entry
+	version int
+	wasLate bool
+}
+
+func (v entryVersion) hasChanged() bool {
+	return v.wasLate || v.entry.outdated || v.entry.running != nil || v.entry.version != v.version
 }
 
 // Derive returns what compute returned last time for that key, unless some of
@@ -30,6 +45,9 @@ func Derive[K comparable, V any](c *Cache, key K, compute func() V) V {
 	var name derivedKey = typedKey[K, V]{key}
 	d, outer := c.derived[name], c.deriving
 	if d == nil || !c.valid(d) {
+		if d != nil {
+			d.replaced = true
+		}
 		d = &derivation{usedIn: c.pass}
 		c.deriving = d
 		d.value = new(compute())
@@ -41,7 +59,7 @@ func Derive[K comparable, V any](c *Cache, key K, compute func() V) V {
 	}
 	c.DueAt(d.due)
 	if c.tracksDeps() {
-		c.DependOn(func() bool { return c.valid(d) && c.derived[name] == d })
+		c.deriving.inner = append(c.deriving.inner, d)
 	}
 	return *d.value.(*V)
 }
@@ -54,7 +72,9 @@ func (c *Cache) valid(d *derivation) bool {
 	if c.wake == nil || (!d.due.IsZero() && !d.due.After(c.now)) {
 		return false
 	}
-	if slices.ContainsFunc(d.deps, func(holds func() bool) bool { return !holds() }) {
+	if slices.ContainsFunc(d.entries, entryVersion.hasChanged) ||
+		slices.ContainsFunc(d.inner, func(inner *derivation) bool { return inner.replaced || !c.valid(inner) }) ||
+		slices.ContainsFunc(d.deps, func(holds func() bool) bool { return !holds() }) {
 		return false
 	}
 	d.usedIn = c.pass

@@ -174,8 +174,7 @@ func (c *Cache) allowsOldValue(e *entry) bool {
 func (c *Cache) use(e *entry) {
 	e.usedIn = c.pass
 	if c.tracksDeps() {
-		version, late := e.version, e.running != nil
-		c.DependOn(func() bool { return !late && !e.outdated && e.running == nil && e.version == version })
+		c.deriving.entries = append(c.deriving.entries, entryVersion{e, e.version, e.running != nil})
 	}
 }
 

@@ -18,11 +18,23 @@ func Clean(s string) string { return Cut(s, Limit) }
 // Control, bidi and other invisible characters become U+FFFD rather than
 // vanish, so that two different names never look the same.
 func Cut(s string, limit int) string {
-	s = strings.Map(visible, s)
+	if !isPlainASCII(s) {
+		s = strings.Map(visible, s)
+	}
 	if len(s) <= limit || utf8.RuneCountInString(s) <= limit {
 		return s
 	}
 	return string([]rune(s)[:max(limit-3, 0)]) + "..."[:min(limit, 3)]
+}
+
+// isPlainASCII is true of nearly all text, and is much quicker than mapping it.
+func isPlainASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func visible(r rune) rune {
