@@ -16,11 +16,8 @@ import (
 const notifier = "hyprland_lock_notifier_v1"
 
 type watcher struct {
-	keeper  sensor.Keeper
-	desktop display.Desktop
-	life    context.Context
-	close   context.CancelFunc
-	asker   display.Asker
+	keeper sensor.Keeper
+	client *display.Client
 	// inUse is set once this session's compositor has offered the notifier.
 	inUse atomic.Bool
 
@@ -29,28 +26,24 @@ type watcher struct {
 	locked bool
 
 	// Only the open question uses these.
-	session    logind.Desktop
 	compositor *display.Wayland
 	cleared    bool // the last word was that there is no notifier
 }
 
 // Sensor makes the sensor. session waits at most until logind has been asked once.
 func Sensor(keeper sensor.Keeper, getenv func(string) string, session func(context.Context) logind.Desktop) sensor.Sensor {
-	w := &watcher{keeper: keeper, desktop: display.Desktop{Getenv: getenv, Session: session}}
-	w.life, w.close = context.WithCancel(context.Background())
-	return w
+	return &watcher{keeper: keeper, client: display.NewClient(getenv, session)}
 }
 
 func (*watcher) Describe() []gate.Sensor {
 	return []gate.Sensor{{ID: gate.SourceHyprland, Kind: gate.LockSensor, Optional: true, About: "Hyprland's own word on whether it is locked."}}
 }
 
-func (w *watcher) Close() { w.close() }
+func (w *watcher) Close() { w.client.Close() }
 
 func (w *watcher) Read(ctx context.Context, _ sensor.Request) {
-	session := w.desktop.Session(ctx)
-	answered := w.asker.Ask(ctx, func() {
-		failure := display.Code(w.ask(session))
+	timedOut := w.client.Ask(ctx, func(isNewSession bool) {
+		failure := display.Code(w.ask(isNewSession))
 		switch {
 		case failure == gate.Unavailable && !w.inUse.Load():
 			w.say(gate.Abstains, failure)
@@ -58,7 +51,7 @@ func (w *watcher) Read(ctx context.Context, _ sensor.Request) {
 			w.say(gate.Doubts, failure)
 		}
 	})
-	if !answered && ctx.Err() == nil {
+	if timedOut {
 		w.say(gate.Doubts, gate.Timeout)
 	}
 }
@@ -67,15 +60,14 @@ func (w *watcher) say(says gate.Says, failure gate.Failure) {
 	w.keeper.Emit(gate.Opinion{Source: gate.SourceHyprland, Says: says, Failure: failure})
 }
 
-func (w *watcher) ask(session logind.Desktop) error {
-	if session.ID != "" && session != w.session { // While logind is away, the compositor stays the same.
+func (w *watcher) ask(isNewSession bool) error {
+	if isNewSession {
 		if w.compositor != nil {
 			w.compositor.Close()
 		}
-		w.session = session
 		w.inUse.Store(false)
 	}
-	if w.session.Type == "x11" && len(display.WaylandSockets(w.desktop.Getenv, w.session)) == 0 && !w.inUse.Load() {
+	if w.client.Session.Type == "x11" && len(display.WaylandSockets(w.client.Getenv, w.client.Session)) == 0 && !w.inUse.Load() {
 		return w.absent()
 	}
 	if w.compositor == nil || w.compositor.Err() != nil {
@@ -107,7 +99,7 @@ func (w *watcher) absent() error {
 
 func (w *watcher) connect() error {
 	const getLockNotification = 1
-	compositor, err := display.DialWayland(w.life, w.desktop.Getenv, w.session)
+	compositor, err := display.DialWayland(w.client.Life, w.client.Getenv, w.client.Session)
 	if err != nil {
 		return err
 	}

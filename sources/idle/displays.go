@@ -15,17 +15,12 @@ import (
 
 // displaySensor asks the desktop's own X server or compositor, and keeps the connection.
 type displaySensor struct {
-	about   gate.Sensor
-	emit    func(gate.Event)
-	desktop display.Desktop
-	dial    func(context.Context, func(string) string, logind.Desktop) (server, error)
-	life    context.Context
-	close   context.CancelFunc
-	asker   display.Asker
-
-	// Only the open question uses these.
-	session logind.Desktop
-	server  server
+	about  gate.Sensor
+	emit   func(gate.Event)
+	client *display.Client
+	dial   func(*display.Client) (server, error)
+	// Only the open question uses server.
+	server server
 }
 
 // server is a connection over which the idle time can be had.
@@ -39,50 +34,41 @@ type server interface {
 // X11Sensor asks the X server's screen-saver extension. session waits at most until
 // logind has been asked once.
 func X11Sensor(keeper sensor.Keeper, getenv func(string) string, session func(context.Context) logind.Desktop) sensor.Sensor {
-	s := &displaySensor{emit: keeper.Emit, desktop: display.Desktop{Getenv: getenv, Session: session}, dial: dialX}
-	s.about = gate.Sensor{ID: gate.SourceX11, Kind: gate.IdleSensor, Optional: true, About: "The X server tells how long ago your last input was."}
-	s.life, s.close = context.WithCancel(context.Background())
-	return s
+	about := gate.Sensor{ID: gate.SourceX11, Kind: gate.IdleSensor, Optional: true, About: "The X server tells how long ago your last input was."}
+	return &displaySensor{about: about, emit: keeper.Emit, client: display.NewClient(getenv, session), dial: dialX}
 }
 
 // WaylandSensor asks the compositor, by either of the two idle protocols.
 func WaylandSensor(keeper sensor.Keeper, getenv func(string) string, session func(context.Context) logind.Desktop) sensor.Sensor {
-	s := &displaySensor{emit: keeper.Emit, desktop: display.Desktop{Getenv: getenv, Session: session}, dial: dialWayland}
-	s.about = gate.Sensor{ID: gate.SourceWayland, Kind: gate.IdleSensor, Optional: true, About: "The compositor tells when your input stops, and when it begins again."}
-	s.life, s.close = context.WithCancel(context.Background())
-	return s
+	about := gate.Sensor{ID: gate.SourceWayland, Kind: gate.IdleSensor, Optional: true, About: "The compositor tells when your input stops, and when it begins again."}
+	return &displaySensor{about: about, emit: keeper.Emit, client: display.NewClient(getenv, session), dial: dialWayland}
 }
 
 func (s *displaySensor) Describe() []gate.Sensor { return []gate.Sensor{s.about} }
-func (s *displaySensor) Close()                  { s.close() }
+func (s *displaySensor) Close()                  { s.client.Close() }
 
 func (s *displaySensor) Read(ctx context.Context, _ sensor.Request) {
-	session := s.desktop.Session(ctx)
-	answered := s.asker.Ask(ctx, func() {
+	timedOut := s.client.Ask(ctx, func(isNewSession bool) {
 		report := gate.IdleReport{Source: s.about.ID, At: clock.Uptime()}
-		err := s.connect(session)
+		err := s.connect(isNewSession)
 		if err == nil {
 			report.For, report.AtLeast, err = s.server.idleTime()
 		}
 		report.Known, report.Failure = err == nil, display.Code(err)
 		s.emit(report)
 	})
-	if !answered && ctx.Err() == nil { // A question that the keeper cut short is no failure of the source.
+	if timedOut {
 		s.emit(gate.IdleReport{Source: s.about.ID, Failure: gate.Timeout})
 	}
 }
 
-func (s *displaySensor) connect(session logind.Desktop) (err error) {
-	isOther := session.ID != "" && session != s.session // While logind is away, the display stays the same.
-	if s.server != nil && (isOther || s.server.Err() != nil) {
+func (s *displaySensor) connect(isNewSession bool) (err error) {
+	if s.server != nil && (isNewSession || s.server.Err() != nil) {
 		s.server.Close()
 		s.server = nil
 	}
-	if isOther {
-		s.session = session
-	}
 	if s.server == nil {
-		s.server, err = s.dial(s.life, s.desktop.Getenv, s.session)
+		s.server, err = s.dial(s.client)
 	}
 	return err
 }
@@ -93,8 +79,8 @@ type xServer struct {
 	extension byte
 }
 
-func dialX(ctx context.Context, getenv func(string) string, session logind.Desktop) (server, error) {
-	x, err := display.DialX(ctx, getenv, session, nil)
+func dialX(client *display.Client) (server, error) {
+	x, err := display.DialX(client.Life, client.Getenv, client.Session, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -129,10 +115,10 @@ type compositor struct {
 	sawInput   bool
 }
 
-func dialWayland(ctx context.Context, getenv func(string) string, session logind.Desktop) (server, error) {
+func dialWayland(client *display.Client) (server, error) {
 	const seatFace, extFace, kdeFace = "wl_seat", "ext_idle_notifier_v1", "org_kde_kwin_idle"
 	const getIdleNotification, getInputIdleNotification, getIdleTimeout = 1, 2, 0
-	w, err := display.DialWayland(ctx, getenv, session)
+	w, err := display.DialWayland(client.Life, client.Getenv, client.Session)
 	if err != nil {
 		return nil, err
 	}

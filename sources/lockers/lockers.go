@@ -12,7 +12,6 @@ import (
 	"interlock/model/consent"
 	"interlock/model/gate"
 	"interlock/sources/clock"
-	"interlock/sources/internal/display"
 	"interlock/sources/logind"
 	"interlock/sources/procs"
 	"interlock/sources/sensor"
@@ -29,7 +28,8 @@ func NeedsWayland(name string) bool {
 
 type lockers struct {
 	keeper  sensor.Keeper
-	desktop display.Desktop
+	getenv  func(string) string
+	session func(context.Context) logind.Desktop
 
 	mu      sync.Mutex
 	scanner procs.Scanner
@@ -55,7 +55,7 @@ type locker struct {
 
 // Sensor makes the sensor. session waits at most until logind has been asked once.
 func Sensor(keeper sensor.Keeper, getenv func(string) string, session func(context.Context) logind.Desktop) sensor.Sensor {
-	return &lockers{keeper: keeper, desktop: display.Desktop{Getenv: getenv, Session: session}}
+	return &lockers{keeper: keeper, getenv: getenv, session: session}
 }
 
 // SeesCrashes reports whether this kernel tells how a process ended that is not our child.
@@ -73,14 +73,14 @@ func (l *lockers) Read(ctx context.Context, request sensor.Request) {
 	defer l.mu.Unlock()
 	configured, recorders := request.Config.Processes.Lockers, request.Config.Processes.Recorders
 	if !l.keeper.Probing {
-		l.starts.watch(configured, l.desktop.Getenv, request.Thorough, l.keeper.ReadAgain)
+		l.starts.watch(configured, l.getenv, request.Thorough, l.keeper.ReadAgain)
 	}
 	found, err := l.search(configured, recorders, request.Thorough || l.starts.isRecent())
 	if err != nil {
 		l.keeper.Emit(gate.Opinion{Source: gate.SourceLockers, Failure: gate.Unavailable})
 		return
 	}
-	onWayland := func() bool { return l.desktop.Session(ctx).Type == "wayland" }
+	onWayland := func() bool { return l.session(ctx).Type == "wayland" }
 	l.judgeEndings(onWayland)
 	if !l.hasLooked && len(l.running) == 0 && onWayland() && kernelTellsExits() {
 		l.keeper.Emit(gate.LockerEnded{Source: gate.SourceLockers, How: gate.EndedUnseen})
@@ -91,7 +91,7 @@ func (l *lockers) Read(ctx context.Context, request sensor.Request) {
 	switch {
 	case len(l.running) > 0:
 		opinion.Says = gate.SaysLocked
-	case len(configured) > 0 && l.sight.isBlind(l.desktop.Getenv):
+	case len(configured) > 0 && l.sight.isBlind(l.getenv):
 		opinion.Says, opinion.Failure = gate.Doubts, gate.ProcessesHidden
 	}
 	l.keeper.Emit(opinion)

@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 	"sync"
 
@@ -17,6 +15,7 @@ import (
 
 	"interlock/model/gate"
 	"interlock/sources/internal/bus"
+	"interlock/sources/internal/file"
 	"interlock/sources/sensor"
 )
 
@@ -30,8 +29,7 @@ func names() []string {
 // SessionBus is the address of the user's bus. An ssh login may lack the
 // variables, and then it is where systemd puts it.
 func SessionBus(getenv func(string) string) string {
-	dir := cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid()))
-	return cmp.Or(getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:path="+dbus.EscapeBusAddressValue(dir+"/bus"))
+	return cmp.Or(getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:path="+dbus.EscapeBusAddressValue(file.RuntimeDir(getenv)+"/bus"))
 }
 
 // Source turns what the screen savers say into opinions.

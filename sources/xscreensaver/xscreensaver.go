@@ -18,11 +18,8 @@ import (
 )
 
 type saver struct {
-	keeper  sensor.Keeper
-	desktop display.Desktop
-	life    context.Context
-	close   context.CancelFunc
-	asker   display.Asker
+	keeper sensor.Keeper
+	client *display.Client
 	// inUse is set while there is any sign that this desktop has an xscreensaver.
 	inUse  atomic.Bool
 	status atomic.Uint32 // the property's atom
@@ -30,7 +27,6 @@ type saver struct {
 	rereading atomic.Bool
 
 	// Only the open question uses these.
-	session logind.Desktop
 	x       *display.X
 	version uint32 // the atom that marks the daemon's window
 	window  uint32 // that window, as last found
@@ -41,9 +37,7 @@ type saver struct {
 
 // Sensor makes the sensor. session waits at most until logind has been asked once.
 func Sensor(keeper sensor.Keeper, getenv func(string) string, session func(context.Context) logind.Desktop) sensor.Sensor {
-	s := &saver{keeper: keeper, desktop: display.Desktop{Getenv: getenv, Session: session}}
-	s.life, s.close = context.WithCancel(context.Background())
-	return s
+	return &saver{keeper: keeper, client: display.NewClient(getenv, session)}
 }
 
 func (*saver) Describe() []gate.Sensor {
@@ -53,17 +47,16 @@ func (*saver) Describe() []gate.Sensor {
 	}}
 }
 
-func (s *saver) Close() { s.close() }
+func (s *saver) Close() { s.client.Close() }
 
 func (s *saver) Read(ctx context.Context, request sensor.Request) {
-	session := s.desktop.Session(ctx)
-	answered := s.asker.Ask(ctx, func() {
+	timedOut := s.client.Ask(ctx, func(isNewSession bool) {
 		s.rereading.Store(false)
-		if err := s.ask(session); err != nil {
+		if err := s.ask(isNewSession); err != nil {
 			s.reportFailure(display.Code(err), request.Thorough)
 		}
 	})
-	if !answered && ctx.Err() == nil {
+	if timedOut {
 		s.reportFailure(gate.Timeout, request.Thorough)
 	}
 }
@@ -98,17 +91,16 @@ func (s *saver) reportAbsence() {
 	s.say(gate.Abstains, gate.Unavailable)
 }
 
-func (s *saver) ask(session logind.Desktop) error {
-	if session.ID != "" && session != s.session { // While logind is away, the display stays the same.
+func (s *saver) ask(isNewSession bool) error {
+	if isNewSession {
 		s.disconnect()
-		s.session = session
 		s.inUse.Store(false)
 	}
 	switch {
-	case s.session.ID == "":
+	case s.client.Session.ID == "":
 		s.say(gate.Abstains, gate.Unavailable)
 		return nil
-	case s.x == nil && display.IsWayland(s.desktop.Getenv, s.session):
+	case s.x == nil && display.IsWayland(s.client.Getenv, s.client.Session):
 		s.reportAbsence()
 		return nil
 	}
@@ -172,7 +164,7 @@ func (s *saver) connect() error {
 		return nil
 	}
 	s.disconnect()
-	x, err := display.DialX(s.life, s.desktop.Getenv, s.session, s.changed)
+	x, err := display.DialX(s.client.Life, s.client.Getenv, s.client.Session, s.changed)
 	if err != nil {
 		return err
 	}
@@ -189,8 +181,8 @@ func (s *saver) connect() error {
 
 // changed reads at once, and not at the keeper's pace.
 func (s *saver) changed(atom uint32) {
-	if atom == s.status.Load() && s.life.Err() == nil && s.rereading.CompareAndSwap(false, true) {
-		crash.Go(func() { s.Read(s.life, sensor.Request{}) })
+	if atom == s.status.Load() && s.client.Life.Err() == nil && s.rereading.CompareAndSwap(false, true) {
+		crash.Go(func() { s.Read(s.client.Life, sensor.Request{}) })
 	}
 }
 

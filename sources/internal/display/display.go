@@ -14,7 +14,6 @@ import (
 
 	"interlock/model/crash"
 	"interlock/model/gate"
-	"interlock/sources/logind"
 )
 
 const (
@@ -23,13 +22,6 @@ const (
 	// giveUpAfter is how long a question stays open before its connection is dropped.
 	giveUpAfter = 30 * time.Second
 )
-
-// Desktop is how a sensor learns where the display is.
-type Desktop struct {
-	Getenv func(string) string
-	// Session waits at most until logind has been asked once.
-	Session func(context.Context) logind.Desktop
-}
 
 // overSSH reports whether our own DISPLAY and WAYLAND_DISPLAY are the far end's.
 func overSSH(getenv func(string) string) bool { return getenv("SSH_CONNECTION") != "" }

@@ -3,7 +3,6 @@ package display
 import (
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,10 +14,6 @@ import (
 )
 
 const xSockets = "/tmp/.X11-unix/X"
-
-func runtimeDir(getenv func(string) string) string {
-	return cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid()))
-}
 
 // IsWayland reports whether the session is no X11 desktop. One that was started by
 // hand from a terminal is known by its compositor's socket.
@@ -52,7 +47,7 @@ func XDisplays(getenv func(string) string, session logind.Desktop) []string {
 func XAuthorities(getenv func(string) string) []string {
 	list := []string{cmp.Or(getenv("XAUTHORITY"), filepath.Join(getenv("HOME"), ".Xauthority"))}
 	for _, pattern := range []string{"gdm/Xauthority", "xauth_*"} {
-		found, _ := filepath.Glob(filepath.Join(runtimeDir(getenv), pattern))
+		found, _ := filepath.Glob(filepath.Join(file.RuntimeDir(getenv), pattern))
 		list = append(list, found...)
 	}
 	return list
@@ -98,11 +93,11 @@ func WaylandSockets(getenv func(string) string, session logind.Desktop) (sockets
 	if name := getenv("WAYLAND_DISPLAY"); name != "" && !overSSH(getenv) {
 		candidates = []string{name}
 		if !filepath.IsAbs(name) {
-			candidates[0] = filepath.Join(runtimeDir(getenv), name)
+			candidates[0] = filepath.Join(file.RuntimeDir(getenv), name)
 		}
 	}
 	if session.Type != "x11" {
-		found, _ := filepath.Glob(filepath.Join(runtimeDir(getenv), "wayland-[0-9]*"))
+		found, _ := filepath.Glob(filepath.Join(file.RuntimeDir(getenv), "wayland-[0-9]*"))
 		candidates = append(candidates, found...)
 	}
 	for _, path := range candidates {
