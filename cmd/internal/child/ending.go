@@ -66,17 +66,9 @@ func (e *ending) ask(p consent.Process) {
 	}
 }
 
-// send checks who has the pid after it has taken a handle on it, so that on Linux no
-// other process can get the signal.
+// send signals that very process, and no later one with its pid.
 func send(p consent.Process, sig syscall.Signal) {
-	handle, err := os.FindProcess(p.PID)
-	if err != nil {
-		return
-	}
-	defer func() { _ = handle.Release() }()
-	if identity(procs.System{}.Process(p.PID)) == identity(p) {
-		_ = handle.Signal(sig)
-	}
+	_ = SignalIf(p.PID, sig, func(now consent.Process) bool { return identity(now) == identity(p) })
 }
 
 // finish returns when no process is left. A search can miss one whose parent is just

@@ -7,6 +7,7 @@ import (
 	"os"
 	"syscall"
 
+	"interlock/cmd/internal/child"
 	"interlock/model/guard"
 	"interlock/sources/procs"
 )
@@ -20,16 +21,8 @@ func (s Signals) Stop(p guard.Process) error { return s.signal(p, syscall.SIGSTO
 // Continue thaws the process.
 func (s Signals) Continue(p guard.Process) error { return s.signal(p, syscall.SIGCONT) }
 
-// signal checks the start time after it has taken a handle on the process, so that
-// on Linux no other process can take the pid in between.
-func (s Signals) signal(p guard.Process, sig syscall.Signal) error {
-	handle, err := os.FindProcess(p.PID)
-	if err == nil {
-		defer func() { _ = handle.Release() }()
-		if p.Is(s.Process(p.PID)) {
-			err = handle.Signal(sig)
-		}
-	}
+func (Signals) signal(p guard.Process, sig syscall.Signal) error {
+	err := child.SignalIf(p.PID, sig, p.Is)
 	if err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return fmt.Errorf("pid %d cannot be signalled: %w", p.PID, err)
 	}
