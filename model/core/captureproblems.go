@@ -88,7 +88,7 @@ func (r *reader) keeperProblems(c *model.Capture) (problems []model.Problem) {
 		words, _ := c.Explain(gate.LockUnknown)
 		add(model.GateSourceFailing, gate.SourceLogind, "disarm_on_lock is set, but a lock may pass unseen: %s", words)
 	}
-	if r.w.Capture.Setup != nil && c.Keeper.PID != r.w.PID {
+	if r.w.Capture.Setup != nil && c.KeeperSetup != nil && c.Keeper.PID != r.w.PID {
 		if missing := c.KeeperSetup.Lacks(r.w.Capture.Setup(cfg)); len(missing) > 0 {
 			add(model.KeeperDiffers, "", "the keeper (pid %d) %s", c.Keeper.PID, strings.Join(missing, "; it "))
 		}
