@@ -20,7 +20,8 @@ func (a *app) lockCommand() *cobra.Command {
 		Use:   "lock -- LOCKER...",
 		Short: "Close the gate, and then lock the screen",
 		Long: `Close the capture gate, wait up to 1.5 s for recorders to end, and run LOCKER. So
-no recording shows the lock screen. Use it in key bindings and in swayidle.
+a gated recorder that stops in that time never sees the lock screen. Use it in key
+bindings and in swayidle.
 
 It returns when LOCKER's own process does, with its status. The gate stays closed
 until that and all that it has forked have ended well. After a failure or a crash it
