@@ -26,6 +26,10 @@ const ViaGuard Via = "guard"
 var (
 	GuardBroken = ProblemKind{"guard-broken", AreaSessions,
 		"It cannot be relied on to refuse a push or to hold a halt. Mend the cause, or run `interlock guard install` again."}
+	GuardUntrusted = ProblemKind{"guard-untrusted", AreaSessions,
+		"Until you trust it, it refuses no push and holds no halt there. interlock never gives that trust for you."}
+	OriginUnknown = ProblemKind{"origin-unknown", AreaSessions,
+		"Disarm the session to have such turns refused, or arm it to accept them. This ends when you next type there."}
 	HaltUnenforced = ProblemKind{"halt-unenforced", AreaSessions,
 		"The session runs on. Install the guard with `interlock guard install`, or end the halt with `interlock resume SESSION`."}
 	UnreadableHalt = ProblemKind{"unreadable-halt", AreaSessions,
@@ -44,6 +48,9 @@ type GuardSetup struct {
 	Binary    string `json:"binary,omitempty"`
 	// Fault is why it cannot run, if it cannot.
 	Fault string `json:"fault,omitempty"`
+	// Untrusted is set while the agent skips it for want of the person's trust, and
+	// says how to give that.
+	Untrusted string `json:"untrusted,omitempty"`
 	// AllowsUnarmed is set by guard.unarmed = "allow".
 	AllowsUnarmed bool `json:"allows_unarmed,omitempty"`
 }
@@ -73,7 +80,7 @@ const (
 )
 
 // Pushes says in a sentence whether a live session can be pushed to, and gives
-// the step that would end that.
+// the step that would end that, or would end what the sentence names last.
 func (s *Session) Pushes() (sentence string, remedy Remedy) {
 	worst, routes := s.Routes().Worst()
 	if worst == guard.Closed {
@@ -83,16 +90,21 @@ func (s *Session) Pushes() (sentence string, remedy Remedy) {
 		return "Whether it can be pushed to is unknown.", NoRemedy
 	}
 	if s.PadArmed && routes[0].Route == guard.Pad {
-		routes = routes[:1] // That comes first, and a disarm is sure to close only that.
+		return describeRoutes(worst, routes[:1]), ByDisarming // That comes first, and a disarm is sure to close only that.
 	}
-	lead := map[guard.RouteState]string{
-		guard.Open: "Open to pushes", guard.Unknown: "May be open to pushes", guard.Asks: "It asks you about pushes",
-	}[worst]
-	sentence = fmt.Sprintf("%s by %s: %s.", lead, routes.Names(), routes[0].Reason)
+	// No step of ours closes some routes, so those are named apart from the others.
+	closable := slices.DeleteFunc(slices.Clone(routes), func(r guard.Route) bool { return !r.Guardable() })
+	if others := slices.DeleteFunc(routes, guard.Route.Guardable); len(others) > 0 {
+		sentence = describeRoutes(worst, others) + " "
+	}
+	if len(closable) == 0 {
+		return strings.TrimSpace(sentence), NoRemedy
+	}
+	sentence += describeRoutes(worst, closable)
 	switch {
 	case s.Armed || s.PadArmed:
 		return sentence, ByDisarming
-	case !slices.ContainsFunc(routes, guard.Route.Guardable) || s.Guard == "":
+	case s.Guard == "":
 	case s.GuardInstallable:
 		return sentence, ByInstallingGuard
 	case s.Guard == guard.Off:
@@ -101,6 +113,13 @@ func (s *Session) Pushes() (sentence string, remedy Remedy) {
 		return sentence, ByDisarming // guard.unarmed is "allow".
 	}
 	return sentence, NoRemedy
+}
+
+func describeRoutes(state guard.RouteState, routes guard.Routes) string {
+	lead := map[guard.RouteState]string{
+		guard.Open: "Open to pushes", guard.Unknown: "May be open to pushes", guard.Asks: "It asks you about pushes",
+	}[state]
+	return fmt.Sprintf("%s by %s: %s.", lead, routes.Names(), routes[0].Reason)
 }
 
 // OpenRoutes names the routes that are not closed, with the command that closes

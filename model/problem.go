@@ -37,9 +37,11 @@ var (
 	PadWouldArm = ProblemKind{"pad-would-arm", AreaSessions,
 		"Disarm the session, so that both tools agree."}
 	UnregisteredAgent = ProblemKind{"unregistered-agent", AreaSessions,
-		"Its consent cannot be seen. If it runs with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml."}
+		"Its consent cannot be seen. If it is Claude Code with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml."}
 	BadRegistryFile = ProblemKind{"bad-registry-file", AreaSessions,
 		"Its session is not listed. Restart that agent, or remove the file if the agent has ended."}
+	UnknownFormat = ProblemKind{"unknown-format", AreaSessions,
+		"Its sessions are still listed, and what could not be read shows as unknown. If the agent is newer than interlock, update interlock."}
 	SourceFailing = ProblemKind{"source-failing", AreaSessions,
 		"What it holds is not shown. Check that it is readable and belongs to you."}
 	EvidenceOverdue = ProblemKind{"evidence-overdue", AreaSessions,

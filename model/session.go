@@ -46,6 +46,29 @@ type Session struct {
 	Version      string    `json:"version,omitempty"`
 	StartedAt    time.Time `json:"started_at,omitzero"`
 
+	// StatusSince is when Status began, where that is known.
+	StatusSince time.Time `json:"status_since,omitzero"`
+	// APIError is set while it is idle because its last request failed.
+	APIError bool `json:"api_error,omitempty"`
+	// Tool is the one that it waits to run.
+	Tool string `json:"tool,omitempty"`
+	// Mode is its permission mode as last recorded, in the agent's own word.
+	// SkipsApprovals is set if it runs tools without asking in that mode.
+	Mode           string `json:"mode,omitempty"`
+	SkipsApprovals bool   `json:"skips_approvals,omitempty"`
+	Model          string `json:"model,omitempty"`
+	// TerminalPID is the process that shows it, where that is not PID. Detached is set
+	// when that process has gone, and the session runs on.
+	TerminalPID int  `json:"terminal_pid,omitempty"`
+	Detached    bool `json:"detached,omitempty"`
+	// Unknown says in sentences what cannot be told of it just now, and why.
+	// MayWait is set when that includes whether a busy session waits for the user.
+	Unknown string `json:"unknown,omitempty"`
+	MayWait bool   `json:"may_wait,omitempty"`
+
+	// ArmedEarlier is set for a thread that began after its directory was armed, so
+	// that the guard does not honour the arm for it.
+	ArmedEarlier bool `json:"armed_earlier,omitempty"`
 	// Guard is empty for a session that has ended, and on a host that has no guard.
 	Guard       guard.Status `json:"guard,omitempty"`
 	GuardReason string       `json:"guard_reason,omitempty"`
@@ -83,6 +106,9 @@ func (s *Session) Why(home string) string {
 	auto, owner := text.Tilde(s.AutoArmFile, home), s.OwnerReason.Words()
 	switch s.Reason {
 	case consent.ArmFile:
+		if s.ArmedEarlier {
+			return s.Name + " began after its directory was armed, so the guard does not count it as armed."
+		}
 		return s.Name + " is armed: it accepts pushed instructions."
 	case consent.AutoArmed:
 		return fmt.Sprintf("%s is armed by push.auto_arm in %s: it accepts pushed instructions.", s.Name, auto)

@@ -90,7 +90,7 @@ func (c *console) whyNoInstall() string {
 
 func (c *console) askInstall() {
 	h := c.selectedHost()
-	effect := "This adds two hooks to " + strings.Join(lackingGuard(h), " and ") + ". " + model.GuardEffect(h.snap.Guards[0].AllowsUnarmed, h.snap.Sessions)
+	effect := "This adds hooks to " + strings.Join(lackingGuard(h), " and ") + ". " + model.GuardEffect(h.snap.Guards[0].AllowsUnarmed, h.snap.Sessions)
 	c.ask(model.Action{Verb: model.InstallGuard}, "Install the guard"+unless(len(c.hosts) == 1, " on "+h.label())+"?", effect)
 }
 

@@ -104,8 +104,8 @@ func hooksView() view {
 		empty: func(*console) []line {
 			return []line{
 				say(theme.Strong, "No live session has hooks."), nil,
-				say(theme.Plain, "Claude Code's hooks appear here with no set-up. To see those of Codex or Gemini CLI, "+
-					"put `interlock hook run --` before their commands."),
+				say(theme.Plain, "The hooks of Claude Code, Codex and Gemini CLI appear here with no set-up. "+
+					"To see every run of one, put `interlock hook run --` before its command."),
 			}
 		},
 	}

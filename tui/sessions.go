@@ -24,6 +24,8 @@ func sessionsView() view {
 			{title: "OWNER"},
 			{title: "STATE", least: 9, spare: 1},
 			{title: "HOOKS", least: 16, quiet: true},
+			{title: "AGENT", spare: 3, quiet: true},
+			{title: "MODE", spare: 3, quiet: true},
 			{title: "PID", spare: 4, roomy: true},
 			{title: "TMUX", spare: 5, roomy: true, quiet: true},
 			{title: "STARTED", spare: 6, roomy: true, quiet: true},
@@ -66,7 +68,7 @@ func urgency(r row) theme.Tone { return r.worst.tone }
 
 func (c *console) sessionRow(s *model.Session) row {
 	r := row{
-		id: s.ID + " " + s.Identity, name: s.Name, keywords: s.ID + " " + s.Cwd,
+		id: s.ID + " " + s.Identity, name: s.Name, keywords: s.ID + " " + s.Cwd + " " + s.Agent,
 		target: s.Target(), session: s, problems: c.bySession[s.ID],
 	}
 	if s.Ended() {
@@ -82,7 +84,7 @@ func (c *console) sessionRow(s *model.Session) row {
 	}
 	r.cells = []span{
 		plain(s.Name), muted(c.tilde(s.Cwd)), consentCell, pushesCell, ownerCell, stateCell, hooksCell,
-		muted(pid), muted(s.Tmux), muted(clock(s.StartedAt)),
+		muted(s.Agent), c.modeCell(s), muted(pid), muted(s.Tmux), muted(clock(s.StartedAt)),
 	}
 	r.worst = consentCell
 	if consentCell.tone < theme.Warn && s.Waiting() {
@@ -147,10 +149,23 @@ func (c *console) stateCell(s *model.Session) span {
 		return c.haltCell(s)
 	case s.Waiting():
 		return state(c.theme.Waiting, "waiting", theme.Warn)
+	case s.Detached:
+		return state(c.theme.Alert, "detached", theme.Warn)
+	case s.MayWait:
+		return plain(s.Status + "?")
 	case s.Status == "busy":
 		return plain(s.Status)
+	case s.Status == "" && s.Unknown != "":
+		return state(c.theme.Doubt, "unknown", theme.Muted)
 	}
 	return muted(cmp.Or(s.Status, c.theme.None))
+}
+
+func (c *console) modeCell(s *model.Session) span {
+	if s.SkipsApprovals {
+		return state(c.theme.Alert, "never asks", theme.Warn)
+	}
+	return muted(s.Mode)
 }
 
 func (c *console) foldRow(ended int) row {
@@ -186,6 +201,12 @@ func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e
 	if s.Waiting() {
 		e.add(say(theme.Warn, "It waits for you: "+cmp.Or(s.WaitingFor, "input")+"."))
 	}
+	if s.Detached {
+		e.add(say(theme.Warn, "Its terminal has gone. It runs on without one, and still takes queued prompts."))
+	}
+	if s.Unknown != "" {
+		e.add(say(theme.Muted, s.Unknown))
+	}
 	owner := "Owner: " + string(s.Owner) + ", " + s.OwnerReason.Words()
 	if s.PID > 0 {
 		owner += fmt.Sprintf(" (pid %d)", s.PID)
@@ -195,6 +216,8 @@ func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e
 	c.explainSessionTokens(&e, s)
 	c.noteRoutes(&e, s)
 	e.note("Id", s.ID)
+	e.note("Agent", s.Agent)
+	e.note("Mode", s.Mode)
 	e.note("Project", c.tilde(s.Cwd))
 	e.note("Socket", c.tilde(s.Socket))
 	e.note("Arm file", c.tilde(s.File))
@@ -213,6 +236,8 @@ func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e
 
 func nextStep(s *model.Session) string {
 	switch {
+	case s.ArmedEarlier:
+		return "Press a to arm it too, or d to disarm the directory."
 	case s.Armed || s.Consent == consent.Undecided:
 		return "Press d to disarm."
 	case s.Consent == consent.Unreadable && s.Lives && s.Cwd != "":
@@ -235,7 +260,7 @@ func (c *console) noSessions() []line {
 		text = append(text, line{blank(2), muted(c.tilde(dir))})
 	}
 	return append(text, nil,
-		say(theme.Plain, "Start `claude` in another terminal and it appears here at once. "+
+		say(theme.Plain, "Start `claude`, `codex` or `gemini` in another terminal and it appears here at once. "+
 			"For a profile with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml. "+
 			"`interlock --demo` shows this screen in use."),
 		nil, say(theme.Muted, aboutArming))

@@ -87,13 +87,17 @@ func BenchmarkFirstFrame(b *testing.B) {
 	once(b, func() {
 		h := testrig.NewHome(b).Desktop().Home
 		crowd(h, nil, 40)
-		var ours, htop samples
-		for range 21 {
-			ours.add(firstFrame(h, h.Command(), "s00039"))
-			htop.add(firstFrame(h, h.Program("htop"), `PID(?s:.*)\d:\d\d(?s:.*)Quit`))
-		}
-		compare(b, "ms", ours.median(), "htop", htop.median())
+		compareFirstFrameWithHtop(b, h, "s00039")
 	})
+}
+
+func compareFirstFrameWithHtop(b *testing.B, h *testrig.Home, lastRow string) {
+	var ours, htop samples
+	for range 21 {
+		ours.add(firstFrame(h, h.Command(), lastRow))
+		htop.add(firstFrame(h, h.Program("htop"), `PID(?s:.*)\d:\d\d(?s:.*)Quit`))
+	}
+	compare(b, "ms", ours.median(), "htop", htop.median())
 }
 
 func (c *chat) addHalfAGigabyte() {
@@ -143,7 +147,7 @@ func BenchmarkIdle(b *testing.B) {
 		h, _ := testrig.NewHome(b).SessionBus()
 		h = h.Desktop().Home
 		crowd(h, nil, 40)
-		compareIdleWithHtop(b, h)
+		compareIdleWithHtop(b, h, "s00039.*healthy")
 	})
 }
 
@@ -165,16 +169,16 @@ func BenchmarkIdleWithEverySensor(b *testing.B) {
 				d.SetType(desktop)
 				crowd(d.Home, nil, 40)
 				d.GiveToUser()
-				compareIdleWithHtop(b, d.Home)
+				compareIdleWithHtop(b, d.Home, "s00039.*healthy")
 			})
 		})
 	}
 }
 
-func compareIdleWithHtop(b *testing.B, h *testrig.Home) {
+func compareIdleWithHtop(b *testing.B, h *testrig.Home, lastRow string) {
 	const window = time.Minute
 	testrig.Need(b, "htop")
-	ours, htop := h.Console(120, 60).See("● OPEN", "s00039.*healthy"), h.OnTerminal(h.Program("htop"), 120, 60)
+	ours, htop := h.Console(120, 60).See("● OPEN", lastRow), h.OnTerminal(h.Program("htop"), 120, 60)
 	time.Sleep(7 * time.Second)
 	ourStart, htopStart, written := cpu(h, ours.PID), cpu(h, htop.PID), len(ours.Raw())
 	time.Sleep(window)

@@ -107,8 +107,13 @@ func (g *guarded) awaitRow(name, what string, ok func(model.Session) bool) model
 // awaitHeld waits until the guard holds a call of the session, and gives the guard's pid.
 func (g *guarded) awaitHeld(c *testrig.Claude) (pid int) {
 	g.t.Helper()
+	return g.awaitHeldBy(guard.Owner{Process: guard.Process{PID: c.PID}})
+}
+
+func (g *guarded) awaitHeldBy(owner guard.Owner) (pid int) {
+	g.t.Helper()
 	place := g.Place()
-	owner := guard.Owner{Process: guard.Process{PID: c.PID}, PIDDomain: place.Machine.PIDDomain}
+	owner.PIDDomain = place.Machine.PIDDomain
 	testrig.Until(g.t, "the guard to hold a call", func() bool {
 		if m := place.GuardMemory().Read(owner); m != nil && len(m.Waiting) > 0 {
 			pid = m.Waiting[len(m.Waiting)-1].PID

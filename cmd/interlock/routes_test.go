@@ -94,7 +94,7 @@ func TestAHaltSaysWhenNoGuardWillHoldIt(t *testing.T) {
 		}
 		if tc.guard == guard.Off {
 			wantText(t, h.Run("status"), "peers, channels, remote-control open")
-			wantText(t, h.Run("lockdown"), "they have no guard: web")
+			wantText(t, h.Run("lockdown"), "web is not halted, because the guard is off: the session was started with --bare")
 		}
 	}
 }
@@ -131,7 +131,7 @@ func TestInstallKeepsALinkAndTheMode(t *testing.T) {
 	broken := h.Read(target) + ","
 	h.Write(target, broken)
 	wantText(t, h.Exits(1, "guard", "uninstall")+h.Exits(1, "guard", "status"), "is unchanged: it does not parse: line", "BROKEN")
-	wantText(t, h.Exits(1, "guard", "install", "--agent", "codex")+h.Exits(2, "guard", "install", "--agent", "x"), "no guard for", "must be one of")
+	wantText(t, h.Run("guard", "install", "--agent", "codex")+h.Exits(2, "guard", "install", "--agent", "x"), ".codex/hooks.json", "must be one of")
 	if h.Read(target) != broken {
 		t.Error("a file that does not parse was changed")
 	}

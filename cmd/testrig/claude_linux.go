@@ -1,7 +1,6 @@
 package testrig
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -11,94 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"interlock/model/consent"
 	"interlock/sources/claude"
 )
-
-const (
-	claudePackage = "@anthropic-ai/claude-code"
-	dummyKey      = "dummy-key-for-the-local-mock-only"
-	// agentsInside is where a sandbox sees the installed agents.
-	agentsInside = "/tmp/agents"
-)
-
-// Sandbox is a home in which the real Claude Code runs against a mock API. Its
-// commands have no network, and see neither the machine's homes nor its /tmp.
-type Sandbox struct {
-	*Home
-	API *MockAPI
-}
-
-// Sandbox skips the test unless `make agents` has installed the pinned Claude Code.
-func (h *Home) Sandbox() *Sandbox {
-	h.T.Helper()
-	installed := needClaude(h)
-	binary := Binary(h.T)
-	h = h.Isolated()
-
-	var listener net.Listener
-	h.inside(func() (err error) {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
-		return errors.Join(err, hideMachine(map[string]string{
-			installed: agentsInside, h.Dir: h.Dir, filepath.Dir(binary): filepath.Dir(binary),
-		}))
-	})
-	for _, dir := range []string{"run", "tmp", ".claude"} {
-		Must(h.T, os.MkdirAll(h.Path(dir), 0o700))
-	}
-	s := &Sandbox{API: serveMockAPI(h.T, listener), Home: h.With(
-		"PATH="+filepath.Dir(binary)+":/usr/bin:/bin", "SHELL=/bin/bash", "TMPDIR="+h.Path("tmp"),
-		"ANTHROPIC_BASE_URL=http://"+listener.Addr().String(), "ANTHROPIC_API_KEY="+dummyKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-		"CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1", // The emulator would spill the title onto the screen.
-	)}
-	// These are the answers to the first run's questions. Folders under src are trusted.
-	s.Write(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "theme": "dark", "hasSeenAutoDefaultNotice": true,
-		"customApiKeyResponses": {"approved": [%q], "rejected": []}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`,
-		dummyKey[len(dummyKey)-20:], s.Path("src")))
-	return s
-}
-
-func needClaude(h *Home) (installed string) {
-	h.T.Helper()
-	type manifest struct {
-		Version      string
-		Dependencies map[string]string
-	}
-	var pinned, found manifest
-	installed = filepath.Join(Root(), ".agents")
-	Must(h.T, json.Unmarshal([]byte(h.Read(filepath.Join(Root(), "cmd/testrig/testdata/agents/package.json"))), &pinned))
-	_ = json.Unmarshal([]byte(h.Read(filepath.Join(installed, "node_modules", claudePackage, "package.json"))), &found)
-	if want := pinned.Dependencies[claudePackage]; found.Version != want {
-		Skip(h.T, "needs Claude Code "+want+": `make agents` installs it from npm, into .agents")
-	}
-	return installed
-}
-
-// hideMachine empties the machine's homes, its policy for Claude Code and its
-// /tmp. keep maps each folder that stays visible to where it is to be seen.
-func hideMachine(keep map[string]string) error {
-	sources := map[string]string{}
-	for dir, target := range keep {
-		f, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		sources[target] = fmt.Sprint("/proc/thread-self/fd/", f.Fd())
-	}
-	var failures []error
-	for _, dir := range []string{"/root", "/home", "/etc/claude-code", "/tmp"} {
-		if _, err := os.Stat(dir); err == nil {
-			failures = append(failures, unix.Mount("tmpfs", dir, "tmpfs", 0, "mode=1777"))
-		}
-	}
-	for target, source := range sources {
-		failures = append(failures, os.MkdirAll(target, 0o755), unix.Mount(source, target, "", unix.MS_BIND, ""))
-	}
-	return errors.Join(failures...)
-}
 
 // Claude is one run of the real Claude Code, on a terminal.
 type Claude struct {
@@ -115,15 +29,7 @@ func (s *Sandbox) Launch(dir string, args ...string) *Claude {
 	if err := os.Symlink(agentsInside+"/node_modules/.bin/claude", program); !errors.Is(err, os.ErrExist) {
 		Must(s.T, err)
 	}
-	h := s.In(dir)
-	h = h.With("PWD=" + h.Cwd)
-	c := &Claude{h.OnTerminal(h.Program(program, args...), 160, 50), s}
-	s.T.Cleanup(func() {
-		if s.T.Failed() {
-			s.T.Logf("the screen of %s:\n%s", dir, strings.TrimSpace(c.Text()))
-		}
-	})
-	return c
+	return &Claude{s.launch(dir, func(h *Home) *Screen { return h.OnTerminal(h.Program(program, args...), 160, 50) }), s}
 }
 
 // Session starts a session of that name in src/NAME, which asks before it runs a
@@ -216,10 +122,7 @@ func (s *Sandbox) Print(name string, args ...string) (p *Process, send func(prom
 // PrintOnce runs `claude -p` in src/NAME to its end.
 func (s *Sandbox) PrintOnce(name, prompt string, args ...string) {
 	s.T.Helper()
-	h := s.In("src/" + name)
-	p := h.Background(h.Program(agentsInside+"/node_modules/.bin/claude", append([]string{"-p", prompt}, args...)...))
-	UntilWithin(s.T, 4*Patience, "print mode to end", func() bool { return !Running(p.PID) })
-	if p.Wait() != 0 {
-		s.T.Fatalf("print mode has failed:\n%s", p.Output())
+	if output, status := s.RunToEnd("src/"+name, "claude", append([]string{"-p", prompt}, args...)...); status != 0 {
+		s.T.Fatalf("print mode has failed:\n%s", output)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-// MockAPI stands in for the Messages API. It obeys the newest prompt of each
+// MockAPI stands in for the APIs of all three agents. It obeys the newest prompt of each
 // conversation, whose steps are separated by " ;; " and taken one for each reply:
 //
 //	RUN:command        one Bash call
@@ -21,6 +21,7 @@ import (
 //	SEND:session text  one message to another session
 //	TOOL:name json     one call of any tool
 //	WAIT:name step     that step, but not before Release(name)
+//	ASK:command        one that needs an approval, in Codex
 //	FAIL               HTTP 400
 //
 // Anything else is answered with "ok". Within a step, " %% " stands for " ;; ". A
@@ -82,6 +83,9 @@ type apiMessage struct {
 
 func (api *MockAPI) answer(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
+	if api.answerOthers(w, r, body) {
+		return
+	}
 	var request apiRequest
 	w.Header().Set("Content-Type", "application/json")
 	switch {
@@ -92,29 +96,38 @@ func (api *MockAPI) answer(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "{}", http.StatusNotFound)
 		return
 	}
+	var conversation []byte
+	for _, message := range request.Messages {
+		conversation = append(conversation, message.Content...)
+	}
+	if id, step, goesOn := api.take(w, r, conversation, request.nextStep()); goesOn {
+		reply(w, request, id, step)
+	}
+}
+
+// take notes a request, and does what a step asks of the API itself. It gives what is
+// left of the step, unless the request is over.
+func (api *MockAPI) take(w http.ResponseWriter, r *http.Request, conversation []byte, step string) (id int, rest string, goesOn bool) {
 	api.mu.Lock()
 	api.replies++
-	id := api.replies
-	for _, message := range request.Messages {
-		api.seen.Write(message.Content)
-	}
+	id = api.replies
+	api.seen.Write(conversation)
 	api.mu.Unlock()
 
-	step := request.nextStep()
 	if rest, waits := strings.CutPrefix(step, "WAIT:"); waits {
 		var name string
 		name, step, _ = strings.Cut(rest, " ")
 		select {
 		case <-api.gate(name, true):
 		case <-r.Context().Done():
-			return
+			return id, "", false
 		}
 	}
 	if strings.HasPrefix(step, "FAIL") {
-		http.Error(w, `{"type": "error", "error": {"type": "invalid_request_error", "message": "mock failure"}}`, http.StatusBadRequest)
-		return
+		http.Error(w, `{"type": "error", "error": {"type": "invalid_request_error", "code": 400, "message": "mock failure"}}`, http.StatusBadRequest)
+		return id, "", false
 	}
-	reply(w, request, id, step)
+	return id, step, true
 }
 
 var (

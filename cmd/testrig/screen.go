@@ -46,6 +46,17 @@ func (h *Home) Console(width, height int, args ...string) *Screen {
 // OnTerminal starts cmd on a terminal that answers no queries.
 func (h *Home) OnTerminal(cmd *exec.Cmd, width, height int) *Screen {
 	h.T.Helper()
+	return h.onTerminal(cmd, width, height, false)
+}
+
+// OnAnsweringTerminal starts cmd on a terminal that answers queries, as a real one does.
+func (h *Home) OnAnsweringTerminal(cmd *exec.Cmd, width, height int) *Screen {
+	h.T.Helper()
+	return h.onTerminal(cmd, width, height, true)
+}
+
+func (h *Home) onTerminal(cmd *exec.Cmd, width, height int, answers bool) *Screen {
+	h.T.Helper()
 	s := &Screen{emulator: vt.NewEmulator(width, height)}
 	var err error
 	s.pty, s.tty, err = pty.Open()
@@ -53,7 +64,12 @@ func (h *Home) OnTerminal(cmd *exec.Cmd, width, height int) *Screen {
 	Must(h.T, pty.Setsize(s.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
 	s.before, err = term.GetState(s.tty.Fd())
 	Must(h.T, err)
-	go func() { _, _ = io.Copy(io.Discard, s.emulator) }()
+	go func() {
+		if answers {
+			_, _ = io.Copy(s.pty, s.emulator)
+		}
+		_, _ = io.Copy(io.Discard, s.emulator)
+	}()
 	go s.read()
 	h.T.Cleanup(func() {
 		s.tty.Close()

@@ -1,5 +1,10 @@
 package consent
 
+import (
+	"slices"
+	"strings"
+)
+
 // Node is what lies at a socket's path.
 type Node int
 
@@ -46,6 +51,14 @@ type Process struct {
 	Stopped bool
 }
 
+// HasName reports whether its name, which the kernel may have cut short, is in names.
+func (p Process) HasName(names []string) bool {
+	const shortestCut = 15
+	return slices.ContainsFunc(names, func(name string) bool {
+		return name == p.Name || (len(p.Name) >= shortestCut && strings.HasPrefix(name, p.Name))
+	})
+}
+
 // WorkingDir is a process's directory, by its real path and by the path along
 // which it was entered, which may lead through links. Either is "" if unknown.
 type WorkingDir struct{ Real, Entered string }
@@ -75,6 +88,9 @@ type Evidence struct {
 	Foreign bool
 	// Rebooted is set when File was written before this boot.
 	Rebooted bool
+	// ThreadEnded is set when File is bound to a thread that has ended, though its
+	// process may run on.
+	ThreadEnded bool
 	// Occupied is set when a registered session lives in a headless key's directory.
 	Occupied bool
 	Auto     AutoArm

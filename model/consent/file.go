@@ -6,7 +6,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strings"
+	"time"
 )
 
 // Key names an arm file: "sess-" for a socket or "repo-" for a directory,
@@ -45,6 +47,24 @@ type Record struct {
 	// pid domain. pad ignores both.
 	BootID    string `json:"boot_id,omitempty"`
 	PIDDomain string `json:"pid_domain,omitempty"`
+	// A file that is bound to a thread lasts only while ThreadFile has the
+	// modification time ThreadStart, in milliseconds since 1970.
+	ThreadFile  string `json:"thread_file,omitempty"`
+	ThreadStart int64  `json:"thread_start,omitempty"`
+	// Threads has the marks of the threads that were live in the directory when it
+	// was armed, with spaces between them.
+	Threads string `json:"threads,omitempty"`
+}
+
+// Covers reports whether the thread was live when the record was written.
+func (r Record) Covers(thread *Registration) bool {
+	return slices.Contains(strings.Fields(r.Threads), thread.ThreadMark())
+}
+
+// OutlastsThread reports whether the thread that the record is bound to has ended.
+// threadFile is what lies at ThreadFile now.
+func (r Record) OutlastsThread(threadFile Socket) bool {
+	return threadFile.Node == NodeGone || (threadFile.Exists() && threadFile.Mtime/int64(time.Millisecond) != r.ThreadStart)
 }
 
 // Flaw says why r is ill-formed, or returns "".

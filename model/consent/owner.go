@@ -31,6 +31,7 @@ const (
 	Zombie      Reason = "zombie"
 	PIDReused   Reason = "pid-reused"
 	Rebooted    Reason = "rebooted"
+	ThreadEnded Reason = "thread-ended"
 	Refused     Reason = "socket-refused"
 	NoIdentity  Reason = "no-identity"
 	OtherMtime  Reason = "other-mtime"
@@ -55,6 +56,7 @@ var findings = map[Reason]struct {
 	Zombie:      {Dead, "its process has exited"},
 	PIDReused:   {Dead, "another process has taken its pid"},
 	Rebooted:    {Dead, "the machine has restarted since"},
+	ThreadEnded: {Dead, "the thread that it was written for has ended"},
 	Refused:     {Unknown, "its socket may not be examined"},
 	NoIdentity:  {Unknown, "the arm file does not say which socket it means"},
 	OtherMtime:  {Unknown, "its socket may have been replaced"},
@@ -165,6 +167,8 @@ func (e Evidence) headlessOwner() Reason {
 		return OtherDomain
 	case e.Rebooted:
 		bound = Rebooted
+	case e.ThreadEnded && bound.Owner() != Dead:
+		bound = ThreadEnded
 	}
 	if bound.Owner() == Dead && e.File.Record.Disarmed && e.Occupied {
 		return Occupied

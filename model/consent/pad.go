@@ -6,6 +6,8 @@ func (e Evidence) padArmed(lives bool) bool {
 	switch {
 	case e.File.State == FileUnreadable:
 		return e.File.PadMayRead
+	case e.ThreadEnded && !lives:
+		return false // pad goes by the process, but no session is left to ask it.
 	case e.File.State == FileValid && e.padSeesOwner():
 		return e.File.Record.Armed
 	}

@@ -1,6 +1,9 @@
 package consent
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"strconv"
+)
 
 // Registration is an agent's entry in its own registry or in pad's. Its
 // text is foreign and not yet cleaned.
@@ -26,10 +29,20 @@ type Registration struct {
 	Background bool
 	// RemoteControlled is set while it can be driven from another device.
 	RemoteControlled bool
+	// Thread is set for a session that may share its process with others. SessionID
+	// then tells it from those, and Path is a file that is there for as long as it lives.
+	Thread bool
+	// Transcript is the path of the conversation's record, where the agent has found it.
+	Transcript string
 
 	Path    string // of the registry file
 	Profile string // the agent's config folder; empty for pad's registry
 	Stamp   string // pad's only: differs between any two writes of the file
+}
+
+// ThreadMark tells a thread from every other, and from a later resumption of itself.
+func (r *Registration) ThreadMark() string {
+	return r.SessionID + "@" + strconv.FormatInt(r.StartedAt, 10)
 }
 
 // Switch is push.auto_arm as one of pad's TOML files sets it.

@@ -50,12 +50,13 @@ func (c *Core) arm(a model.Action, res *model.Result) {
 			return s.outcome(model.Refused, string(s.decision.OwnerReason),
 				"%s cannot be armed, because %s: name a running process with --pid", s.name(), s.decision.OwnerReason.Words())
 		}
+		c.findSharers(s.session)
 		b, err := c.bind(s.session, a.PID)
 		if err != nil {
 			return s.outcome(model.Refused, string(consent.NoIdentity), "%s cannot be armed: %v", s.name(), err)
 		}
 		wasDisarmed := s.decision.State == consent.Disarmed || s.decision.State == consent.Unreadable
-		b.Armed = true
+		b.Armed, b.Threads = true, s.threadMarks()
 		if err := c.w.Arms.Replace(s.key, s.evidence.File, b.Record); err != nil {
 			return s.writeFailed(err)
 		}
@@ -90,6 +91,9 @@ func (c *Core) reset(a model.Action, res *model.Result) {
 // warnOfMonitor is for a session that is armed again after a disarm, which has
 // ended pad's monitor in it. It says nothing where there is no sign of pad.
 func (c *Core) warnOfMonitor(s *session, res *model.Result) {
+	if _, hasNoRegistry := s.agent().(ProcessSeeker); hasNoRegistry {
+		return // pad has no monitor for an agent without a registry.
+	}
 	if s.knownToPad || s.evidence.Auto.File != "" || c.w.Pad.Configured(c.newReader().newScope()) {
 		res.Warn("the disarm ended pad's monitor in %s, and arming does not restart it: type /pad:connect there", s.name())
 	}

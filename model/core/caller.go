@@ -21,14 +21,29 @@ func (r *reader) calling() (*session, error) {
 	}
 	key := r.CallerKey()
 	s := &session{key: key, id: string(key), caller: caller}
-	switch {
-	case caller.Socket != "":
+	if caller.Socket != "" {
 		s.entry = r.callerEntry(key)
-	case r.armFile(key).Record.Disarmed:
-		s.occupants = r.occupants(r.agentEntries(r.newScope()))
 	}
 	r.judge(s)
+	if key.Headless() && s.evidence.File.Record.Disarmed && s.decision.OwnerReason.Owner() == consent.Dead {
+		// Such a disarm still holds while any session runs in its directory.
+		s.occupants = r.occupants(r.agentEntries(r.newScope()))
+		r.judge(s)
+	}
 	return s, nil
+}
+
+// findSharers looks for the sessions that the arm file of a caller without a socket covers.
+func (c *Core) findSharers(s *session) {
+	if s.caller == nil || !s.key.Headless() {
+		return
+	}
+	r := c.newReader().withoutProjects()
+	for _, other := range gather(r, r.discover).sessions {
+		if other.key == s.key {
+			s.sharers, s.occupants = other.sharers, other.occupants
+		}
+	}
 }
 
 // callerEntry prefers a living entry for the caller's socket to a dead one.
@@ -123,13 +138,39 @@ func (r *reader) callingSession() (*session, error) {
 			if entry.Socket != caller.Socket || r.agentLife(entry) != consent.Running {
 				continue
 			}
-			registered := r.register(agent, []*consent.Registration{entry})
-			s := &session{key: registered[0].key, id: string(registered[0].key), entry: registered[0], occupants: r.occupants(registered)}
-			r.judge(s)
-			return s, nil
+			return r.sessionOf(agent, entry), nil
 		}
 	}
+	if s := r.recognisedCaller(); s != nil {
+		return s, nil
+	}
 	return r.calling()
+}
+
+// recognisedCaller is the calling session if a CallerRecogniser knows it, or nil.
+func (r *reader) recognisedCaller() *session {
+	if r.w.Caller == (Caller{}) {
+		return nil
+	}
+	for _, agent := range r.w.Agents {
+		if recogniser, ok := agent.(CallerRecogniser); ok {
+			if entry := recogniser.CallingSession(r.newScope()); entry != nil {
+				return r.sessionOf(agent, entry)
+			}
+		}
+	}
+	return nil
+}
+
+// sessionOf judges one live session without looking for any other.
+func (r *reader) sessionOf(agent Agent, entry *consent.Registration) *session {
+	registered := r.register(agent, []*consent.Registration{entry})
+	s := &session{key: registered[0].key, id: string(registered[0].key), entry: registered[0], occupants: r.occupants(registered)}
+	if entry.Thread {
+		s.id = entry.SessionID
+	}
+	r.judge(s)
+	return s
 }
 
 // Guarded is the calling session as the guard's hook needs it.
@@ -147,13 +188,23 @@ func (c *Core) Guarded() Guarded {
 	if err != nil {
 		return Guarded{Fault: err.Error()}
 	}
-	if s.decision.State == consent.Undecided { // No file is in force, so its project decides.
+	return r.guarded(s)
+}
+
+// GuardedSession is Guarded for a session that the hook has found by itself.
+func (c *Core) GuardedSession(agent Agent, entry consent.Registration) Guarded {
+	r := c.newReader().withoutProjects()
+	return r.guarded(r.sessionOf(agent, &entry))
+}
+
+func (r *reader) guarded(s *session) Guarded {
+	if s.decision.State == consent.Undecided || s.armedEarlier() { // No file is in force for it, so its project decides.
 		r.skipProjects = false
 		r.judge(s)
 	}
 	g := Guarded{Standing: r.standing(s), ID: text.Clean(s.id), Name: text.Cut(s.name(), 128)}
 	if row := s.row(); row.Fault != "" {
-		g.Fault = row.Why(c.w.Home)
+		g.Fault = row.Why(r.w.Home)
 	}
 	if _, err := r.config(); err != nil {
 		g.Fault = text.Clean(err.Error())
@@ -163,11 +214,16 @@ func (c *Core) Guarded() Guarded {
 
 // callerForLog names the session whose hook or tool started this command, if one did.
 func (c *Core) callerForLog() (id, name string) {
-	if c.opts.Via == model.ViaKeeper || (c.w.Caller.Socket == "" && c.w.Caller.Agent == 0) {
+	if c.opts.Via == model.ViaKeeper {
 		return "", ""
 	}
-	s, err := c.newReader().withoutProjects().callingSession()
-	if err != nil {
+	var s *session
+	if r := c.newReader().withoutProjects(); c.w.Caller.Socket == "" && c.w.Caller.Agent == 0 {
+		s = r.recognisedCaller()
+	} else {
+		s, _ = r.callingSession()
+	}
+	if s == nil {
 		return "", ""
 	}
 	return text.Clean(s.id), text.Cut(s.name(), 128)

@@ -5,6 +5,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/text"
 )
 
 // A disarm reads no project. It counts auto_arm as unknown, and so succeeds only
@@ -27,9 +28,22 @@ func (c *Core) disarm(a model.Action, res *model.Result) {
 			if s.replaced() {
 				res.Warn("%s is not the session that was shown; it was disarmed all the same", s.name())
 			}
-			res.Add(c.disarmSession(s.session, a.PID))
+			outcome := c.disarmSession(s.session, a.PID)
+			if s.caller != nil && outcome.Status == model.Done { // The search comes after the write, which waits for nothing.
+				c.findSharers(s.session)
+				outcome.Message += text.Clean(s.sharersNote())
+			}
+			res.Add(outcome)
 		}
 	})
+	for _, s := range disarmed {
+		for _, sharer := range s.sharers {
+			if !slices.Contains(disarmed, sharer) {
+				c.rejudgeForDisarm(sharer)
+				disarmed = append(disarmed, sharer)
+			}
+		}
+	}
 	c.warnOfOpenRoutes(disarmed, res)
 }
 
@@ -59,7 +73,7 @@ func (c *Core) disarmEach(sessions []*session, res *model.Result) {
 		for _, s := range sessions {
 			c.rejudgeForDisarm(s)
 			if s.mayBeArmed() && !tried[s.key] {
-				tried[s.key] = true
+				tried[s.key] = !s.lacksDirectory()
 				res.Add(c.disarmSession(s, 0))
 			}
 		}
@@ -88,6 +102,9 @@ func (s *session) mayBeArmed() bool { return s.decision.Armed() || s.decision.Pa
 // disarmSession tries a proper disarm and then an empty file. It succeeds only
 // if both tools then read the session as not armed.
 func (c *Core) disarmSession(s *session, pid int) model.Outcome {
+	if s.lacksDirectory() {
+		return s.outcome(model.Failed, "no-directory", "%s is NOT DISARMED: %v", s.name(), errNoDirectory)
+	}
 	ended := s.caller == nil && !s.decision.Lives && s.evidence.Agent != consent.Running
 	b, err := c.bind(s, pid)
 	if err != nil && ended && pid == 0 && s.evidence.File.State == consent.FileValid && !s.key.Headless() {

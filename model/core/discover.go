@@ -49,7 +49,7 @@ func (d discovery) blindSpots() []model.Problem {
 func (r *reader) discover() discovery {
 	var d discovery
 	scope := r.newScope()
-	cfg, err := r.config()
+	_, err := r.config()
 	scope.Report(model.BadConfig, "", err)
 	d.configComplete = config.IsComplete(err)
 	d.agentEntries = r.agentEntries(scope)
@@ -61,20 +61,34 @@ func (r *reader) discover() discovery {
 	} else {
 		scope.searched = append(scope.searched, r.w.PadDir)
 	}
-	scan := r.scanForAgents(scope, cfg.Processes.Agents)
+	scan := r.scan(scope)
 	d.overdue = r.cache.Overdue()
 
 	sessions := r.merge(d, keys)
 	for _, s := range sessions {
 		r.judge(s)
 	}
-	d.problems = append(scope.problems, r.unregistered(scan, sessions)...)
+	d.problems = append(distinct(scope.problems), r.unregistered(scan, sessions)...)
 	d.searched = scope.searched
 	d.sessions = slices.DeleteFunc(sessions, func(s *session) bool { return !s.listed() })
 	slices.SortFunc(d.sessions, func(a, b *session) int {
 		return cmp.Or(cmp.Compare(a.name(), b.name()), cmp.Compare(a.id, b.id))
 	})
+	linkSharers(d.sessions)
 	return d
+}
+
+// linkSharers tells each session without a socket which others its arm file covers.
+func linkSharers(sessions []*session) {
+	byKey := map[consent.Key][]*session{}
+	for _, s := range sessions {
+		if s.key.Headless() && s.entry != nil && s.decision.Lives {
+			byKey[s.key] = append(byKey[s.key], s)
+		}
+	}
+	for _, s := range sessions {
+		s.sharers = byKey[s.key]
+	}
 }
 
 func (r *reader) agentEntries(scope *Scope) (entries []*registration) {
@@ -99,6 +113,7 @@ func (r *reader) register(agent Agent, entries []*consent.Registration) []*regis
 
 // merge makes one session of everything that shares a key. Only agents without
 // a socket that live in one directory stay apart: they share a file, not a row.
+// A thread goes by its own id, which is the one that its agent shows.
 func (r *reader) merge(d discovery, keys []consent.Key) []*session {
 	byKey := make(map[consent.Key]*session, len(d.agentEntries))
 	occupants := sync.OnceValue(func() map[string]*registration { return r.occupants(d.agentEntries) })
@@ -116,6 +131,9 @@ func (r *reader) merge(d discovery, keys []consent.Key) []*session {
 	}
 	for _, entry := range d.agentEntries {
 		first := byKey[entry.key]
+		if entry.Thread {
+			continue
+		}
 		if first == nil {
 			add(entry.key, entry)
 			continue
@@ -130,6 +148,16 @@ func (r *reader) merge(d discovery, keys []consent.Key) []*session {
 		case life == consent.Running:
 			first.entry = entry // The path is ours here, whatever it means in a container.
 		}
+	}
+	for _, entry := range d.agentEntries {
+		if !entry.Thread {
+			continue
+		}
+		s := byKey[entry.key]
+		if s == nil || r.agentLife(s.entry.Registration).Owner() != consent.Dead {
+			s = add(entry.key, entry)
+		}
+		s.entry, s.id = entry, entry.SessionID
 	}
 	for _, entry := range d.padEntries {
 		if entry.Socket == "" {
@@ -152,7 +180,7 @@ func (r *reader) merge(d discovery, keys []consent.Key) []*session {
 func (r *reader) occupants(entries []*registration) map[string]*registration {
 	byDir := make(map[string]*registration, len(entries))
 	for _, entry := range entries {
-		if r.agentLife(entry.Registration).Owner() == consent.Dead {
+		if r.agentLife(entry.Registration).Owner() == consent.Dead || entry.Cwd == "" {
 			continue
 		}
 		for _, dir := range []string{entry.Cwd, entry.dir} {

@@ -91,8 +91,7 @@ func (c *Core) headlessOwner(s *session) consent.Process {
 	if s.decision.OwnerReason == consent.Running && s.decision.InForce() {
 		return c.w.Processes.Process(s.evidence.File.Record.PID)
 	}
-	pid, _ := c.ownerPID(s, 0)
-	return c.w.Processes.Process(pid)
+	return c.w.Processes.Process(c.ownerOf(s, 0).pid)
 }
 
 // lifeSince judges whether the calling session is still the one that it was at first.

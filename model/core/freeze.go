@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/evidence"
 	"interlock/model/guard"
 )
 
@@ -42,12 +44,23 @@ func (r *reader) commands(s *session) (found []consent.Process, err error) {
 		if child.Parent != owner.PID || !agent.IsCommand(all[at], child) {
 			continue
 		}
+		if host, ok := agent.(ThreadHost); ok && s.isThread() && host.ThreadOf(child) != owner.Thread {
+			continue
+		}
 		tree := commandTree(child, all)
 		if !slices.ContainsFunc(tree, func(p consent.Process) bool { return p.PID == r.w.PID }) {
 			found = append(found, tree...)
 		}
 	}
 	return found, nil
+}
+
+// runsCommands reports whether a command that an idle session has started may still
+// run. since tells one rest from the next.
+func (r *reader) runsCommands(s *session, since time.Time) bool {
+	name := fmt.Sprintf("the commands of %s since %d", s.id, since.UnixMilli())
+	commands, err := evidence.Unwatched(r.cache, name, func(string) ([]consent.Process, error) { return r.newReader().commands(s) })
+	return err != nil || slices.ContainsFunc(commands, func(p consent.Process) bool { return guard.ProcessOf(p).Is(r.process(p.PID)) })
 }
 
 // commandTree has parents before their children.

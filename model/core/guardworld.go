@@ -23,6 +23,18 @@ type Guardable interface {
 	IsCommand(agent, child consent.Process) bool
 }
 
+// ThreadHost is a Guardable agent that runs many sessions in one process.
+type ThreadHost interface {
+	// ThreadOf gives the id of the session whose tool has started a command.
+	ThreadOf(command consent.Process) string
+}
+
+// LateGuard is a Guardable agent whose running sessions do not simply take the guard up.
+type LateGuard interface {
+	// AfterInstall says what the person must still do.
+	AfterInstall() string
+}
+
 // Inbound is what an agent knows of the pushes to one session.
 type Inbound struct {
 	Routes guard.Routes
@@ -36,6 +48,8 @@ type GuardWorld struct {
 	Memory   GuardMemory
 	Settings SettingsEditor
 	Freezer  Freezer
+	// Ties may be nil.
+	Ties TieStore
 	// Binary gives this program's absolute path, and a warning if `interlock` on
 	// PATH is another.
 	Binary func() (path, warning string, err error)
@@ -50,6 +64,8 @@ type HaltStore interface {
 	FrozenPath(guard.Owner) string
 	// PIDs lists the pids of one domain that have either.
 	PIDs(domain string) ([]int, error)
+	// Threads lists the ids of the threads that have either.
+	Threads() ([]string, error)
 	// Lock waits at most 2 s. unlock may be called even after an error.
 	Lock() (unlock func(), err error)
 
@@ -70,6 +86,14 @@ type GuardMemory interface {
 	Read(guard.Owner) *guard.Memory
 	// Forget drops the sessions of one pid domain that are not to be kept.
 	Forget(domain string, keep func(pid int) bool)
+}
+
+// TieStore reads which conversation each process of an agent without a registry is in.
+type TieStore interface {
+	Folder() string
+	// List gives the paths of the ties of one pid domain.
+	List(domain string) ([]string, error)
+	Read(path string) (*guard.Tie, error)
 }
 
 // SettingsEditor changes an agent's settings file without losing another's edit.

@@ -2,11 +2,9 @@ package core
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"interlock/model"
-	"interlock/model/consent"
 	"interlock/model/evidence"
 	"interlock/model/gate"
 	"interlock/model/guard"
@@ -24,14 +22,18 @@ func (r *reader) haltedPIDs() ([]int, error) {
 	return evidence.Folder(r.cache, store.Folder(), func(string) ([]int, error) { return store.PIDs(r.w.PIDDomain) })
 }
 
+// haltedThreads lists the threads that have a halt or frozen commands.
+func (r *reader) haltedThreads() ([]string, error) {
+	store := r.w.Guard.Halts
+	return evidence.Folder(r.cache, store.Folder(), func(string) ([]string, error) { return store.Threads() })
+}
+
 // haltOf is the session's halt, or nil.
 func (r *reader) haltOf(s *session) *guard.Halt {
 	if !r.haltable(s) {
 		return nil
 	}
-	// One look at the folder spares a look for each session.
-	pids, err := r.haltedPIDs()
-	if _, listed := slices.BinarySearch(pids, s.entry.PID); err == nil && !listed && !r.foreign(s.entry.PIDDomain) {
+	if r.surelyHasNoHalt(s) {
 		return nil
 	}
 	owner := r.owner(s)
@@ -39,6 +41,17 @@ func (r *reader) haltOf(s *session) *guard.Halt {
 		return halt
 	}
 	return nil
+}
+
+// surelyHasNoHalt goes by one look at the folder, which spares a look for each session.
+func (r *reader) surelyHasNoHalt(s *session) bool {
+	if s.isThread() {
+		threads, err := r.haltedThreads()
+		return err == nil && !slices.Contains(threads, s.entry.SessionID)
+	}
+	pids, err := r.haltedPIDs()
+	_, listed := slices.BinarySearch(pids, s.entry.PID)
+	return err == nil && !listed && !r.foreign(s.entry.PIDDomain)
 }
 
 func (r *reader) readHalt(owner guard.Owner) *guard.Halt {
@@ -74,7 +87,9 @@ func (r *reader) addHalt(row *model.Session, s *session) (problems []model.Probl
 		return nil
 	}
 	holdsCall := !s.evidence.Foreign && slices.ContainsFunc(g.memory.Waiting, func(p guard.Process) bool { return p.Is(r.process(p.PID)) })
-	row.Halt = guard.JudgeHalt(g.status, holdsCall, s.entry.Status == "idle" && !s.entry.Background)
+	// A registry that has a status also says whether commands run in the background.
+	atRest := row.Status == "idle" && !s.entry.Background && (s.entry.Status != "" || !r.runsCommands(s, row.StatusSince))
+	row.Halt = guard.JudgeHalt(g.status, holdsCall, atRest)
 	if halt == nil {
 		return nil
 	}
@@ -84,29 +99,6 @@ func (r *reader) addHalt(row *model.Session, s *session) (problems []model.Probl
 	}
 	if g.status == guard.Off || g.status == guard.Broken {
 		problems = append(problems, s.problem(model.HaltUnenforced, "its halt does not hold, because the guard is "+string(g.status)+": "+g.reason, g.reason))
-	}
-	return problems
-}
-
-// hereUnder is whichever process has that pid just now.
-func (r *reader) hereUnder(pid int) (owner guard.Owner, runs bool) {
-	p := r.process(pid)
-	owner = guard.Owner{Process: guard.ProcessOf(p), BootID: r.w.BootID, PIDDomain: r.w.PIDDomain}
-	return owner, p.Life != consent.LifeGone && p.Life != consent.LifeZombie
-}
-
-// leftFrozen reports the commands that are still frozen after their agent has ended.
-func (r *reader) leftFrozen() (problems []model.Problem) {
-	if r.w.Guard == nil {
-		return nil
-	}
-	pids, _ := r.haltedPIDs()
-	for _, pid := range pids {
-		owner, runs := r.hereUnder(pid)
-		if frozen := r.stillFrozen(owner); len(frozen.Processes) > 0 && (!runs || frozen.Owner.Differs(owner)) {
-			message := "an agent that has ended (pid " + strconv.Itoa(pid) + ") has left commands frozen"
-			problems = append(problems, model.LeftFrozen.New(strconv.Itoa(pid), message))
-		}
 	}
 	return problems
 }
@@ -185,7 +177,11 @@ func (r *reader) writeHalt(s *session) (failure string) {
 	if old := store.Read(owner); old.Holds(owner) && old.Fault == "" {
 		return ""
 	}
-	if err := store.Write(guard.Halt{Owner: owner, Name: text.Cut(s.name(), 128), Since: r.w.Now().UTC()}); err != nil {
+	halt := guard.Halt{Owner: owner, Name: text.Cut(s.name(), 128), Since: r.w.Now().UTC()}
+	if s.isThread() {
+		halt.ThreadFile = s.entry.Path
+	}
+	if err := store.Write(halt); err != nil {
 		return err.Error()
 	}
 	return ""
@@ -195,7 +191,7 @@ func haltOutcome(s *session, g guarding, frozen string, res *model.Result) model
 	switch g.status {
 	case guard.Off, guard.Broken:
 		mend := ""
-		if g.Bypassed == "" {
+		if g.Installable(g.status) {
 			mend = ". It takes hold after `interlock guard install`"
 		}
 		return s.outcome(model.Failed, "guard-"+string(g.status), "%s is NOT HALTED%s. The halt is written, but the guard is %s: %s%s", s.name(), frozen, g.status, g.reason, mend)
@@ -250,51 +246,6 @@ func (r *reader) resumeSession(s chosen, res *model.Result) model.Outcome {
 	return s.outcome(model.Done, "resumed", "resumed %s%s", s.name(), andCount(", and thawed ", thawed))
 }
 
-// reapHalts thaws and removes what the halts of ended sessions have left. With a
-// pid given, it looks only at that one.
-func (r *reader) reapHalts(onlyPID int, dryRun bool, res *model.Result) {
-	if r.w.Guard == nil {
-		return
-	}
-	store := r.w.Guard.Halts
-	pids, err := r.haltedPIDs()
-	if err != nil {
-		res.Warn("halts were not looked for: %v", err)
-	}
-	r.withHaltsLocked(len(pids) > 0 && !dryRun, res, func() {
-		for _, pid := range pids {
-			owner, runs := r.hereUnder(pid)
-			halt := store.Read(owner)
-			if (onlyPID != 0 && pid != onlyPID) || (runs && halt.Holds(owner)) {
-				continue
-			}
-			target, name := "pid "+strconv.Itoa(pid), "pid "+strconv.Itoa(pid)
-			if halt != nil && halt.Name != "" {
-				name = halt.Name
-			}
-			res.Add(r.reapHalt(owner, name, dryRun, res).On(target, name))
-		}
-	})
-	if !dryRun && onlyPID == 0 {
-		r.w.Guard.Memory.Forget(r.w.PIDDomain, func(pid int) bool { return r.mayRun(pid, "") })
-	}
-}
-
-func (r *reader) reapHalt(owner guard.Owner, name string, dryRun bool, res *model.Result) model.Outcome {
-	const code = "ended-halt"
-	if dryRun {
-		return model.Unchanged.Because(code, "would remove the halt of %s, which has ended%s", name, andCount(", and thaw ", len(r.stillFrozen(owner).Processes)))
-	}
-	thawed, err := r.thaw(owner, nil, res)
-	if err == nil {
-		err = r.w.Guard.Halts.Remove(owner)
-	}
-	if err != nil {
-		return model.Failed.Because("write-failed", "the halt of %s was kept: %v", name, err)
-	}
-	return model.Done.Because(code, "removed the halt of %s, which has ended%s", name, andCount(", and thawed ", thawed))
-}
-
 // reportUnguarded says which sessions a lockdown does not halt.
 func (c *Core) reportUnguarded(rows []model.Session, res *model.Result) {
 	if c.w.Guard == nil {
@@ -302,6 +253,10 @@ func (c *Core) reportUnguarded(rows []model.Session, res *model.Result) {
 	}
 	names := map[guard.Status][]string{}
 	for _, row := range rows {
+		if row.Guard == guard.Off && !row.GuardInstallable && row.Agent != "" {
+			res.Warn("%s is not halted, because the guard is off: %s", row.Name, row.GuardReason)
+			continue
+		}
 		names[row.Guard] = append(names[row.Guard], row.Name)
 		if row.Guard == guard.Broken {
 			res.Add(model.Failed.Because("guard-broken", "%s is NOT HALTED, because the guard is broken: %s", row.Name, row.GuardReason).On(row.ID, row.Name))

@@ -93,6 +93,7 @@ func (r *reader) liveSessionHooks(scope *Scope, s *session) sessionHookRows {
 			Declared: hooks.Declared, Saved: hooks.Saved, Ledger: ledger, Reading: hooks.Behind && !ledger.Overdue, Records: r.wrapperRuns(scope, runsFile),
 			Elsewhere: r.foreign(entry.PIDDomain), Project: entry.Cwd, Status: entry.Status,
 			Started: s.startedAt(), Registered: time.UnixMilli(entry.WrittenAt), Prompted: entry.PromptedAt > 0,
+			Habits: hooks.Habits,
 		})
 		if scope.overdue || ledger.Overdue {
 			unknown := owner.placeholder("(unknown)", "some of its files do not answer")

@@ -18,9 +18,7 @@ const armLookBack = 200
 
 // guardable is the session's agent, if that can run the guard.
 func (s *session) guardable() (agent Guardable, ok bool) {
-	if s.entry != nil {
-		agent, ok = s.entry.agent.(Guardable)
-	}
+	agent, ok = s.agent().(Guardable)
 	return agent, ok
 }
 
@@ -32,7 +30,7 @@ func (r *reader) owner(s *session) guard.Owner {
 	} else {
 		owner.Process = guard.ProcessOf(r.process(s.entry.PID))
 	}
-	return owner
+	return owner.InThread(s.entry.Registration)
 }
 
 // guarding is the guard in one session.
@@ -64,6 +62,12 @@ func (r *reader) guarding(s *session) guarding {
 	})
 }
 
+// ranUntold reports whether the guard has let a turn of unknown origin run in a
+// session that takes no pushes.
+func (g guarding) ranUntold(standing guard.Standing) bool {
+	return g.status == guard.On && !g.memory.UntoldAt.IsZero() && guard.DecideUnasked(guard.Untold, standing) == guard.Run && !standing.TakesPushes()
+}
+
 // probed adds to a declaration whether its program can run.
 func (r *reader) probed(d guard.Declaration) guard.Declaration {
 	type probe struct{}
@@ -84,7 +88,14 @@ func (r *reader) allowsUnarmed() bool {
 }
 
 func (r *reader) standing(s *session) guard.Standing {
-	return guard.Standing{Consent: s.decision.State, Lockdown: s.evidence.Lockdown, AllowUnarmed: r.allowsUnarmed()}
+	standing := guard.Standing{Consent: s.decision.State, Lockdown: s.evidence.Lockdown, AllowUnarmed: r.allowsUnarmed()}
+	if s.armedEarlier() {
+		standing.Consent, standing.ArmedEarlier = consent.Off, true
+		if s.evidence.Auto.On {
+			standing.Consent = consent.Auto
+		}
+	}
+	return standing
 }
 
 func (s *session) padRoute() guard.Route {
@@ -117,11 +128,15 @@ func (r *reader) inbound(s *session, withTranscript bool) Inbound {
 func (r *reader) addInbound(row *model.Session, s *session, withTranscript bool) {
 	g, inbound, standing := r.guarding(s), r.inbound(s, withTranscript), r.standing(s)
 	row.Guard, row.GuardReason = g.status, text.Clean(g.reason)
-	row.GuardInstallable = g.File != "" && g.Bypassed == "" && (g.status == guard.Off || g.status == guard.Broken)
+	row.GuardInstallable = g.Installable(g.status)
+	row.ArmedEarlier = standing.ArmedEarlier && standing.Consent != consent.Auto
 
 	routes := append(make(guard.Routes, 0, 1+len(inbound.Routes)), s.padRoute())
 	for _, route := range inbound.Routes {
 		route = route.Guarded(g.status, standing)
+		if route.Guardable() && g.ranUntold(standing) {
+			route.State, route.Reason = guard.Unknown, "the guard could not tell who began its latest turn"
+		}
 		route.Reason, route.Senders = text.Clean(route.Reason), slices.Clone(route.Senders)
 		for i, sender := range route.Senders {
 			route.Senders[i] = text.Cut(sender, 64)
@@ -164,6 +179,8 @@ func (r *reader) addGuard(snapshot *model.Snapshot, found discovery) {
 	for _, setup := range snapshot.Guards {
 		if setup.Fault != "" {
 			broken = append(broken, brokenGuard(setup.Fault))
+		} else if setup.Untrusted != "" {
+			broken = append(broken, model.GuardUntrusted.New(setup.File, "the guard is off: "+setup.Untrusted))
 		}
 	}
 	for i, s := range found.sessions {
@@ -176,9 +193,13 @@ func (r *reader) addGuard(snapshot *model.Snapshot, found discovery) {
 			broken = append(broken, brokenGuard(row.GuardReason))
 		}
 		snapshot.Problems = append(append(snapshot.Problems, r.addHalt(row, s)...), s.pushProblems(row)...)
+		if g := r.guarding(s); g.ranUntold(r.standing(s)) {
+			const message = "it is not armed, and has run a tool in a turn that was not begun at its keyboard or by any known route"
+			snapshot.Problems = append(snapshot.Problems, s.problem(model.OriginUnknown, message, g.memory.UntoldAt.String()))
+		}
 	}
-	snapshot.Problems = append(append(snapshot.Problems, distinct(broken)...), r.leftFrozen()...)
-	r.addArmedBy(snapshot)
+	snapshot.Problems = append(append(snapshot.Problems, distinct(broken)...), r.leftFrozen(found)...)
+	r.addArmedBy(snapshot, found)
 }
 
 func brokenGuard(fault string) model.Problem {
@@ -196,7 +217,7 @@ func (r *reader) guardSetups() []model.GuardSetup {
 			d = r.probed(d)
 			setups = append(setups, model.GuardSetup{
 				Agent: agent.Name(), File: text.Clean(d.File), Installed: d.Declared, Binary: text.Clean(d.Binary), Fault: text.Clean(d.Fault),
-				AllowsUnarmed: r.allowsUnarmed(),
+				Untrusted: text.Clean(d.Untrusted), AllowsUnarmed: r.allowsUnarmed(),
 			})
 		}
 	}
@@ -204,7 +225,7 @@ func (r *reader) guardSetups() []model.GuardSetup {
 }
 
 // addArmedBy marks the sessions that were armed by an agent's command, and not by the operator's.
-func (r *reader) addArmedBy(snapshot *model.Snapshot) {
+func (r *reader) addArmedBy(snapshot *model.Snapshot, found discovery) {
 	if snapshot.Totals().Armed == 0 {
 		return
 	}
@@ -219,9 +240,16 @@ func (r *reader) addArmedBy(snapshot *model.Snapshot) {
 		}
 		return grants, err
 	})
-	for i := range snapshot.Sessions {
+	for i, s := range found.sessions {
 		row := &snapshot.Sessions[i]
-		if e := grants[row.ID]; row.Armed && e.Caller != "" && e.Action != model.Disarm && !e.Time.Before(row.StartedAt) {
+		// An arm of one session without a socket is an arm of all that share its file.
+		e := grants[string(s.key)]
+		for _, sharer := range s.sharers {
+			if other := grants[text.Clean(sharer.id)]; other.Time.After(e.Time) {
+				e = other
+			}
+		}
+		if row.Armed && e.Caller != "" && e.Action != model.Disarm && !e.Time.Before(row.StartedAt) {
 			row.ArmedBy, row.SelfArmed = e.CallerName, e.Caller == row.ID
 		}
 	}

@@ -11,6 +11,7 @@ import (
 // guardFile is one settings file, and the agent that knows its format.
 type guardFile struct {
 	agent Guardable
+	name  string // the agent's
 	path  string
 }
 
@@ -38,7 +39,7 @@ func (r *reader) guardFiles(names []string, res *model.Result) (files []guardFil
 			setups = []string{guardable.DefaultGuardFile()}
 		}
 		for _, path := range setups {
-			files = append(files, guardFile{guardable, path})
+			files = append(files, guardFile{guardable, agent.Name(), path})
 		}
 	}
 	for _, name := range names {
@@ -69,14 +70,18 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 	effect := model.GuardEffect(r.allowsUnarmed(), c.inboundRows(gather(r, r.discover).sessions, true))
 	for _, f := range files {
 		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, func(old []byte) ([]byte, error) { return f.agent.WithGuard(old, binary) })
+		hooks, next := "two hooks", "Running sessions take them up within seconds. "+effect
+		if late, ok := f.agent.(LateGuard); ok {
+			hooks, next = "hooks", late.AfterInstall()
+		}
 		o := model.Unchanged.Because("installed-already", "the guard is already in %s", f.path)
 		switch {
 		case err != nil:
 			o = model.Failed.Because("write-failed", "%v", err)
 		case changed && a.DryRun:
-			o = model.Unchanged.Because("installed", "would add two hooks that run %s to %s. %s", binary, f.path, effect)
+			o = model.Unchanged.Because("installed", "would add %s that run %s to %s. %s", hooks, binary, f.path, next)
 		case changed:
-			o = model.Done.Because("installed", "added two hooks that run %s to %s. Running sessions take them up within seconds. %s", binary, f.path, effect)
+			o = model.Done.Because("installed", "added %s that run %s to %s. %s", hooks, binary, f.path, next)
 		}
 		res.Add(o.On(f.path, ""))
 	}
@@ -88,16 +93,26 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 	}
 	after := c.newReader()
 	for _, setup := range gather(after, after.guardSetups) {
+		if !slices.ContainsFunc(files, func(f guardFile) bool { return f.name == setup.Agent }) {
+			continue
+		}
 		if setup.Fault != "" && res.OK() {
 			res.Add(model.Failed.Because(model.GuardBroken.Code, "the guard is installed, but broken: %s", setup.Fault).On(setup.File, ""))
+		}
+		if setup.Fault == "" && setup.Untrusted != "" {
+			res.Warn("the guard is off in %s: %s", setup.Agent, setup.Untrusted)
 		}
 	}
 }
 
 func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 	r := c.newReader().withoutProjects()
+	agentOf := map[int]string{} // by pid
 	halted := gather(r, func() (names []string) {
 		for _, s := range r.discover().sessions {
+			if agent := s.agent(); agent != nil {
+				agentOf[s.entry.PID] = agent.Name()
+			}
 			if s.decision.Lives && r.haltOf(s) != nil {
 				names = append(names, s.name())
 			}
@@ -115,7 +130,7 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 	for _, f := range r.guardFiles(a.Agents, res) {
 		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, f.agent.WithoutGuard)
 		o := model.Unchanged.Because("not-installed", "the guard is not in %s", f.path)
-		const effect = "Other sessions and scripts can then push to every session, armed or not, and none can be halted."
+		const effect = "Nothing then refuses a push to that agent's sessions, armed or not, and none can be halted."
 		switch {
 		case err != nil:
 			o = model.Failed.Because("write-failed", "%v", err)
@@ -124,7 +139,7 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 		case changed:
 			o = model.Done.Because("uninstalled", "removed the guard from %s. %s", f.path, effect)
 			// A guard that is installed again must be heard from again.
-			c.w.Guard.Memory.Forget(c.w.PIDDomain, func(int) bool { return false })
+			c.w.Guard.Memory.Forget(c.w.PIDDomain, func(pid int) bool { return agentOf[pid] != "" && agentOf[pid] != f.name })
 		}
 		res.Add(o.On(f.path, ""))
 	}

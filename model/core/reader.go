@@ -23,7 +23,8 @@ type reader struct {
 	// unknown. It is for actions that need only find a session or disarm it,
 	// which a project that does not answer must not hold up.
 	skipProjects bool
-	// skipScan leaves out the search for agents that are in no registry.
+	// skipScan leaves out the search among the processes, and so every session that
+	// only it would find.
 	skipScan bool
 	// socketOwners has the socket that each watched process listens on, and
 	// unownedSockets those with a listener whose process is unknown.

@@ -15,7 +15,7 @@ func (c *Core) reap(a model.Action, res *model.Result) {
 			c.rejudge(s.session)
 			res.Add(c.reapSession(s, a))
 			if pid := s.pid(); pid > 0 {
-				c.newReader().reapHalts(pid, a.DryRun, res)
+				c.newReader().reapHalts(discovery{}, pid, a.DryRun, res)
 			}
 		}
 		return
@@ -23,7 +23,7 @@ func (c *Core) reap(a model.Action, res *model.Result) {
 	a.Force = false // only ever for a session that is named
 	r := c.newReader()
 	found := gather(r, r.discover)
-	r.reapHalts(0, a.DryRun, res) // A halt goes by its process alone.
+	r.reapHalts(found, 0, a.DryRun, res) // The halt of a process goes by that process alone.
 	blindSpots := found.blindSpots()
 	for _, p := range blindSpots {
 		if p.Code == model.SourceFailing.Code || p.Code == model.EvidenceOverdue.Code {

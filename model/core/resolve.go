@@ -29,7 +29,7 @@ func (c chosen) refuseReplaced() model.Outcome {
 // none. One ambiguous name makes it return nothing at all. A caller must judge a
 // named session again before it relies on its auto_arm.
 func (r *reader) resolve(targets []model.Target, res *model.Result) []chosen {
-	return r.resolveBy(func(a, b *session) bool { return a.key == b.key }, r.calling, targets, res)
+	return r.resolveBy(func(a, b *session) bool { return a == b || (a.key == b.key && !a.lacksDirectory()) }, r.calling, targets, res)
 }
 
 // resolveProcesses is resolve for an action on the agent's process. It tells apart
@@ -58,7 +58,8 @@ func (r *reader) resolveBy(same func(a, b *session) bool, calling func() (*sessi
 		return []chosen{{session: s}}
 	}
 	// No project is read, so that one which does not answer delays no other session.
-	r.skipScan = true
+	// The id of a session with a socket can fit none that only a scan would find.
+	r.skipScan = !slices.ContainsFunc(targets, func(t model.Target) bool { return !strings.HasPrefix(t.Name, "sess-") })
 	all, ambiguous := gather(r.withoutProjects(), r.discover), false
 	r.skipScan = false
 	for _, t := range targets {
@@ -93,7 +94,7 @@ func matchSessions(sessions []*session, name string) []*session {
 			return s.name() == name || text.Clean(s.name()) == name || (s.pid() > 0 && strconv.Itoa(s.pid()) == name)
 		},
 		func(s *session) bool {
-			return strings.HasPrefix(s.id, name) || (s.entry != nil && s.entry.SessionID == name)
+			return strings.HasPrefix(s.id, name) || string(s.key) == name || (s.entry != nil && s.entry.SessionID == name)
 		},
 	)
 }

@@ -24,6 +24,9 @@ type session struct {
 	// occupants has a living registered agent for each directory with one.
 	occupants map[string]*registration
 
+	// sharers are the live sessions with a headless key, this one included, or nil.
+	sharers []*session
+
 	// Set by judge.
 	socket, cwd, path string
 	evidence          consent.Evidence
@@ -56,6 +59,7 @@ func (r *reader) judge(s *session) {
 			e.Foreign = r.foreign(rec.PIDDomain) || (rec.PIDDomain == "" && e.Foreign)
 			e.Rebooted = rec.BootID != "" && r.w.BootID != "" && rec.BootID != r.w.BootID
 			e.Bound, e.Occupied = r.process(rec.PID), s.occupants[s.cwd] != nil
+			e.ThreadEnded = rec.ThreadFile != "" && !e.Foreign && rec.OutlastsThread(r.socket(rec.ThreadFile))
 		}
 	case s.socket != "":
 		e.Socket = r.socket(s.socket)
@@ -76,6 +80,24 @@ func (r *reader) judge(s *session) {
 
 // rejudge decides again from nothing but fresh evidence.
 func (c *Core) rejudge(s *session) { c.newReader().judge(s) }
+
+// agent is nil unless some agent lists the session.
+func (s *session) agent() Agent {
+	if s.entry == nil {
+		return nil
+	}
+	return s.entry.agent
+}
+
+func (s *session) isThread() bool { return s.entry != nil && s.entry.Thread }
+
+// lacksDirectory is set for a session whose arm file cannot be named.
+func (s *session) lacksDirectory() bool { return s.entry != nil && s.socket == "" && s.cwd == "" }
+
+// armedEarlier reports whether it is a thread that began after its directory was armed.
+func (s *session) armedEarlier() bool {
+	return s.isThread() && s.decision.State == consent.Armed && !s.evidence.File.Record.Covers(s.entry.Registration)
+}
 
 func (s *session) hasFile() bool { return s.evidence.File.State != consent.FileAbsent }
 
@@ -111,6 +133,9 @@ func (s *session) name() string {
 
 // identity tells this session from a later one under the same key.
 func (s *session) identity() string {
+	if s.isThread() {
+		return strconv.Itoa(s.entry.PID) + "." + strconv.FormatInt(s.entry.StartedAt, 10)
+	}
 	if s.entry != nil && s.entry.PID != 0 {
 		return strconv.Itoa(s.entry.PID) + "." + text.Cut(s.entry.ProcStart, 24)
 	}
@@ -125,11 +150,15 @@ func (s *session) startedAt() time.Time {
 	if s.entry == nil || s.entry.StartedAt <= 0 {
 		return time.Time{}
 	}
-	at := time.UnixMilli(s.entry.StartedAt).UTC()
-	if at.Year() >= 9999 { // JSON could not carry it.
+	return fitForJSON(time.UnixMilli(s.entry.StartedAt))
+}
+
+// fitForJSON gives the zero time in place of one that JSON could not carry.
+func fitForJSON(at time.Time) time.Time {
+	if at.Year() >= 9999 || at.Year() < 1970 {
 		return time.Time{}
 	}
-	return at
+	return at.UTC()
 }
 
 func (s *session) outcome(status model.Status, code, format string, args ...any) model.Outcome {
@@ -145,6 +174,7 @@ func (s *session) row() model.Session {
 		Booted:  d.InForce() && e.File.Record.Booted,
 		Fault:   text.Clean(cmp.Or(e.File.Fault, e.Auto.Fault)),
 		AutoArm: e.Auto.On, AutoArmFile: text.Clean(e.Auto.File), Socket: text.Clean(s.socket),
+		ArmedEarlier: s.armedEarlier(),
 	}
 	if s.hasFile() {
 		row.File = text.Clean(s.path)

@@ -26,12 +26,15 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	for _, dir := range found.searched {
 		s.Searched = append(s.Searched, text.Clean(dir))
 	}
+	scope := r.newScope()
 	for _, session := range found.sessions {
 		row := session.row()
+		addActivity(scope, &row, session)
 		s.Sessions = append(s.Sessions, row)
 		s.Problems = append(s.Problems, session.problems(&row)...)
 		s.PadInUse = s.PadInUse || row.AutoArmFile != ""
 	}
+	s.Problems = append(s.Problems, distinct(scope.problems)...)
 	r.addGuard(&s, found)
 	r.addDebts(&s, found)
 	r.addCapture(&s)
@@ -41,8 +44,23 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	r.addLog(&s)
 	acks := r.readAcks(&s)
 	r.addOverdue(&s, found)
+	s.Problems = onePerAgent(s.Problems)
 	r.silence(&s, acks)
 	return s
+}
+
+// onePerAgent keeps the first of an agent's problems with a format, since a new
+// version shows in many files at once.
+func onePerAgent(problems []model.Problem) []model.Problem {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(problems, func(p model.Problem) bool {
+		if p.Code != model.UnknownFormat.Code {
+			return false
+		}
+		repeat := seen[p.ID]
+		seen[p.ID] = true
+		return repeat
+	})
 }
 
 func (r *reader) sessionRows() (rows []model.Session) {

@@ -12,23 +12,52 @@ import (
 	"interlock/model/evidence"
 )
 
-// agentScan is the processes that have an agent's name, less those that a
-// session has accounted for since.
-type agentScan struct{ unaccounted []consent.Process }
+// agentScan is one look at all processes.
+type agentScan struct {
+	// found have the name of some agent's program.
+	found []consent.Process
+	// unaccounted have a name that the config lists, and no session has accounted for them yet.
+	unaccounted []consent.Process
+}
 
-func (r *reader) scanForAgents(scope *Scope, names []string) *agentScan {
+// scan serves every agent with one look at the processes. It looks again when an
+// agent's folder shows that one was launched.
+func (r *reader) scan(scope *Scope) *agentScan {
 	if r.skipScan {
 		return &agentScan{}
 	}
-	scan, err := evidence.Unwatched(r.cache, "the search for "+strings.Join(names, ", "), func(string) (*agentScan, error) {
+	cfg, _ := r.config()
+	var sought []string
+	var launches string
+	for _, agent := range r.w.Agents {
+		if seeker, ok := agent.(ProcessSeeker); ok {
+			own, dirs := seeker.Programs()
+			sought = append(sought, own...)
+			for _, dir := range dirs {
+				launches += r.changeStamp(dir)
+			}
+		}
+	}
+	names := slices.Concat(cfg.Processes.Agents, sought)
+	scan, err := evidence.Unwatched(r.cache, "the search for "+strings.Join(names, ", ")+launches, func(string) (*agentScan, error) {
 		found, err := r.w.Processes.Named(names)
-		return &agentScan{found}, err
+		unaccounted := slices.DeleteFunc(slices.Clone(found), func(p consent.Process) bool { return p.HasName(sought) && !p.HasName(cfg.Processes.Agents) })
+		return &agentScan{found, unaccounted}, err
 	})
 	scope.Report(model.SourceFailing, "processes", err)
 	if err != nil {
 		return &agentScan{}
 	}
 	return scan
+}
+
+// changeStamp differs after a name has come into a folder, or gone from it.
+func (r *reader) changeStamp(dir string) string {
+	if r.cache.Wake() == nil {
+		return "" // Only a live view looks twice.
+	}
+	node, _ := evidence.Folder(r.cache, dir, func(dir string) (consent.Socket, error) { return r.w.Processes.Socket(dir), nil })
+	return " " + strconv.FormatInt(node.Mtime, 36)
 }
 
 // unregistered reports the running agents that no session accounts for.

@@ -36,6 +36,9 @@ type Standing struct {
 	Lockdown bool
 	// AllowUnarmed is set by guard.unarmed = "allow" in a valid config.
 	AllowUnarmed bool
+	// ArmedEarlier is set for a thread that began after its directory was armed. Consent
+	// is then what it would be without that arm.
+	ArmedEarlier bool
 }
 
 // TakesPushes reports whether the guard lets pushes through to the session.
@@ -63,4 +66,15 @@ func Decide(speaker Speaker, standing Standing, approved bool) Decision {
 		return Ask
 	}
 	return Refuse
+}
+
+// DecideUnasked is the guard's table for an agent that cannot ask the person. In
+// doubt it refuses only a session that the operator has said no to.
+func DecideUnasked(speaker Speaker, standing Standing) Decision {
+	decision := Decide(speaker, standing, false)
+	if decision != Ask {
+		return decision
+	}
+	standing.AllowUnarmed = true
+	return Decide(Pusher, standing, false)
 }

@@ -26,18 +26,32 @@ func (named Process) Is(p consent.Process) bool {
 	return p.Life == consent.LifeRunning && named.Start != "" && ProcessOf(p) == named
 }
 
-// Owner is the agent's process. Halts and the guard's memory belong to it, and so
-// last across /clear.
+// Owner is what halts and the guard's memory belong to. As a rule that is the
+// agent's process, so they last across /clear. Where one process runs many
+// sessions, it is one thread of that process.
 type Owner struct {
 	Process
 	BootID    string `json:"boot_id"`
 	PIDDomain string `json:"pid_domain"`
+	// Thread is the thread's id, and ThreadStart when its process took it up, in
+	// milliseconds since 1970.
+	Thread      string `json:"thread,omitempty"`
+	ThreadStart int64  `json:"thread_start,omitempty"`
 }
 
-// Differs reports whether two owners with one pid are proven to be two processes.
+// InThread narrows the owner to the session, if that is a thread.
+func (o Owner) InThread(session *consent.Registration) Owner {
+	if session.Thread {
+		o.Thread, o.ThreadStart = session.SessionID, session.StartedAt
+	}
+	return o
+}
+
+// Differs reports whether two owners with one pid are proven to be two processes,
+// or two runs of a thread.
 func (o Owner) Differs(other Owner) bool {
 	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
-	return differ(o.Start, other.Start) || differ(o.BootID, other.BootID)
+	return differ(o.Start, other.Start) || differ(o.BootID, other.BootID) || o.ThreadStart != other.ThreadStart
 }
 
 // Halt is what the files of one halt hold.
@@ -45,13 +59,18 @@ type Halt struct {
 	Owner Owner     `json:"owner"`
 	Name  string    `json:"name"`
 	Since time.Time `json:"since"`
+	// ThreadFile is the file that shows a thread to be live.
+	ThreadFile string `json:"thread_file,omitempty"`
 	// Fault is why the file cannot be read. Such a halt holds all the same.
 	Fault string `json:"-"`
 }
 
 // Holds reports whether a halt that is filed under the owner's pid is its own. A
-// nil halt is none.
-func (h *Halt) Holds(owner Owner) bool { return h != nil && !h.Owner.Differs(owner) }
+// nil halt is none. A thread's halt is filed under its id, and holds in whichever
+// process takes the thread up, so that a restart of a daemon loses none.
+func (h *Halt) Holds(owner Owner) bool {
+	return h != nil && (owner.Thread != "" || !h.Owner.Differs(owner))
+}
 
 // Frozen is the commands that `halt --now` has stopped, or was about to.
 type Frozen struct {

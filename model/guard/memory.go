@@ -1,5 +1,25 @@
 package guard
 
+import "time"
+
+// Hook is one of the guard's hooks, as its command names it.
+type Hook string
+
+// The hooks.
+const (
+	AtPrompt Hook = "prompt"
+	AtTool   Hook = "tool"
+	// AtNews decides nothing. It only learns what the session is doing.
+	AtNews Hook = "news"
+)
+
+// The words of the guard. NoticeLead begins all that is shown to the person, and
+// RefusalText is all that the model is told.
+const (
+	NoticeLead  = "interlock: "
+	RefusalText = "The operator refused this. Do not try it again, in this or any other way."
+)
+
 // Call is one run of the guard's hook, as far as its input could be understood.
 type Call struct {
 	// ID is the tool call's, and TurnID that of the prompt which began the turn.
@@ -8,6 +28,11 @@ type Call struct {
 	Conversation, Transcript string
 	// Subagent is set for a subagent's call, which Transcript never records.
 	Subagent string
+	// Event is the agent's name for the hook's event, and Dir the session's directory.
+	Event, Dir string
+	// AsksPerson is set when the event says that the agent now waits for an approval, and
+	// BeforeTool when it announces a tool call.
+	AsksPerson, BeforeTool bool
 	// Prompt is the start of a prompt's text.
 	Prompt string
 	// Fault is why the input could not be understood.
@@ -43,6 +68,13 @@ type Memory struct {
 	// is the digest of the latest prompt that only looked like a push.
 	PromptedAt int64  `json:"prompted_at,omitempty"`
 	LetIn      string `json:"let_in,omitempty"`
+
+	// TypedInto is the latest turn during which the person typed, for an agent whose
+	// transcript names only the origin of a whole turn.
+	TypedInto string `json:"typed_into,omitempty"`
+	// UntoldAt is when a tool ran although it could not be told who had asked for it,
+	// and nobody could be asked. It is cleared when the person next types.
+	UntoldAt time.Time `json:"untold_at,omitzero"`
 
 	// Waiting are the guards that hold a call, and Refusal the latest push refused.
 	Waiting []Process `json:"waiting,omitempty"`

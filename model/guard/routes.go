@@ -16,6 +16,10 @@ const (
 	Team          RouteName = "team"
 	Channels      RouteName = "channels"
 	RemoteControl RouteName = "remote-control"
+	Queue         RouteName = "queue"
+	Daemon        RouteName = "daemon"
+	// UnknownRoute is that of a refused turn whose origin could not be told.
+	UnknownRoute RouteName = "unknown"
 )
 
 // Sender says in words who pushes by this route.
@@ -29,6 +33,12 @@ func (r RouteName) Sender() string {
 		return "a teammate"
 	case Channels:
 		return "a channel"
+	case Queue:
+		return "`codex queue`"
+	case Daemon:
+		return "a client of Codex's daemon"
+	case UnknownRoute:
+		return "an unknown origin"
 	default:
 		return string(r)
 	}
@@ -82,8 +92,11 @@ func (routes Routes) Names() string {
 }
 
 // Guardable reports whether the guard can close the route. pad goes by the arm
-// file alone, and Remote Control may pass for the person's own typing.
-func (r Route) Guardable() bool { return r.Route != Pad && r.Route != RemoteControl }
+// file alone, and Remote Control and a daemon's clients may pass for the person's
+// own typing.
+func (r Route) Guardable() bool {
+	return r.Route != Pad && r.Route != RemoteControl && r.Route != Daemon
+}
 
 // Guarded gives a route that the agent's own settings leave as r, once the
 // guard is taken into account.
@@ -92,6 +105,9 @@ func (r Route) Guarded(status Status, standing Standing) Route {
 	case r.State == Closed || !r.Guardable() || standing.TakesPushes():
 	case status == On:
 		r.State, r.Reason = Closed, "the guard refuses what comes from "+r.Route.Sender()
+		if standing.ArmedEarlier {
+			r.Reason += ", because this thread began after its directory was armed"
+		}
 	case status == Unheard:
 		r.State, r.Reason = Unknown, "the guard is installed, but has not been heard from in this session"
 	}
@@ -122,6 +138,17 @@ type Declaration struct {
 	Fault, Bypassed string
 	// Unseen is a settings file that does not answer, and that might turn the guard off.
 	Unseen string
+	// Untrusted says how the person lets the agent run a guard that it skips as yet.
+	Untrusted string
+	// NotLoaded says why a session that has not heard from the guard surely lacks it,
+	// and MayLack why it might.
+	NotLoaded, MayLack string
+}
+
+// Installable reports whether installing the guard may bring it to work. status is
+// the one that Status has given.
+func (d Declaration) Installable(status Status) bool {
+	return d.File != "" && d.Bypassed == "" && (status == Broken || !d.Declared)
 }
 
 // Status gives the guard's state and its reason. heard is set once the guard has
@@ -134,6 +161,12 @@ func (d Declaration) Status(heard bool) (Status, string) {
 		return Broken, d.Fault
 	case !d.Declared:
 		return Off, "it is not installed"
+	case d.Untrusted != "":
+		return Off, d.Untrusted
+	case !heard && d.NotLoaded != "":
+		return Off, d.NotLoaded
+	case !heard && d.MayLack != "":
+		return Unheard, d.MayLack
 	case d.Unseen != "":
 		return Unheard, "it is installed, but may be turned off by " + d.Unseen + ", which does not answer"
 	case !heard:

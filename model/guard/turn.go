@@ -80,3 +80,28 @@ func (t Turn) Speaker() Speaker {
 	}
 	return Person
 }
+
+// TurnOrigin is how a turn began, for an agent that records that and not the origin
+// of each message. The zero value is a turn of which nothing is known.
+type TurnOrigin struct {
+	// Kind is Typed, OwnWork, Pushed or UnknownOrigin.
+	Kind SpeechKind
+	Push Push
+	// Root is the turn of the session itself that has led to this one, which differs
+	// from it in a subagent.
+	Root string
+	// Prompts counts the prompts of the turn that have reached the model.
+	Prompts int
+}
+
+// Speaker is who has spoken in the turn. typedInto is the latest turn during which the
+// person is known to have typed. A second prompt within a turn is theirs too.
+func (o TurnOrigin) Speaker(typedInto string) Speaker {
+	switch {
+	case o.Kind == Typed || o.Kind == OwnWork || o.Prompts > 1 || (o.Root != "" && o.Root == typedInto):
+		return Person
+	case o.Kind == Pushed:
+		return Pusher
+	}
+	return Untold
+}

@@ -57,6 +57,8 @@ func Check(hook verdict.Declared, place Place) verdict.Declared {
 	switch {
 	case c.script.Err != nil:
 		c.add(verdict.LevelDead.Because("syntax-error", "its command does not parse: %v", c.script.Err))
+	case c.script.Doubt != nil && hook.Bash:
+		c.add(verdict.LevelWarning.Because("syntax-doubt", "bash may not parse its command: %v", c.script.Doubt))
 	case c.script.Doubt != nil:
 		c.add(verdict.LevelWarning.Because("syntax-doubt", "hooks run under sh, which may not parse its command: %v", c.script.Doubt))
 	}
@@ -80,7 +82,7 @@ func (c *check) add(f verdict.Finding) {
 
 func (c *check) call(i int) {
 	call := c.script.Calls[i]
-	if name := call.Words[0].Text; (name == "[[" || name == "source") && !call.Nested && !c.hook.Direct {
+	if name := call.Words[0].Text; (name == "[[" || name == "source") && !call.Nested && !c.hook.Direct && !c.hook.Bash {
 		c.add(verdict.LevelWarning.Because("needs-bash", "hooks run under sh, which on many systems lacks %s; write %s", name,
 			map[string]string{"[[": "[ ... ]", "source": "a dot in its place"}[name]))
 	}

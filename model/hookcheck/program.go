@@ -119,7 +119,11 @@ func (c *check) anchored(word shell.Word) string {
 	if c.hook.Direct {
 		return "${CLAUDE_PROJECT_DIR}/" + path.Clean(word.Text)
 	}
-	return `"$CLAUDE_PROJECT_DIR"/` + text.ShellWord(path.Clean(word.Text))
+	variables := c.hook.NamesOfProject()
+	if len(variables) == 0 {
+		return `"$(git rev-parse --show-toplevel)"/` + text.ShellWord(path.Clean(word.Text))
+	}
+	return `"$` + variables[0] + `"/` + text.ShellWord(path.Clean(word.Text))
 }
 
 // quoteVariable puts quotes around the variable that a path begins with.

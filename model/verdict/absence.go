@@ -26,7 +26,7 @@ func (a *assessment) absence(h *hook, s *Standing) {
 		switch doubt := a.doubt(h, d, f, wrapped); {
 		case s.Owes && doubt == "":
 			later(&missed, f)
-		case !s.Owes && doubt != stillRunning && doubt != resumed && doubt != edited:
+		case !s.Owes && doubt != stillRunning && doubt != resumed && doubt != edited && (doubt != notLoaded || s.Run != nil):
 			later(&quiet, f)
 		case s.Word.Alarming() && (doubt == stillRunning || (s.Owes && (doubt == resumed || (d == nil && len(h.declared) > 0)))):
 			// Bad news stands: the hook may not have run, or would have recorded a change.
@@ -89,7 +89,13 @@ const (
 	stillRunning = "it may still be running"
 	resumed      = "on a resume Claude Code does not record an unchanged result again"
 	edited       = "its settings have changed since its event last fired"
+	notLoaded    = "its file has changed since the session began, and the session may need a restart to take that up"
 )
+
+// mayNotBeLoaded reports whether a declaration may be newer than the session's reading of it.
+func (a *assessment) mayNotBeLoaded(d Declared) bool {
+	return !a.Habits.Loaded.IsZero() && d.Since.After(a.Habits.Loaded)
+}
 
 // doubt says why the lack of a record of f proves nothing, if it does not.
 func (a *assessment) doubt(h *hook, d *Declared, f Firing, wrapped bool) string {
@@ -98,6 +104,12 @@ func (a *assessment) doubt(h *hook, d *Declared, f Firing, wrapped bool) string 
 		timeout = cmp.Or(d.Timeout, timeout)
 	}
 	switch {
+	case d != nil && a.mayNotBeLoaded(*d):
+		return notLoaded
+	case !wrapped && a.Habits.Unrecorded != "" && (f.Over || a.reached(f.At.Add(timeout+a.Grace))):
+		return a.Habits.Unrecorded
+	case !wrapped && a.Habits.Unrecorded != "":
+		return stillRunning
 	case !wrapped && f.Event == SessionStart && f.Subject != "startup" && f.Subject != "clear":
 		return resumed
 	case !wrapped && !f.Over && a.Status != "idle" && !a.Ledger.Replied.After(f.At) && !a.reached(f.At.Add(timeout+a.Grace)):

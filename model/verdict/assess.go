@@ -39,7 +39,8 @@ type Evidence struct {
 	Started, Registered   time.Time
 	Prompted              bool
 	// Ended is set for a conversation that is over, whose hooks will not run again.
-	Ended bool
+	Ended  bool
+	Habits Habits
 
 	// Owe has patterns for the names of hooks that owe a verdict. Gave reports
 	// whether a hook has given one in another session.
@@ -187,7 +188,7 @@ func (h *hook) findings() (all []Finding) {
 		hasFired := len(h.Runs) > 0 && !d.Since.IsZero() && h.Runs[len(h.Runs)-1].began().After(d.Since.Add(reloadTime))
 		for _, f := range d.Findings {
 			f.Hook, f.Event = h.Name, h.Event
-			if hasFired && f.Severity == LevelDead && !f.AtStart && f.Code != CodeFileIgnored {
+			if hasFired && f.Severity == LevelDead && !f.AtStart && f.Code != CodeFileIgnored && f.Code != CodeUntrusted {
 				f.Severity, f.Message = LevelWarning, "it has run, though "+f.Message
 			}
 			all = append(all, f)
@@ -213,8 +214,12 @@ func (a *assessment) unheard(h *hook) string {
 		return "the transcript is still being read"
 	case a.Ledger.Unreadable:
 		return "the transcript cannot be read"
+	case h.isDeclared(a.mayNotBeLoaded):
+		return notLoaded
 	case h.Wrapped:
 		return "it has not run yet"
+	case a.Habits.Unrecorded != "":
+		return a.Habits.Unrecorded
 	case slices.Contains([]string{SessionEnd, "Notification", "PermissionRequest", "StopFailure", "ConfigChange", "CwdChanged"}, h.Event):
 		return "Claude Code records no " + h.Event + " hooks: wrap it to see it"
 	case a.Ledger.First.IsZero():
@@ -231,8 +236,8 @@ func (a *assessment) lastRun(h *hook, s *Standing) {
 		word, reason := a.result(h, *run, s.Owes)
 		if run.Ending == Running {
 			// A brief run leaves the last result standing. A long one ends only good news.
-			if s.Run == nil || (!s.Word.Alarming() && a.reached(run.At.Add(a.Grace))) {
-				s.set(word, run.At, reason)
+			if s.Run == nil || (!s.Word.Alarming() && a.reached(run.began().Add(a.Grace))) {
+				s.set(word, run.began(), reason)
 			}
 			continue
 		}
@@ -251,10 +256,11 @@ func (a *assessment) result(h *hook, run Run, owes bool) (Word, string) {
 	if len(h.declared) > 0 {
 		d = h.declared[0]
 	}
+	run.Ending = a.Habits.ending(run, d)
 	switch {
 	case run.Ending == Signalled && len(h.declared) > 0 && run.Duration+slack/4 >= cmp.Or(d.Timeout, defaultTimeout):
 		run.Ending = TimedOut
-	case run.Ending == Signalled && run.Signal == "SIGTERM" && !a.Started.IsZero() && run.Event != SessionEnd:
+	case run.Ending == Signalled && run.Signal == "SIGTERM" && !a.Started.IsZero() && run.Event != SessionEnd && !run.Effect.Known:
 		run.Ending = Cancelled // That is what Esc does. If it was anything else, the transcript will say so.
 	case run.Ending == Exited && run.Exit == 2 && !run.Accident && d.Rewakes:
 		return Blocked, run.explain("exit 2, which wakes the model")

@@ -110,9 +110,23 @@ func (d Declared) nameWithoutProgram(script shell.Script) string {
 	return keep(text.WithoutSecrets(command), NameLimit/2)
 }
 
+// NamesOfProject are the variables that hold the project's folder when the hook runs.
+func (d Declared) NamesOfProject() []string {
+	if d.ProjectVariables == nil {
+		return []string{"CLAUDE_PROJECT_DIR"}
+	}
+	return d.ProjectVariables
+}
+
 // Parse reads the hook's command, with the folders that it is commonly written with filled in.
 func (d Declared) Parse(home, project string) shell.Script {
-	known := shell.Variables{"HOME": home, "CLAUDE_PROJECT_DIR": project, "CLAUDE_PLUGIN_ROOT": d.PluginRoot}
+	known := shell.Variables{"HOME": home, "CLAUDE_PLUGIN_ROOT": d.PluginRoot}
+	for _, name := range d.NamesOfProject() {
+		known[name] = project
+	}
+	if d.Bash {
+		return shell.ParseBash(d.Command, known)
+	}
 	if !d.Direct {
 		return shell.Parse(d.Command, known)
 	}

@@ -18,6 +18,9 @@ const (
 // CodeFileIgnored is the finding on each hook in a file that the agent rejects.
 const CodeFileIgnored = "file-ignored"
 
+// CodeUntrusted is the finding on a hook that the agent skips for want of the person's trust.
+const CodeUntrusted = "untrusted"
+
 // Finding is a fault that shows in a hook's declaration, without running it.
 type Finding struct {
 	File string `json:"file"`

@@ -25,7 +25,7 @@ func (e *Evidence) firings() map[string][]Firing {
 // has left a record of it.
 func (e *Evidence) start(known []Firing) (f Firing, ok bool) {
 	l, started := e.Ledger, e.Started.Add(-startSlack)
-	if e.Started.IsZero() || e.Reading || l.Unreadable || slices.ContainsFunc(known, func(f Firing) bool { return f.At.After(started) }) ||
+	if e.Started.IsZero() || !e.Habits.Loaded.IsZero() || e.Reading || l.Unreadable || slices.ContainsFunc(known, func(f Firing) bool { return f.At.After(started) }) ||
 		slices.ContainsFunc(e.Records, func(r Record) bool { return r.Event == SessionStart && r.At.After(started) && r.Subject != "startup" }) {
 		return f, false
 	}

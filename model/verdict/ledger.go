@@ -84,6 +84,19 @@ func (l *Ledger) Clone() *Ledger {
 	return &c
 }
 
+// Since returns a copy without the firings and runs from before t.
+func (l *Ledger) Since(t time.Time) *Ledger {
+	c := l.Clone()
+	for topic, firings := range c.Firings {
+		c.Firings[topic] = slices.DeleteFunc(slices.Clone(firings), func(f Firing) bool { return f.At.Before(t) })
+	}
+	for key, series := range c.Series {
+		series.Runs = slices.DeleteFunc(slices.Clone(series.Runs), func(r Run) bool { return r.At.Before(t) })
+		c.Series[key] = series
+	}
+	return c
+}
+
 // Fail notes something that could not be understood.
 func (l *Ledger) Fail(fault string) {
 	if l.Fault == "" {

@@ -32,6 +32,18 @@ func NewMatcher(event, text string) Matcher {
 	return m
 }
 
+// ListMatcher matches exactly the names that text stands for.
+func ListMatcher(text string, names ...string) Matcher {
+	return Matcher{Text: text, exact: append([]string{}, names...)}
+}
+
+// PatternMatcher matches wherever a regular expression finds something. With a pattern
+// that Go cannot read, it neither matches nor excludes anything.
+func PatternMatcher(text string) Matcher {
+	pattern, _ := regexp.Compile(text)
+	return Matcher{Text: text, pattern: pattern}
+}
+
 // IgnoresMatcher reports whether an event has nothing to match.
 func IgnoresMatcher(event string) bool {
 	return event == UserPromptSubmit || event == Stop || event == "PostToolBatch"

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"interlock/model/text"
 )
 
 // The events whose firing can be seen.
@@ -43,7 +46,7 @@ type Run struct {
 	Topic
 	// Firing is shared by the runs that one event started, if it is known.
 	Firing string `json:"firing,omitempty"`
-	// At is the run's end, or its start while no end is known.
+	// At is the run's end. While no end is known, it is when the run was last seen going.
 	At       time.Time     `json:"at"`
 	Duration time.Duration `json:"duration_ns,omitempty"`
 	Ending   Ending        `json:"ending"`
@@ -58,6 +61,8 @@ type Run struct {
 	Accident bool `json:"accident,omitempty"`
 	// Denied is set when it exited 0, and refused by printing JSON.
 	Denied bool `json:"denied,omitempty"`
+	// Effect is set under an agent whose rules are not Claude Code's.
+	Effect Effect `json:"effect,omitzero"`
 	// Request is set for a hook that runs no command, such as an HTTP request.
 	Request bool `json:"-"`
 	// NoStatus is set when the record has no exit status, so that Exit only tells
@@ -74,7 +79,7 @@ type Record struct {
 	Name    string `json:"name"`
 	// Command is the Fingerprint of the command line.
 	Command string `json:"command"`
-	// Agent is Claude Code's pid, if that is who ran the hook.
+	// Agent is the pid of the agent that ran the hook, if that is known.
 	Agent int `json:"agent,omitempty"`
 	// Project is the session's folder, where the agent names it.
 	Project string `json:"project,omitempty"`
@@ -83,6 +88,12 @@ type Record struct {
 	ProcStart string `json:"proc_start"`
 	BootID    string `json:"boot_id"`
 	PIDDomain string `json:"pid_domain"`
+}
+
+// Refused is a run of which an agent has recorded only that it refused, and why.
+func Refused(topic Topic, at time.Time, reason string) Run {
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(reason), "\n")
+	return Run{Topic: topic, At: at, Ending: Exited, NoStatus: true, Denied: true, Complaint: keep(text.WithoutSecrets(firstLine), ReasonLimit)}
 }
 
 func (r Run) began() time.Time { return r.At.Add(-r.Duration) }
@@ -104,6 +115,11 @@ func (r Run) Result(owes bool) (Word, string) {
 		return CannotJudge, "its record has an unknown shape"
 	case r.NoStatus && r.Exit == 1:
 		return Failed, cmp.Or(r.Complaint, "it failed, and no cause is recorded")
+	}
+	if word, reason, decided := r.resultOfEffect(); r.Effect.Known && decided {
+		return word, reason
+	}
+	switch {
 	case r.Denied:
 		return Blocked, "denied: " + cmp.Or(r.Complaint, "no reason given")
 	case r.Exit == 2 && cannotBeRefused(r.Event):

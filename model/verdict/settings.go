@@ -18,6 +18,11 @@ type Declared struct {
 	// Direct is set when Words are started with no shell, and ForeignShell when Command
 	// is not for a POSIX one.
 	Direct, ForeignShell bool
+	// Bash is set when the agent gives Command to bash, and not to sh.
+	Bash bool
+	// ProjectVariables are those in which the agent names the project's folder. nil
+	// stands for CLAUDE_PROJECT_DIR alone.
+	ProjectVariables []string
 	// Rewakes is set for an Async hook whose exit 2 is meant to wake the model.
 	Async, Rewakes bool
 	// Conditional is set when more than the matcher decides whether it runs.

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"errors"
-	"os"
 	"slices"
 
 	"interlock/model/consent"
@@ -11,15 +10,13 @@ import (
 	"interlock/model/evidence"
 	"interlock/model/guard"
 	"interlock/sources/claude/internal/settings"
+	"interlock/sources/internal/file"
 )
 
 // GuardSetups gives the guard in the user's settings, for each profile that is set up.
 func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
 	for _, profile := range a.profiles(scope, a.ownProfiles) {
-		isSetUp, err := evidence.File(scope.Cache, profile, func(dir string) (bool, error) {
-			info, err := os.Stat(dir)
-			return err == nil && info.IsDir(), nil
-		})
+		isSetUp, err := evidence.File(scope.Cache, profile, file.IsFolder)
 		if isSetUp || err != nil {
 			layers := sessionLayers{user: []layer{readLayer(scope, userSettings(profile), settings.Own)}, managed: a.managedLayers(scope)}
 			setups = append(setups, declaration(layers, userSettings(profile)))
@@ -52,7 +49,7 @@ func declaration(layers sessionLayers, userFile string) guard.Declaration {
 	var managed bool
 	for i, l := range slices.Concat(layers.user, layers.managed) {
 		if len(l.guard) > 0 {
-			d = guard.Declaration{File: l.File, Declared: true, Binary: binaryOf(l.guard[0].Command), Fault: entryFault(l.guard)}
+			d = guardFormat.Declaration(l.guard)
 			managed = i >= len(layers.user)
 		}
 		if l.err != nil && (len(l.guard) > 0 || l.mentionsGuard) {

@@ -18,23 +18,18 @@ import (
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/claude/transcript"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/hookinput"
 	"interlock/sources/procs"
 )
 
 // These methods are Claude Code's side of the guard's hook. They run inside a
 // session, so the environment is that session's.
 
-// inputEnds is how much is kept of each end of a hook's input. The fields that
-// matter stand before and after the tool's own input, which may have any size.
-const inputEnds = 1 << 20
-
 // ReadCall reads a hook's input.
 func (*Agent) ReadCall(input io.Reader) guard.Call {
-	head, _ := io.ReadAll(io.LimitReader(input, inputEnds))
-	whole := len(head) < inputEnds
-	head = bytes.TrimPrefix(head, []byte(byteOrderMark))
-	if whole && (!gjson.ValidBytes(head) || !gjson.ParseBytes(head).IsObject()) {
-		return guard.Call{Fault: "the hook's input is no JSON object"}
+	head, whole, ok := hookinput.Head(input)
+	if !ok {
+		return guard.Call{Fault: hookinput.NoObject}
 	}
 	field := func(name string) string { return gjson.GetBytes(head, name).Str }
 	call := guard.Call{
@@ -162,10 +157,5 @@ func (a *Agent) HearsUnannounced(pid int) bool {
 // ToolTimeout is how long the agent lets the guard hold a tool call.
 func (a *Agent) ToolTimeout() time.Duration {
 	f, _ := readSettingsFile(userSettings(a.ownProfiles[0]), settings.Own)
-	for _, hook := range f.guard {
-		if hook.Event == verdict.PreToolUse && hook.Timeout > 0 {
-			return hook.Timeout
-		}
-	}
-	return defaultTimeout
+	return guardFormat.ToolTimeout(f.guard, defaultTimeout)
 }

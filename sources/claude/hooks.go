@@ -9,7 +9,6 @@ import (
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
-	"interlock/model/hookcheck"
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/internal/scripts"
@@ -84,10 +83,7 @@ func (a *Agent) declarations(scope *core.Scope, session *consent.Registration) (
 	}
 	all.Declared = layers.Merge(layers.PluginHooks(session.Cwd, installed, hooksOf))
 	if len(all.Declared) > 0 && scope.IsHere(session) { // A container has files of its own.
-		place := scripts.Place(scope.Cache, cmp.Or(startOf(scope, session).home, a.home), session.Cwd, a.getenv("PATH"))
-		for i, hook := range all.Declared {
-			all.Declared[i] = hookcheck.Check(hook, place)
-		}
+		scripts.Check(all.Declared, scripts.Place(scope.Cache, cmp.Or(startOf(scope, session).home, a.home), session.Cwd, a.getenv("PATH")))
 	}
 	return all
 }

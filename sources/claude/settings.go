@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
 
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
-	"interlock/sources/claude/transcript"
+	"interlock/sources/internal/file"
 )
 
 // settingsFile is one settings file, with the guard's own hooks kept apart from the user's.
@@ -23,25 +21,18 @@ type settingsFile struct {
 
 func withGuardApart(f settings.Content) settingsFile {
 	apart := settingsFile{Content: f}
-	apart.Hooks = nil
-	for _, d := range f.Hooks {
-		if strings.Contains(d.Command, transcript.GuardMark) {
-			apart.guard = append(apart.guard, d)
-		} else {
-			apart.Hooks = append(apart.Hooks, d)
-		}
-	}
+	apart.guard, apart.Hooks = guardFormat.Split(f.Hooks)
 	return apart
 }
 
 func readSettingsFile(path string, kind settings.Kind) (settingsFile, error) {
-	content, modified, err := settings.ReadFile(path)
+	content, modified, err := file.ReadSettings(path)
 	if err != nil {
 		return settingsFile{}, err
 	}
 	parsed, err := settings.Parse(path, content, modified, kind)
 	f := withGuardApart(parsed)
-	f.mentionsGuard = err != nil && bytes.Contains(content, []byte(transcript.GuardMark))
+	f.mentionsGuard = err != nil && bytes.Contains(content, []byte(guardFormat.Mark()))
 	return f, err
 }
 
@@ -74,9 +65,9 @@ func ReadPlugins(path string) (map[string][]verdict.Install, error) {
 			ProjectPath string `json:"projectPath"`
 		} `json:"plugins"`
 	}
-	content, _, err := settings.ReadFile(path)
+	content, _, err := file.ReadSettings(path)
 	if len(bytes.TrimSpace(content)) > 0 {
-		if fault := explain(json.Unmarshal(content, &installed), content); fault != nil {
+		if fault := file.ExplainJSON(json.Unmarshal(content, &installed), content); fault != nil {
 			err = fmt.Errorf("%s cannot be read: %w", path, fault)
 		}
 	}
@@ -87,20 +78,4 @@ func ReadPlugins(path string) (map[string][]verdict.Install, error) {
 		}
 	}
 	return plugins, err
-}
-
-func explain(err error, data []byte) error {
-	line := func(offset int64) int {
-		return 1 + bytes.Count(data[:max(min(int(offset), len(data))-1, 0)], []byte("\n"))
-	}
-	if err != nil && bytes.IndexByte(data[:min(len(data), 4)], 0) >= 0 {
-		return errors.New("it is saved as UTF-16, and must be UTF-8")
-	}
-	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: %w", line(e.Offset), err)
-	}
-	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("line %d: %s must not be a JSON %s", line(e.Offset), cmp.Or(e.Field, "the file"), e.Value)
-	}
-	return err
 }

@@ -1,5 +1,6 @@
 // Package guardmemory keeps what the guard remembers of each session, in one file
-// that is named after the agent's pid. It is written in place and never synced,
+// that is named after the agent's pid, and its thread if it has many.
+// It is written in place and never synced,
 // because every tool call may change it, and losing it only makes the guard read again.
 package guardmemory
 
@@ -37,7 +38,11 @@ func (s Store) folder() string { return filepath.Join(s.StateDir, "guard") }
 
 // Path is the owner's file.
 func (s Store) Path(owner guard.Owner) string {
-	return filepath.Join(s.folder(), strconv.Itoa(owner.PID)+suffix(owner.PIDDomain))
+	name := strconv.Itoa(owner.PID)
+	if owner.Thread != "" {
+		name += "." + filepath.Base(owner.Thread)
+	}
+	return filepath.Join(s.folder(), name+suffix(owner.PIDDomain))
 }
 
 func suffix(domain string) string { return "-" + model.Digest(domain) + ".json" }
@@ -109,10 +114,16 @@ func update(f disk.Sole, owner guard.Owner, change func(*guard.Memory)) error {
 
 // Forget removes the files of one pid domain whose pid is not to be kept.
 func (s Store) Forget(domain string, keep func(pid int) bool) {
+	s.ForgetOwners(domain, func(pid int, _ string) bool { return keep(pid) })
+}
+
+// ForgetOwners is Forget that also asks about the thread, which may be "".
+func (s Store) ForgetOwners(domain string, keep func(pid int, thread string) bool) {
 	names, _ := disk.Names(s.folder())
 	for _, name := range names {
-		number, ours := strings.CutSuffix(name, suffix(domain))
-		if pid, err := strconv.Atoi(number); ours && err == nil && !keep(pid) {
+		owner, ours := strings.CutSuffix(name, suffix(domain))
+		number, thread, _ := strings.Cut(owner, ".")
+		if pid, err := strconv.Atoi(number); ours && err == nil && !keep(pid, thread) {
 			os.Remove(filepath.Join(s.folder(), name))
 		}
 	}

@@ -1,6 +1,6 @@
 // Package halts keeps the halts of sessions, and the record of the commands that a
-// halt has frozen. Each is one file, named after the agent's pid. A halt's mere
-// existence holds; its content can only prove that it was another process's.
+// halt has frozen. Each is one file, named after the agent's pid or a thread's
+// id. A halt's mere existence holds; its content can only prove that it was another process's.
 package halts
 
 import (
@@ -20,6 +20,7 @@ const (
 	version      = 1
 	haltSuffix   = ".json"
 	frozenSuffix = ".frozen"
+	threadPrefix = "thread-"
 )
 
 // Store is the halts in a state folder.
@@ -35,6 +36,9 @@ func (s Store) Path(owner guard.Owner) string { return s.base(owner) + haltSuffi
 func (s Store) FrozenPath(owner guard.Owner) string { return s.base(owner) + frozenSuffix }
 
 func (s Store) base(owner guard.Owner) string {
+	if owner.Thread != "" {
+		return filepath.Join(s.Folder(), threadPrefix+filepath.Base(owner.Thread))
+	}
 	return filepath.Join(s.Folder(), fmt.Sprintf("%d-%s", owner.PID, model.Digest(owner.PIDDomain)))
 }
 
@@ -50,6 +54,19 @@ func (s Store) PIDs(domain string) (pids []int, err error) {
 	}
 	slices.Sort(pids)
 	return slices.Compact(pids), err
+}
+
+// Threads lists the ids of the threads that have either file.
+func (s Store) Threads() (ids []string, err error) {
+	names, err := disk.Names(s.Folder())
+	for _, name := range names {
+		id, isThread := strings.CutPrefix(strings.TrimSuffix(name, filepath.Ext(name)), threadPrefix)
+		if isThread && id != "" {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), err
 }
 
 // Lock waits at most 2 s. unlock may be called even after an error.

@@ -77,7 +77,7 @@ func (a *app) reapCommand() *cobra.Command {
 	cmd := a.sessionCommand(action, "reap [[--force] SESSION...]", "Remove stale arm files",
 		`Remove stale arm files, pad's records of ended sessions and old temporary files.
 Thaw and remove the halts of ended sessions too. With sessions named, only their
-arm files and halts. Claude Code's files are never touched.`)
+arm files and halts. The agents' own files are never touched.`)
 	cmd.Flags().BoolVar(&action.DryRun, "dry-run", false, "only say what would be removed")
 	cmd.Flags().BoolVar(&action.Force, "force", false, "also remove the named session's file if it is unreadable")
 	return cmd

@@ -18,12 +18,12 @@ import (
 // guardHook runs `guard hook AGENT HOOK`, before any command is set up, because
 // every tool call waits for it. Exit status 2 is what blocks a tool.
 func guardHook(agent, hook string) int {
-	err := guardhook.Run(agent, hook, os.Getenv, os.Stdin, os.Stdout)
+	err := guardhook.Run(agent, guard.Hook(hook), os.Getenv, os.Stdin, os.Stdout)
 	if err == nil {
 		return exitYes
 	}
 	fmt.Fprintln(os.Stderr, "interlock:", text.Clean(err.Error()))
-	if hook == guardhook.AtPrompt {
+	if guard.Hook(hook) == guard.AtPrompt || guard.Hook(hook) == guard.AtNews {
 		return exitYes
 	}
 	return exitUsage
@@ -39,12 +39,14 @@ halted. Without it, any other session or script of yours can push to any session
 	}
 	cmd.AddCommand(
 		a.guardChange(model.InstallGuard, "install", "Add the guard to the agents' user settings",
-			`Add two hooks to the user settings of each agent that is set up here. Running
-sessions take them up within seconds. A session that is not armed then takes
-instructions only from its own keyboard: its monitors and teammates stop reaching
-it until it is armed.`),
+			`Add the guard's hooks to the user settings of each agent that is set up here. A
+session that is not armed then takes instructions only from its own keyboard: its
+monitors and teammates stop reaching it until it is armed.
+
+Claude Code takes the hooks up within seconds. Codex skips them until you have
+trusted them, and a running Gemini CLI needs a restart.`),
 		a.guardChange(model.UninstallGuard, "uninstall", "Remove the guard, and leave the settings as they were",
-			"Remove the guard's two hooks. This is refused while a halt or a lockdown stands."),
+			"Remove the guard's hooks. This is refused while a halt or a lockdown stands."),
 		a.guardStatusCommand())
 	return cmd
 }
@@ -71,7 +73,7 @@ func (a *app) guardStatusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "Say where the guard is installed, and whether it is at work in each session", Args: cobra.NoArgs,
 		Long: `Say where the guard is installed, and whether it is at work in each session. The
-exit status is 1 if it is not installed, or is broken anywhere.`,
+exit status is 1 if it is not installed, is not trusted yet, or is broken anywhere.`,
 		RunE: a.run(func(*cobra.Command, []string) error {
 			local, _, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.Once, false})
 			if err != nil {
@@ -96,12 +98,14 @@ func (a *app) printGuardStatus(s model.Snapshot) (works bool) {
 		switch {
 		case g.Fault != "":
 			fmt.Fprintf(a.out, "%s: BROKEN in %s: %s\n", g.Agent, file, g.Fault)
+		case g.Untrusted != "":
+			fmt.Fprintf(a.out, "%s: installed in %s, but OFF: %s\n", g.Agent, file, g.Untrusted)
 		case g.Installed:
 			fmt.Fprintf(a.out, "%s: installed in %s, and runs %s\n", g.Agent, file, text.Tilde(g.Binary, s.Home))
 		default:
 			fmt.Fprintf(a.out, "%s: not installed. `interlock guard install` adds it to %s\n", g.Agent, file)
 		}
-		works = works && g.Installed && g.Fault == ""
+		works = works && g.Installed && g.Fault == "" && g.Untrusted == ""
 	}
 	rows := [][]string{{"SESSION", "GUARD", "PUSHES", "WHY"}}
 	for _, session := range s.Sessions {

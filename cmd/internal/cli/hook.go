@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -50,13 +51,31 @@ line says so wherever the agent would not act on it.`,
 			return exit(hookrun.Hook{
 				Argv: argv, Name: name, Verdicts: verdicts, Machine: place.Machine, Record: record,
 				AgentSession: agent.SessionID, AgentPID: agent.PID,
-				Project: os.Getenv("CLAUDE_PROJECT_DIR"), ReadsStderr: os.Getenv("GEMINI_SESSION_ID") != "",
+				Project:  os.Getenv("CLAUDE_PROJECT_DIR"),
+				Identify: func(input []byte) hookrun.Runner { return identifyRunner(place, input, err == nil && !a.readOnly) },
 			}.Run())
 		}),
 	})
 	cmd.Flags().StringVar(&name, "name", "", "what to call the hook (default: its script's file name)")
 	cmd.Flags().StringVar(&stream, "stream", "stderr", "where an added verdict goes")
 	return cmd
+}
+
+// identifyRunner finds the agent that runs a hook, and has its session tied if it needs that.
+func identifyRunner(place wire.Place, input []byte, mayWrite bool) hookrun.Runner {
+	place.Getenv = os.Getenv // A place that could not be found has none.
+	agent := place.HookRunnerOf(input)
+	if agent == nil {
+		return hookrun.Runner{}
+	}
+	runner, call := hookrun.Runner{Manners: agent.Manners(), EffectOf: agent.EffectOf}, agent.ReadCall(bytes.NewReader(input))
+	if session, found := agent.HookSession(call); found {
+		runner.PID = session.PID
+		if mayWrite {
+			_ = place.Tie(agent, &session, call, false) // Without it the session's state shows as unknown.
+		}
+	}
+	return runner
 }
 
 // hookList is what `hook list --json` prints.

@@ -129,7 +129,7 @@ func printHost(w io.Writer, s model.Snapshot) {
 }
 
 func printSessions(w io.Writer, s model.Snapshot) {
-	rows := [][]string{{"SESSION", "ID", "PROJECT", "CONSENT", "OWNER", "STATE", "PUSHES"}}
+	rows := [][]string{{"SESSION", "ID", "PROJECT", "CONSENT", "OWNER", "STATE", "PUSHES", "AGENT"}}
 	for _, session := range s.Sessions {
 		consent := string(session.Consent)
 		if session.Stale {
@@ -140,7 +140,7 @@ func printSessions(w io.Writer, s model.Snapshot) {
 		}
 		if !session.Ended() {
 			rows = append(rows, []string{
-				session.Name, session.ID, text.Tilde(session.Cwd, s.Home), consent, string(session.Owner), stateWord(&session), pushesWord(&session),
+				session.Name, session.ID, text.Tilde(session.Cwd, s.Home), consent, string(session.Owner), stateWord(&session), pushesWord(&session), session.Agent,
 			})
 		}
 	}
@@ -164,7 +164,20 @@ func stateWord(s *model.Session) string {
 	if s.Halt == guard.Pending {
 		return "halting"
 	}
-	return cmp.Or(string(s.Halt), s.Status)
+	word := cmp.Or(string(s.Halt), s.Status)
+	switch {
+	case word == "" && s.Unknown != "":
+		word = "unknown"
+	case s.MayWait && s.Halt == "":
+		word += " or waiting"
+	}
+	if s.Detached {
+		word += ", terminal gone"
+	}
+	if s.SkipsApprovals {
+		word += ", never asks"
+	}
+	return word
 }
 
 func (a *app) watchCommand() *cobra.Command {

@@ -35,8 +35,10 @@ type stage struct {
 	home   string
 	script wire.Local
 	agents map[string]*standin.Agent
-	calls  int
-	err    error
+	// These two are nil if they could not be started.
+	codex, gemini *standin.Other
+	calls         int
+	err           error
 
 	locked, away atomic.Bool
 }
@@ -62,6 +64,11 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 		running.Wait()
 		for _, a := range s.agents {
 			a.Kill()
+		}
+		for _, other := range []*standin.Other{s.codex, s.gemini} {
+			if other != nil {
+				other.Kill()
+			}
 		}
 		os.RemoveAll(home)
 	}

@@ -32,7 +32,9 @@ func (s *stage) setUp() {
 	s.agent("sandbox-04", "sandbox", "idle", func(e *standin.Entry) { e.PIDDomain, e.Socket = "linux:container:pid:[1]", e.Socket+".inside" })
 	s.agent("old-01", "api", "idle", nil)
 	s.agent("old-02", "docs", "idle", nil)
-	s.script.Do(model.Action{Verb: model.InstallGuard})
+	s.script.Do(model.Action{Verb: model.InstallGuard, Agents: []string{"claude", "gemini"}})
+	s.startCodex("migrate-db", "db")
+	s.startGemini("site")
 	s.do(model.Halt, "docs-07")
 	s.do(model.Arm, "api-91", "infra-55", "old-01", "old-02")
 	s.do(model.Disarm, "docs-07")
@@ -81,15 +83,15 @@ func (s *stage) hook(project, event, matcher, script string) {
 func (s *stage) play(ctx context.Context) {
 	scenes := []func(){
 		func() { s.status("api-91", "idle"); s.tool("api-91", "check-relay.sh", healthy, 0) },
-		func() { s.agent("web-48", "web", "busy", nil) },
+		func() { s.agent("web-48", "web", "busy", nil); s.geminiTurn(true) },
 		func() { s.locked.Store(true) },
 		func() { s.tool("etl-33", "", "", 0) }, // it owes a verdict
-		func() { s.locked.Store(false) },
+		func() { s.locked.Store(false); s.codexTurn(false) },
 		func() { s.status("web-12", "busy"); s.tool("web-12", "check-relay.sh", healthy, 0) },
 		func() { s.tool("docs-07", "lint.sh", "", 1); s.write(bypassToken, `{"code": "DEMO"}`) },
-		func() { s.away.Store(true) },
+		func() { s.away.Store(true); s.geminiTurn(false) },
 		func() { s.with("web-48", (*standin.Agent).Exit); s.tool("etl-33", "sync-inbox.sh", healthy, 0) },
-		func() { s.away.Store(false); s.status("api-91", "busy") },
+		func() { s.away.Store(false); s.status("api-91", "busy"); s.codexTurn(true) },
 		func() { s.tool("docs-07", "lint.sh", "", 0); s.write(bypassToken, "{}") },
 		func() { s.status("web-12", "waiting"); s.tool("web-12", "check-relay.sh", mute, 0) },
 	}

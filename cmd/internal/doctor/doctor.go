@@ -190,6 +190,7 @@ func (e *exam) guard(s model.Snapshot) {
 		switch file := text.Tilde(g.File, s.Home); {
 		case !g.Installed:
 			e.add(Warn, "guard", "Run `interlock guard install`.", "it is not in %s, so a disarm stops only pad, and no session can be halted", file)
+		case g.Untrusted != "": // That is among the problems of the sessions.
 		case g.Binary != own:
 			e.add(Warn, "guard", "Run `interlock guard install` with the one that you mean to keep.", "%s runs %s, and this is %s", file, g.Binary, own)
 		default:

@@ -7,12 +7,14 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"interlock/cmd/internal/wire"
 	"interlock/model"
+	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/guard"
 	"interlock/model/text"
@@ -25,7 +27,11 @@ type Agent interface {
 	WriteAnswer(out io.Writer, atPrompt bool, answer guard.Answer) error
 	// ToolTimeout is how long the agent lets the guard hold a tool call.
 	ToolTimeout() time.Duration
+}
 
+// transcriptAgent is an agent whose transcript records the origin of each message, and
+// that can ask the person. An agent that is neither this nor a turnAgent cannot be pushed to.
+type transcriptAgent interface {
 	// ReadTurn brings a reading up to date, and reports whether the transcript holds
 	// one of the awaited tool calls.
 	ReadTurn(call guard.Call, r *guard.Reading, awaited ...string) (bool, error)
@@ -42,17 +48,15 @@ type Agent interface {
 	PromptedAt(pid int) (unixMilli int64, known bool)
 }
 
-// The two hooks, as their commands name them.
-const (
-	AtPrompt = "prompt"
-	AtTool   = "tool"
-)
-
 // run is one run of a hook.
 type run struct {
 	place wire.Place
 	agent Agent
-	call  guard.Call
+	// transcripts is the agent, if it is of that kind.
+	transcripts transcriptAgent
+	call        guard.Call
+	// entry is the session, for an agent whose hooks find that by themselves.
+	entry *consent.Registration
 	owner guard.Owner
 	// memory is the session's as this run last saw it. Once it cannot be stored,
 	// memoryErr says why, and this run goes on with one of its own.
@@ -61,35 +65,41 @@ type run struct {
 }
 
 // Run answers one call of a hook. An error of the tool hook must block the tool.
-func Run(agentName, hook string, getenv func(string) string, in io.Reader, out io.Writer) error {
+func Run(agentName string, hook guard.Hook, getenv func(string) string, in io.Reader, out io.Writer) error {
 	place, err := wire.Find(getenv)
 	if err != nil {
 		return err
 	}
 	agent, known := place.Agent(agentName).(Agent)
-	if !known || (hook != AtPrompt && hook != AtTool) {
+	if !known || !slices.Contains([]guard.Hook{guard.AtPrompt, guard.AtTool, guard.AtNews}, hook) {
 		return fmt.Errorf("there is no %s hook for the agent %q", hook, agentName)
 	}
 	r := &run{place: place, agent: agent, call: agent.ReadCall(in)}
-	r.owner = guard.Owner{Process: agentProcess(getenv), BootID: place.Machine.BootID, PIDDomain: place.Machine.PIDDomain}
-	if hook == AtPrompt {
+	r.transcripts, _ = agent.(transcriptAgent)
+	r.findSession(getenv)
+	switch hook {
+	case guard.AtPrompt:
 		return agent.WriteAnswer(out, true, r.atPrompt())
+	case guard.AtTool:
+		return agent.WriteAnswer(out, false, r.atTool())
 	}
-	return agent.WriteAnswer(out, false, r.atTool())
+	r.remember(func(*guard.Memory) {})
+	return nil
 }
 
-// agentProcess is the process that the environment names, or else the nearest
-// ancestor that is no shell.
-func agentProcess(getenv func(string) string) guard.Process {
-	var system procs.System
-	if pid := wire.CallingAgent(getenv).PID; pid > 0 {
-		return guard.ProcessOf(system.Process(pid))
+// findSession goes by the process that the environment names, or else by the hook's ancestors.
+func (r *run) findSession(getenv func(string) string) {
+	if runner, ok := r.agent.(wire.HookRunner); ok {
+		entry, _ := runner.HookSession(r.call)
+		r.entry, r.owner = &entry, r.place.OwnerOf(&entry)
+		_ = r.place.Tie(runner, r.entry, r.call, true) // Without it the session's state shows as unknown.
+		return
 	}
-	p := system.Process(os.Getppid())
-	for p.Parent > 1 && slices.Contains([]string{"sh", "dash", "bash", "zsh"}, p.Name) {
-		p = system.Process(p.Parent)
+	pid := wire.CallingAgent(getenv).PID
+	if pid == 0 {
+		pid = procs.System{}.HookRunner().PID
 	}
-	return guard.ProcessOf(p)
+	r.owner = r.place.OwnerOf(&consent.Registration{PID: pid})
 }
 
 // remember changes the session's memory.
@@ -110,6 +120,9 @@ func (r *run) remember(change func(*guard.Memory)) {
 // session judges the session's consent afresh.
 func (r *run) session() core.Guarded {
 	world := r.place.World()
+	if runner, ok := r.agent.(wire.HookRunner); ok {
+		return core.New(world, core.Options{Via: model.ViaGuard}).GuardedSession(runner, *r.entry)
+	}
 	world.Caller.Agent = r.owner.PID
 	return core.New(world, core.Options{Via: model.ViaGuard}).Guarded()
 }
@@ -129,11 +142,17 @@ func (r *run) log(s core.Guarded, code string) {
 	r.place.Audit(model.Entry{Time: time.Now().UTC(), Action: model.RefusePush, Target: s.ID, Name: s.Name, By: model.ViaGuard, Outcome: model.Refused, Code: code})
 }
 
-// command is an interlock command on this session. A name may fit others; a pid does not.
-func (r *run) command(verb string) string { return fmt.Sprintf("`interlock %s %d`", verb, r.owner.PID) }
+// command is an interlock command on this session. A name may fit others; a pid does
+// not, unless it runs many threads.
+func (r *run) command(verb string) string {
+	return fmt.Sprintf("`interlock %s %s`", verb, cmp.Or(r.owner.Thread, strconv.Itoa(r.owner.PID)))
+}
 
 func wayToArm(s core.Guarded) string {
 	way := "This session is not armed. To let pushes in, run `interlock arm " + text.ShellWord(s.ID) + "`."
+	if s.ArmedEarlier {
+		way = strings.Replace(way, "is not armed", "began after its directory was armed", 1)
+	}
 	if s.Lockdown {
 		way = "There is a lockdown, which `interlock lockdown --release` ends."
 	}

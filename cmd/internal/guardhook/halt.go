@@ -18,6 +18,11 @@ import (
 // lookEvery is the safety net under the events, and lookBlind replaces it without them.
 const lookEvery, lookBlind = time.Minute, 250 * time.Millisecond
 
+// cancellable is an agent that leaves a hook running when the person cancels its call.
+type cancellable interface {
+	WasCancelled(call guard.Call, since time.Time) bool
+}
+
 // haltCause says why the session is halted and how to end that, or returns "".
 func (r *run) haltCause() string {
 	switch halt := r.place.Halts().Read(r.owner); {
@@ -47,16 +52,20 @@ func (r *run) waitWhileHalted(began time.Time) (refusal guard.Answer, goesOn boo
 	}
 	setWaiting(self)
 	defer setWaiting()
-	_, _ = r.readTranscript(false) // This leaves less to do at the resume.
+	if r.transcripts != nil {
+		_, _ = r.readTranscript(false) // This leaves less to do at the resume.
+	}
 
 	timeout := r.agent.ToolTimeout()
 	timeIsUp := time.After(time.Until(began.Add(timeout - min(timeout/4, 5*time.Second))))
 	w := watch.New() // It is not closed, which would only delay the answer.
 	for {
-		cause, changed := r.awaitChange(w, timeIsUp)
+		cause, changed := r.awaitChange(w, began, timeIsUp)
 		switch {
 		case r.agentEnded():
 			return guard.Answer{Refuse: true, ToPerson: "the agent has ended."}, false
+		case r.wasCancelled(began):
+			return guard.Answer{Refuse: true, ToPerson: "the call that waited was cancelled."}, false
 		case cause == "":
 			return guard.Answer{}, true
 		case !changed:
@@ -68,12 +77,15 @@ func (r *run) waitWhileHalted(began time.Time) (refusal guard.Answer, goesOn boo
 
 // awaitChange gives the halt's cause, and unless that is "", first waits until it may
 // have changed or the time is up.
-func (r *run) awaitChange(w *watch.Watcher, timeIsUp <-chan time.Time) (cause string, changed bool) {
+func (r *run) awaitChange(w *watch.Watcher, began time.Time, timeIsUp <-chan time.Time) (cause string, changed bool) {
 	list := model.Watchlist{PIDs: []int{r.owner.PID}}
 	removed, stop := signalRemovals(r.place.Halts().Folder(), filepath.Dir(r.place.LockdownFile()))
 	defer stop()
 	if removed == nil {
 		list.Files = []string{r.place.Halts().Path(r.owner), r.place.LockdownFile()}
+	}
+	if _, ok := r.agent.(cancellable); ok && r.call.Transcript != "" {
+		list.Files = append(list.Files, r.call.Transcript)
 	}
 	defer signal.Stop(removed)
 	every := lookEvery
@@ -82,7 +94,7 @@ func (r *run) awaitChange(w *watch.Watcher, timeIsUp <-chan time.Time) (cause st
 	}
 	w.Take()
 	cause = r.haltCause()
-	if cause == "" || r.agentEnded() {
+	if cause == "" || r.agentEnded() || r.wasCancelled(began) {
 		return cause, true
 	}
 	select {
@@ -98,4 +110,9 @@ func (r *run) awaitChange(w *watch.Watcher, timeIsUp <-chan time.Time) (cause st
 func (r *run) agentEnded() bool {
 	agent := procs.System{}.Process(r.owner.PID)
 	return agent.Life != consent.LifeUnknown && !r.owner.Is(agent)
+}
+
+func (r *run) wasCancelled(since time.Time) bool {
+	agent, ok := r.agent.(cancellable)
+	return ok && agent.WasCancelled(r.call, since)
 }

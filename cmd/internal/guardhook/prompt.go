@@ -1,10 +1,12 @@
 package guardhook
 
 import (
+	"cmp"
 	"time"
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/core"
 	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/sources/procs"
@@ -17,23 +19,23 @@ const (
 	typedWithin = 10 * time.Second
 )
 
-// atPrompt drops a push that can be recognised. Whatever else comes in, it has the
-// next tool call wait for the transcript.
+// atPrompt drops a push that can be recognised, and tells the person of a halt.
 func (r *run) atPrompt() guard.Answer {
 	var before guard.Memory
-	promptedAt, _ := r.agent.PromptedAt(r.owner.PID)
 	r.remember(func(m *guard.Memory) {
 		before = *m
-		m.Expect(r.call.TurnID)
-		m.PromptedAt = promptedAt
-	})
-	if before.TurnID == "" { // Once in a session, what ended ones have left is cleared away.
-		r.place.GuardMemory().Forget(r.owner.PIDDomain, func(pid int) bool { return procs.System{}.Process(pid).Life != consent.LifeGone })
-	}
-	if push, looksPushed := r.agent.LooksPushed(r.call); looksPushed {
-		if s := r.session(); guard.Decide(guard.Pusher, s.Standing, false) == guard.Refuse && r.provenPushed(before) {
-			return r.refuse(push, s)
+		if r.transcripts != nil {
+			m.Expect(r.call.TurnID) // The next tool call waits for the transcript.
+			m.PromptedAt, _ = r.transcripts.PromptedAt(r.owner.PID)
+		} else if r.call.Subagent == "" {
+			m.TurnID = cmp.Or(r.call.TurnID, "a prompt")
 		}
+	})
+	if before.TurnID == "" {
+		r.forgetEnded()
+	}
+	if push, s, refused := r.judgePrompt(before); refused {
+		return r.refuse(push, s)
 	}
 	if cause := r.haltCause(); cause != "" {
 		return guard.Answer{ToPerson: "this session's tools wait, because " + cause + "."}
@@ -44,6 +46,33 @@ func (r *run) atPrompt() guard.Answer {
 	return guard.Answer{}
 }
 
+// forgetEnded clears away what ended sessions have left. It is done once in a session.
+func (r *run) forgetEnded() {
+	turns, hasThreads := r.agent.(turnAgent)
+	r.place.GuardMemory().ForgetOwners(r.owner.PIDDomain, func(pid int, thread string) bool {
+		if hasThreads && pid == r.owner.PID && thread != "" {
+			return turns.ThreadLives(thread)
+		}
+		return procs.System{}.Process(pid).Life != consent.LifeGone
+	})
+}
+
+// judgePrompt refuses only with proof that the person has not typed the prompt.
+func (r *run) judgePrompt(before guard.Memory) (push guard.Push, s core.Guarded, refused bool) {
+	if turns, ok := r.agent.(turnAgent); ok {
+		return r.judgePromptByTurn(turns, before)
+	}
+	if r.transcripts == nil {
+		return push, s, false
+	}
+	push, looksPushed := r.transcripts.LooksPushed(r.call)
+	if !looksPushed {
+		return push, s, false
+	}
+	s = r.session()
+	return push, s, guard.Decide(guard.Pusher, s.Standing, false) == guard.Refuse && r.provenPushed(before)
+}
+
 // provenPushed reports whether the person cannot have typed this prompt. Without
 // proof it is let in, and judged at its first tool call.
 func (r *run) provenPushed(before guard.Memory) bool {
@@ -52,14 +81,14 @@ func (r *run) provenPushed(before guard.Memory) bool {
 		return false // It was typed during the last turn, and now begins its own.
 	}
 	var reading guard.Reading
-	_, _ = r.agent.ReadTurn(r.call, &reading)
+	_, _ = r.transcripts.ReadTurn(r.call, &reading)
 	if r.call.TurnID != before.TurnID && r.call.TurnID != reading.SeenTurnID {
 		return !poll(proofPatience, func() bool {
-			at, known := r.agent.PromptedAt(r.owner.PID)
+			at, known := r.transcripts.PromptedAt(r.owner.PID)
 			return !known || (at != before.PromptedAt && time.Since(time.UnixMilli(at)) < typedWithin)
 		})
 	}
-	if poll(proofPatience, func() bool { return r.agent.Queued(r.call) }) {
+	if poll(proofPatience, func() bool { return r.transcripts.Queued(r.call) }) {
 		return true
 	}
 	r.remember(func(m *guard.Memory) { m.LetIn = digest })

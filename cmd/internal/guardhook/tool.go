@@ -34,7 +34,14 @@ func (r *run) atTool() guard.Answer {
 
 // judge applies the guard's table. tookTime is set if a halt may have come meanwhile.
 func (r *run) judge() (answer guard.Answer, tookTime bool) {
-	unannounced := r.call.Subagent == "" && r.agent.HearsUnannounced(r.owner.PID)
+	if turns, ok := r.agent.(turnAgent); ok {
+		return r.judgeByTurn(turns)
+	}
+	if r.transcripts == nil {
+		r.remember(func(*guard.Memory) {})
+		return guard.Answer{}, false
+	}
+	unannounced := r.call.Subagent == "" && r.transcripts.HearsUnannounced(r.owner.PID)
 	current, err := r.readTranscript(unannounced)
 	if current && r.memory.Turn.Speaker() == guard.Person {
 		return guard.Answer{}, false
@@ -88,7 +95,7 @@ func (r *run) readTranscript(needOwn bool) (current bool, err error) {
 			awaited = awaited[1:]
 		}
 		var met bool
-		met, err = r.agent.ReadTurn(call, &m.Reading, slices.DeleteFunc(awaited, func(id string) bool { return id == "" })...)
+		met, err = r.transcripts.ReadTurn(call, &m.Reading, slices.DeleteFunc(awaited, func(id string) bool { return id == "" })...)
 		m.Current = err == nil && (m.Current || met)
 		switch {
 		case needOwn:
@@ -111,7 +118,7 @@ func (r *run) approved() bool {
 	}
 	open := slices.DeleteFunc(slices.Clone(r.memory.Questions), func(q guard.Question) bool { return !q.Covers(r.call, r.memory.Turn) })
 	return len(open) > 0 && poll(answerPatience, func() bool {
-		yes := slices.IndexFunc(open, r.agent.Approved)
+		yes := slices.IndexFunc(open, r.transcripts.Approved)
 		if yes >= 0 {
 			r.remember(func(m *guard.Memory) { m.Approved, m.Questions = &open[yes], nil })
 		}
@@ -123,7 +130,7 @@ func (r *run) noteQuestion() {
 	if r.call.ID == "" {
 		return
 	}
-	q := r.agent.Question(r.call)
+	q := r.transcripts.Question(r.call)
 	q.Doubts = r.memory.Turn.Doubts
 	r.remember(func(m *guard.Memory) { m.Questions = append(m.Questions[max(len(m.Questions)+1-keptQuestions, 0):], q) })
 }

@@ -14,8 +14,10 @@ import (
 type audience struct {
 	// isAgent is false for a run by hand.
 	isAgent, readsStderr bool
-	succeeded            bool
-	stdout               string
+	// expectsJSON is set for an agent that takes nothing else on stdout.
+	expectsJSON bool
+	succeeded   bool
+	stdout      string
 }
 
 // ignoresStderr reports whether a further line there can change nothing. After a
@@ -28,7 +30,7 @@ func (a audience) ignoresStderr() bool {
 func (a audience) toleratesStdout() bool {
 	answer := strings.TrimSpace(a.stdout)
 	isJSONAnswer := strings.HasSuffix(answer, "}") && strings.Contains(answer, `"`)
-	return !a.isAgent || (!isJSONAnswer && (a.succeeded || !a.readsStderr))
+	return !a.isAgent || (!isJSONAnswer && !a.expectsJSON)
 }
 
 // denial finds a refusal in the JSON that a hook has printed.

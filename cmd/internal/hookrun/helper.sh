@@ -7,12 +7,22 @@
 # WORD is CANNOT-JUDGE until the hook calls `relay_verdict_set WORD REASON [DETAIL]`.
 # The three are kept in RELAY_VERDICT, RELAY_VERDICT_REASON and RELAY_VERDICT_DETAIL,
 # which the hook may also read and assign.
-# The line goes to stderr if RELAY_VERDICT_STREAM=stderr is set before sourcing.
+# The line goes to stderr if RELAY_VERDICT_STREAM=stderr is set before sourcing, and
+# always under Codex and Gemini CLI, which expect JSON on stdout. Under those two it is
+# left out after an exit status that the line itself would turn into a refusal.
 
 # A subshell keeps its parent's $$, so sourcing again there changes nothing either.
 if [ "${_relay_owner-}" != "$$" ]; then
 	_relay_owner=$$
 	_relay_stream=${RELAY_VERDICT_STREAM-}
+	# Codex puts a folder of its own on PATH, and has no variable that names it.
+	_relay_parent=
+	{ IFS= read -r _relay_parent <"/proc/$PPID/comm"; } 2>/dev/null || :
+	case "${GEMINI_SESSION_ID:+/gemini-hook/}$_relay_parent:${PATH-}" in
+	/gemini-hook/*) _relay_stream=stderr _relay_agent=gemini ;;
+	codex* | */codex-arg0*) _relay_stream=stderr _relay_agent=codex ;;
+	*) _relay_agent= ;;
+	esac
 	RELAY_VERDICT=CANNOT-JUDGE
 	RELAY_VERDICT_REASON='the hook set no verdict'
 	RELAY_VERDICT_DETAIL=
@@ -57,6 +67,10 @@ if [ "${_relay_owner-}" != "$$" ]; then
 			_relay_word=CANNOT-JUDGE
 			_relay_rest="reason=\"the hook $1 after its check had passed\""
 		fi
+		case "$_relay_agent $1" in
+		"gemini exited 1") ;;
+		"gemini exited "* | "codex exited 2") return 0 ;;
+		esac
 		if [ "$_relay_stream" = stderr ]; then
 			printf '[RELAY] VERDICT=%s %s\n' "$_relay_word" "$_relay_rest" >&2 || :
 		else

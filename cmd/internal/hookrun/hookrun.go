@@ -45,9 +45,18 @@ type Hook struct {
 	AgentPID     int
 	// Project is the session's folder, if the environment names it.
 	Project string
-	// ReadsStderr is set under an agent that takes stderr for the answer when stdout is empty.
-	ReadsStderr bool
-	Record      func(verdict.Record) error
+	// Identify finds the agent by the start of the hook's input. It gives the zero value
+	// under Claude Code, and for a run by hand.
+	Identify func(input []byte) Runner
+	Record   func(verdict.Record) error
+}
+
+// Runner is an agent with rules of its own, as it has run this hook.
+type Runner struct {
+	verdict.Manners
+	// PID is 0 if the agent is not among the hook's ancestors.
+	PID      int
+	EffectOf func(verdict.Output) verdict.Effect
 }
 
 // Run runs the hook and returns its exit status. If a signal ends the hook, the
@@ -57,10 +66,14 @@ func (h Hook) Run() int {
 	caught := make(chan (<-chan os.Signal), 1)
 	crash.Go(func() { caught <- catchSignals() })
 	in := peek(os.Stdin)
-	rec, began := h.start(in), time.Now()
+	began, runner := time.Now(), h.Identify(in.read.Bytes())
+	rec := h.start(in)
+	rec.Agent = cmp.Or(runner.PID, rec.Agent)
 	recordErr := h.Record(rec)
 
+	stopHeartbeat := h.heartbeat(rec, began, runner.KillsOutright)
 	out, status, told, err := h.supervise(in, <-caught)
+	stopHeartbeat()
 	rec.At, rec.Duration, rec.Ending, rec.Exit = time.Now().UTC(), time.Since(began), verdict.Exited, status.ExitStatus()
 	ending := fmt.Sprint("exited ", rec.Exit)
 	stdout, stderr := out.tails()
@@ -86,9 +99,15 @@ func (h Hook) Run() int {
 	} else {
 		rec.Complaint, rec.Denied = denial(stdout)
 	}
+	if runner.EffectOf != nil {
+		rec.Effect = runner.EffectOf(verdict.Output{Event: rec.Event, Exit: rec.Exit, Stdout: stdout, Stderr: stderr})
+		rec.Denied = rec.Denied && rec.Effect.Refuses
+	}
 	_ = h.Record(rec) // if this fails, the start is left to show as MISSING
 
-	e := audience{in.event != "", h.ReadsStderr || in.stamped, rec.Exit == 0 && told == 0, stdout}
+	e := audience{
+		isAgent: in.event != "", readsStderr: runner.ReadsStderr, expectsJSON: rec.Effect.Known, succeeded: rec.Exit == 0 && told == 0, stdout: stdout,
+	}
 	if recordErr != nil && e.ignoresStderr() {
 		out.add(os.Stderr, "interlock: this run is not recorded: "+text.Clean(recordErr.Error())+"\n")
 	}
@@ -107,6 +126,31 @@ func (h Hook) Run() int {
 		_ = syscall.Exec("/bin/sh", []string{"sh", "-c", fmt.Sprintf("ulimit -c 0; kill -%d $$; exit %d", status.Signal(), rec.Exit)}, nil)
 	}
 	return rec.Exit
+}
+
+// heartbeat records again and again that the hook still runs, if the agent would kill it
+// without warning. The last record then shows whether that was at its time-out.
+func (h Hook) heartbeat(rec verdict.Record, began time.Time, needed bool) (stop func()) {
+	if !needed {
+		return func() {}
+	}
+	ended := make(chan struct{})
+	var beating crash.Group
+	beating.Go(func() {
+		for beat := time.Tick(verdict.Heartbeat); ; {
+			select {
+			case <-ended:
+				return
+			case now := <-beat:
+				rec.At, rec.Duration = now.UTC(), now.Sub(began)
+				_ = h.Record(rec)
+			}
+		}
+	})
+	return func() {
+		close(ended)
+		beating.Wait()
+	}
 }
 
 func signalName(sig syscall.Signal) string {

@@ -26,8 +26,6 @@ type input struct {
 	deadline time.Time
 
 	session, event, subject, firing, dir string
-	// stamped is set if it has a timestamp, as only Gemini CLI's does.
-	stamped bool
 
 	// feed is set while the input is passed on through a pipe.
 	feed *feed
@@ -54,7 +52,6 @@ func peek(f *os.File) *input {
 			break
 		}
 		name, _ := key.(string)
-		in.stamped = in.stamped || name == "timestamp"
 		if fields[name] != nil {
 			_ = json.Unmarshal(value, fields[name])
 		}

@@ -1,5 +1,6 @@
-// Package standin starts stand-ins for Claude Code sessions, for the demo and
-// for tests: a real process that holds a real socket, with a registry entry.
+// Package standin starts stand-ins for agents' sessions, for the demo and for
+// tests. Each is a real process: Claude Code's holds a real socket and has a registry
+// entry, and Codex's holds a real lock.
 package standin
 
 import (
@@ -118,10 +119,12 @@ func (a *Agent) Register() error {
 }
 
 // Kill ends the agent with SIGKILL, which leaves its socket and entry behind.
-func (a *Agent) Kill() {
-	if a.cmd.ProcessState == nil {
-		_ = a.cmd.Process.Kill()
-		_ = a.cmd.Wait()
+func (a *Agent) Kill() { kill(a.cmd) }
+
+func kill(cmd *exec.Cmd) {
+	if cmd.ProcessState == nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
 	}
 }
 

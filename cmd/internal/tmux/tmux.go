@@ -2,6 +2,7 @@
 package tmux
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func Jump(s model.Session) (string, error) {
 		return "", errors.New("tmux is not installed")
 	}
 	// Every server has a pane of that number sooner or later.
-	if shell, _ := strconv.Atoi(out); err != nil || !descends(s.PID, shell) {
+	if shell, _ := strconv.Atoi(out); err != nil || !descends(cmp.Or(s.TerminalPID, s.PID), shell) {
 		return "", fmt.Errorf("%s runs in %s, but not under this tmux server", s.Name, s.Tmux)
 	}
 	if os.Getenv("TMUX") == "" {

@@ -16,6 +16,7 @@ import (
 	"interlock/model/guard"
 	"interlock/statefiles/guardmemory"
 	"interlock/statefiles/halts"
+	"interlock/statefiles/ties"
 	"interlock/statefiles/usersettings"
 )
 
@@ -24,6 +25,9 @@ func (p Place) Halts() halts.Store { return halts.Store{StateDir: p.StateDir} }
 
 // GuardMemory is where the guard's hook keeps what it knows of each session.
 func (p Place) GuardMemory() guardmemory.Store { return guardmemory.Store{StateDir: p.StateDir} }
+
+// Ties is where hooks record which conversation a process is in.
+func (p Place) Ties() ties.Store { return ties.Store{StateDir: p.StateDir} }
 
 // LockedDown reports a lockdown unless there is proof that there is none.
 func (p Place) LockedDown() bool {
@@ -58,7 +62,7 @@ func (h claimingHalts) Write(halt guard.Halt) error {
 func (p Place) guard() *core.GuardWorld {
 	return &core.GuardWorld{
 		Halts: claimingHalts{p.Halts(), p.ClaimStateDir}, Memory: p.GuardMemory(), Settings: usersettings.Editor{},
-		Freezer: freezer.Signals{}, Binary: OwnBinary, Probe: probeGuard,
+		Freezer: freezer.Signals{}, Ties: p.Ties(), Binary: OwnBinary, Probe: probeGuard,
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"interlock/cmd/internal/lock"
 	"interlock/model/core"
 	"interlock/sources/claude"
+	"interlock/sources/codex"
+	"interlock/sources/gemini"
 	"interlock/sources/hyprland"
 	"interlock/sources/idle"
 	"interlock/sources/lockers"
@@ -17,6 +19,8 @@ import (
 func (p Place) agents() []core.Agent {
 	return []core.Agent{
 		claude.New(p.Home, p.Getenv),
+		codex.New(p.Home, p.Getenv),
+		gemini.New(p.Home, p.Getenv),
 	}
 }
 

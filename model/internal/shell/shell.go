@@ -51,10 +51,15 @@ type Script struct {
 }
 
 // Parse reads a command that is given to `sh -c`.
-func Parse(command string, known Variables) Script {
+func Parse(command string, known Variables) Script { return parse(command, false, known) }
+
+// ParseBash reads a command that is given to `bash -c`.
+func ParseBash(command string, known Variables) Script { return parse(command, true, known) }
+
+func parse(command string, isBash bool, known Variables) Script {
 	r := reader{variables: Variables{}}
 	maps.Copy(r.variables, known)
-	r.read(command, false, position{})
+	r.read(command, isBash, position{})
 	return r.Script
 }
 
@@ -104,7 +109,7 @@ func (r *reader) read(command string, isBash bool, at position) {
 	case err != nil:
 		r.Err = err
 		return
-	case posixErr != nil && at.depth == 0:
+	case posixErr != nil && at.depth == 0 && !isBash:
 		r.Doubt = posixErr
 	}
 	at.source = command

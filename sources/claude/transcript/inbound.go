@@ -17,9 +17,9 @@ const (
 	// GuardMark is in the command of both of its hooks.
 	GuardMark = " guard hook claude "
 	// RefusalText is all that the model is told of a refusal.
-	RefusalText = "The operator refused this. Do not try it again, in this or any other way."
+	RefusalText = guard.RefusalText
 	// NoticeLead begins whatever it tells the person.
-	NoticeLead = "interlock: "
+	NoticeLead = guard.NoticeLead
 )
 
 // maxMonitors bounds the monitors whose names are kept.

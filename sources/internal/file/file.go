@@ -35,7 +35,7 @@ func Read(path string) ([]byte, fs.FileInfo, error) {
 	if buf.Len() > Limit {
 		return nil, nil, ErrTooLarge
 	}
-	return bytes.TrimPrefix(buf.Bytes(), []byte("\xef\xbb\xbf")), info, nil
+	return bytes.TrimPrefix(buf.Bytes(), []byte(ByteOrderMark)), info, nil
 }
 
 // Open opens a regular file of any size, with Read's precautions.

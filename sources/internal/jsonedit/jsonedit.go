@@ -1,5 +1,5 @@
 // Package jsonedit adds items to JSON text, and takes them out again, so that every
-// other byte stays as it was. The text must be valid JSON.
+// other byte stays as it was. The text must be valid JSON, but for comments.
 package jsonedit
 
 import (
@@ -28,9 +28,53 @@ type Node struct {
 
 // Root is the value that the whole text holds.
 func Root(text string) Node {
-	root := gjson.Parse(text)
+	root := gjson.Parse(WithoutComments(text))
 	root.Raw = strings.TrimRight(root.Raw, space)
 	return Node{Result: root, begin: root.Index}
+}
+
+// WithoutComments gives the text with spaces in place of its // and /* */ comments. Every
+// offset and every line break stays.
+func WithoutComments(text string) string {
+	var blanked []byte
+	for at := 0; at < len(text); at++ {
+		var length int
+		switch rest := text[at:]; {
+		case rest[0] == '"':
+			at += stringLength(rest) - 1
+		case strings.HasPrefix(rest, "//"):
+			line, _, _ := strings.Cut(rest, "\n")
+			length = len(line)
+		case strings.HasPrefix(rest, "/*") && strings.Contains(rest[2:], "*/"):
+			length = strings.Index(rest[2:], "*/") + len("/**/")
+		}
+		if length > 0 && blanked == nil {
+			blanked = []byte(text)
+		}
+		for i := at; i < at+length; i++ {
+			if text[i] != '\n' && text[i] != '\r' {
+				blanked[i] = ' '
+			}
+		}
+		at += max(length-1, 0)
+	}
+	if blanked == nil {
+		return text
+	}
+	return string(blanked)
+}
+
+// stringLength measures the string that text begins with, with its quotes.
+func stringLength(text string) int {
+	for at := 1; at < len(text); at++ {
+		switch text[at] {
+		case '\\':
+			at++
+		case '"':
+			return at + 1
+		}
+	}
+	return len(text)
 }
 
 // Begin is the offset of the value in the text, or of its key if it has one.
@@ -107,11 +151,18 @@ func Append(text string, container Node, key, value string) string {
 	}
 	item = s.lineAt(container.depth+1) + item
 	if items := container.Items(); len(items) > 0 {
-		at := items[len(items)-1].end()
-		return text[:at] + "," + item + text[at:]
+		// A comment after the last item stays beside it.
+		end := items[len(items)-1].end()
+		at := end + len(strings.TrimRight(text[end:container.end()-1], space))
+		return text[:end] + "," + text[end:at] + item + text[at:]
 	}
 	at := container.Index + 1
 	return text[:at] + wasEmpty + item + s.lineAt(container.depth) + text[at:]
+}
+
+// Replace puts value, as it is, in the place of an element of an array.
+func Replace(text string, element Node, value string) string {
+	return text[:element.Index] + value + text[element.end():]
 }
 
 // Remove takes out the last node of path, which leads down from the root. Each
@@ -124,19 +175,38 @@ func Remove(text string, path []Node) (_ string, gone bool) {
 		switch {
 		case sibling.Index != item.Index || len(items) == 1:
 		case i == 0:
-			return text[:item.begin] + text[items[1].begin:], false
+			comma := commaAfter(text, item)
+			return text[:item.begin] + strings.TrimLeft(text[item.end():comma]+text[comma+1:], space), false
 		default:
-			return text[:items[i-1].end()] + text[item.end():], false
+			comma := commaAfter(text, items[i-1])
+			between, rest := text[comma+1:item.begin], text[item.end():]
+			if !endsInLineComment(between) || strings.IndexAny(strings.TrimLeft(rest, " \t"), "\r\n") == 0 {
+				between = strings.TrimRight(between, space)
+			}
+			return text[:comma] + between + rest, false
 		}
 	}
 	inside := container.Index + 1
-	if lead, marked := strings.CutPrefix(text[inside:item.begin], wasEmpty); marked && strings.ContainsAny(lead, "\n") {
+	if lead, marked := strings.CutPrefix(text[inside:item.begin], wasEmpty); marked && strings.ContainsAny(lead, "\n") && strings.Trim(lead, space) == "" {
 		oneIndent := len(strings.TrimLeft(lead, "\r\n")) / item.depth
 		closing := lead[:len(lead)-oneIndent]
 		return text[:inside] + strings.TrimPrefix(text[item.end():], closing), false
+	}
+	if around := text[inside:item.begin] + text[item.end():container.end()-1]; strings.Trim(around, space) != "" {
+		return text[:item.begin] + text[item.end():], false // The container stays, for its comments.
 	}
 	if len(path) > 2 {
 		return Remove(text, path[:len(path)-1])
 	}
 	return text[:inside] + text[container.end()-1:], true
+}
+
+// commaAfter is the offset of the comma that follows an item which is not the last.
+func commaAfter(text string, item Node) int {
+	return item.end() + strings.IndexByte(WithoutComments(text[item.end():]), ',')
+}
+
+// endsInLineComment reports whether white space and comments end in one that needs its line break.
+func endsInLineComment(between string) bool {
+	return strings.HasSuffix(WithoutComments(strings.TrimRight(between, space)+"x"), " ")
 }

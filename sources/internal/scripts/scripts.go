@@ -13,6 +13,7 @@ import (
 
 	"interlock/model/evidence"
 	"interlock/model/hookcheck"
+	"interlock/model/verdict"
 	"interlock/sources/internal/file"
 )
 
@@ -32,6 +33,13 @@ func Place(cache *evidence.Cache, home, project, searchPath string) hookcheck.Pl
 			lacks, _ := evidence.Unwatched(cache, name+" on PATH", func(string) (bool, error) { return lacksProgram(searchPath, name), nil })
 			return lacks
 		},
+	}
+}
+
+// Check adds to each hook the findings on its command.
+func Check(hooks []verdict.Declared, place hookcheck.Place) {
+	for i, hook := range hooks {
+		hooks[i] = hookcheck.Check(hook, place)
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	"syscall"
 )
 
-// versioned is a small state file: its format's version, and its content.
-type versioned[T any] struct {
+// Versioned is a small state file: its format's version, and its content.
+type Versioned[T any] struct {
 	Version int `json:"version"`
 	Content T   `json:"content"`
 }
@@ -23,7 +23,7 @@ func ReadJSON[T any](path string, version int) (*T, error) {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
-	var file versioned[T]
+	var file Versioned[T]
 	if err == nil {
 		err = json.Unmarshal(data, &file)
 	}
@@ -38,7 +38,7 @@ func ReadJSON[T any](path string, version int) (*T, error) {
 
 // WriteJSON replaces a file atomically.
 func WriteJSON[T any](path string, version int, content T) error {
-	data, err := json.Marshal(versioned[T]{version, content})
+	data, err := json.Marshal(Versioned[T]{version, content})
 	if err != nil {
 		return err
 	}

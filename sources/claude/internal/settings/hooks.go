@@ -11,6 +11,7 @@ import (
 	"interlock/model/text"
 
 	"interlock/model/verdict"
+	"interlock/sources/internal/hookfile"
 	"interlock/sources/internal/jsonedit"
 )
 
@@ -30,13 +31,13 @@ const (
 // readEvents reads the object that has a list of entries for each event.
 func (r *reader) readEvents(hooks jsonedit.Node) {
 	if !hooks.IsObject() {
-		r.bury(hooks, "", r.at(hooks, verdict.LevelDead.Because(CodeMalformed, `"hooks" must be an object with a list for each event, not %s`, typeOf(hooks))), 0)
+		r.bury(hooks, "", r.at(hooks, verdict.LevelDead.Because(CodeMalformed, `"hooks" must be an object with a list for each event, not %s`, hookfile.TypeOf(hooks))), 0)
 		return
 	}
 	events := hooks.Items()
 	for i, event := range events {
 		switch {
-		case typeOf(event) == null:
+		case hookfile.TypeOf(event) == hookfile.Null:
 		case isReplaced(events, i):
 			r.bury(event, event.Key, r.at(event, replaced(event.Key)), 0)
 		case !text.IsOneOf(knownEvents, event.Key) && event.IsArray():
@@ -44,7 +45,7 @@ func (r *reader) readEvents(hooks jsonedit.Node) {
 		case !text.IsOneOf(knownEvents, event.Key):
 			r.findMisplaced(event, 0)
 		case !event.IsArray():
-			r.malformed(event, event, event.Key, fmt.Sprintf("%q must be a list of entries, not %s; put [ ] around it", event.Key, typeOf(event)))
+			r.malformed(event, event, event.Key, fmt.Sprintf("%q must be a list of entries, not %s; put [ ] around it", event.Key, hookfile.TypeOf(event)))
 		default:
 			for _, entry := range event.Items() {
 				r.readEntry(event.Key, entry)
@@ -76,7 +77,7 @@ func (r *reader) bury(part jsonedit.Node, event string, why verdict.Finding, dep
 	switch {
 	case isHook:
 		r.add(cmp.Or(event, part.Member("event").Str), "", part, why)
-	case typeOf(part) == aString && event != "" && (part.Key == "" || part.Key == event) && why.Code == CodeMalformed:
+	case hookfile.TypeOf(part) == hookfile.AString && event != "" && (part.Key == "" || part.Key == event) && why.Code == CodeMalformed:
 		r.add(event, "", part, why)
 	case depth < deepestSearch:
 		before := len(r.Hooks)
@@ -95,7 +96,7 @@ func (r *reader) bury(part jsonedit.Node, event string, why verdict.Finding, dep
 
 // findMisplaced looks for an event's entries anywhere but directly under "hooks".
 func (r *reader) findMisplaced(member jsonedit.Node, depth int) {
-	event := spelling(knownEvents, member.Key)
+	event := hookfile.Spelling(knownEvents, member.Key)
 	holdsEntries := member.IsArray() && slices.ContainsFunc(member.Items(), func(entry jsonedit.Node) bool { return entry.Member("hooks").IsArray() })
 	if event == "" || !holdsEntries {
 		for _, item := range member.Items() {
@@ -122,7 +123,7 @@ func (r *reader) readEntry(event string, entry jsonedit.Node) {
 	case !hooks.IsArray():
 		r.malformed(entry, entry, event, fmt.Sprintf(`an entry under %s has no "hooks" list; write {"hooks": [{"type": "command", "command": "..."}]}`, event))
 		return
-	case matcher.Exists() && typeOf(matcher) != aString:
+	case matcher.Exists() && hookfile.TypeOf(matcher) != hookfile.AString:
 		r.malformed(entry, matcher, event, matcherNoString(matcher))
 		return
 	}
@@ -131,7 +132,7 @@ func (r *reader) readEntry(event string, entry jsonedit.Node) {
 		shared = append(shared, r.at(matcher, finding))
 	}
 	for _, member := range entry.Items() {
-		if !text.IsOneOf("matcher hooks", member.Key) && !isComment(member.Key) {
+		if !text.IsOneOf("matcher hooks", member.Key) && !hookfile.IsComment(member.Key) {
 			shared = append(shared, r.at(member, ignoredKey(member, "beside the matcher")))
 		}
 	}
@@ -152,9 +153,9 @@ func matcherNoString(matcher jsonedit.Node) string {
 		names = append(names, item.Str)
 	}
 	if !matcher.IsArray() || slices.Contains(names, "") {
-		return wrongType(matcher, aString)
+		return hookfile.WrongType(matcher, hookfile.AString)
 	}
-	return fmt.Sprintf(`%s; write "matcher": %q`, wrongType(matcher, aString), brief(strings.Join(names, "|")))
+	return fmt.Sprintf(`%s; write "matcher": %q`, hookfile.WrongType(matcher, hookfile.AString), hookfile.Brief(strings.Join(names, "|")))
 }
 
 // shapeFault says why the agent refuses a hook, and where, or gives "".
@@ -163,27 +164,27 @@ func shapeFault(hook jsonedit.Node) (culprit jsonedit.Node, why string) {
 	needed := map[string]string{"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}[kind.Str]
 	switch {
 	case !hook.IsObject():
-		return hook, fmt.Sprintf(`a hook must be an object, not %s; write {"type": "command", "command": "..."}`, typeOf(hook))
+		return hook, fmt.Sprintf(`a hook must be an object, not %s; write {"type": "command", "command": "..."}`, hookfile.TypeOf(hook))
 	case !kind.Exists():
 		return hook, `a hook has no "type"; add "type": "command"`
-	case needed == "" && (spelling(hookTypes, kind.Str) != "" || hook.Member("command").Exists() || kind.Str == ""):
-		return kind, fmt.Sprintf(`there is no hook type %s; write "type": %q`, brief(kind.Raw), cmp.Or(spelling(hookTypes, kind.Str), "command"))
+	case needed == "" && (hookfile.Spelling(hookTypes, kind.Str) != "" || hook.Member("command").Exists() || kind.Str == ""):
+		return kind, fmt.Sprintf(`there is no hook type %s; write "type": %q`, hookfile.Brief(kind.Raw), cmp.Or(hookfile.Spelling(hookTypes, kind.Str), "command"))
 	case needed == "":
 		return hook, "" // It may be a newer type.
 	case !hook.Member(needed).Exists():
 		return hook, fmt.Sprintf("a hook of the type %q has no %q", kind.Str, needed)
 	}
-	types := map[string]jsonType{needed: aString, "timeout": aNumber, "if": aString, "statusMessage": aString, "once": aBoolean}
+	types := map[string]hookfile.Type{needed: hookfile.AString, "timeout": hookfile.ANumber, "if": hookfile.AString, "statusMessage": hookfile.AString, "once": hookfile.ABoolean}
 	if kind.Str == "command" {
-		types["args"], types["async"], types["asyncRewake"] = aList, aBoolean, aBoolean
+		types["args"], types["async"], types["asyncRewake"] = hookfile.AList, hookfile.ABoolean, hookfile.ABoolean
 	}
 	members := hook.Items()
 	for i, member := range members {
 		if isReplaced(members, i) {
 			continue
 		}
-		if want, known := types[member.Key]; known && typeOf(member) != want {
-			return member, wrongType(member, want)
+		if want, known := types[member.Key]; known && hookfile.TypeOf(member) != want {
+			return member, hookfile.WrongType(member, want)
 		}
 		if why := valueFault(kind.Str, member); why != "" {
 			return member, why
@@ -199,12 +200,12 @@ func valueFault(kind string, member jsonedit.Node) string {
 	case kind == "http" && member.Key == "url" && !strings.Contains(member.Str, ":"):
 		return `"url" must begin with http:// or https://`
 	case kind != "command":
-	case member.Key == "args" && slices.ContainsFunc(member.Items(), func(arg jsonedit.Node) bool { return typeOf(arg) != aString }):
+	case member.Key == "args" && slices.ContainsFunc(member.Items(), func(arg jsonedit.Node) bool { return hookfile.TypeOf(arg) != hookfile.AString }):
 		return `each of "args" must be a string`
 	case member.Key == "shell" && !text.IsOneOf("bash powershell", member.Str):
 		return `"shell" must be "bash" or "powershell"`
-	case member.Key == "onFailure" && typeOf(member) != aString:
-		return wrongType(member, aString)
+	case member.Key == "onFailure" && hookfile.TypeOf(member) != hookfile.AString:
+		return hookfile.WrongType(member, hookfile.AString)
 	}
 	return ""
 }
@@ -213,7 +214,7 @@ func valueFault(kind string, member jsonedit.Node) string {
 func (r *reader) hookFindings(event, matcher string, hook jsonedit.Node) (findings []verdict.Finding) {
 	if kind := hook.Member("type"); !text.IsOneOf(hookTypes, kind.Str) {
 		return []verdict.Finding{r.at(kind, verdict.LevelWarning.Because("unknown-type",
-			"interlock does not know the hook type %s; if Claude Code does not either, the hook never runs", brief(kind.Raw)))}
+			"interlock does not know the hook type %s; if Claude Code does not either, the hook never runs", hookfile.Brief(kind.Raw)))}
 	}
 	for _, member := range hook.Items() {
 		var found []verdict.Finding
@@ -230,8 +231,8 @@ func (r *reader) hookFindings(event, matcher string, hook jsonedit.Node) (findin
 			found[0].AtStart = true
 		case member.Key == "onFailure" && !text.IsOneOf("block continue", member.Str):
 			found = one(verdict.LevelWarning.Because("unknown-value",
-				`interlock does not know "onFailure": %s; if Claude Code does not either, the hook never runs`, brief(member.Raw)))
-		case !text.IsOneOf(hookKeys, member.Key) && !isComment(member.Key):
+				`interlock does not know "onFailure": %s; if Claude Code does not either, the hook never runs`, hookfile.Brief(member.Raw)))
+		case !text.IsOneOf(hookKeys, member.Key) && !hookfile.IsComment(member.Key):
 			found = one(ignoredKey(member, "in a hook"))
 		}
 		for _, finding := range found {
@@ -243,11 +244,6 @@ func (r *reader) hookFindings(event, matcher string, hook jsonedit.Node) (findin
 
 func one(f verdict.Finding) []verdict.Finding { return []verdict.Finding{f} }
 
-// isComment reports whether a key is evidently meant for people.
-func isComment(key string) bool {
-	return key == "" || strings.ContainsAny(key[:1], "_/$#") || text.IsOneOf("comment description id name note", key)
-}
-
 func ignoredKey(member jsonedit.Node, where string) verdict.Finding {
 	advice := ""
 	switch lower := strings.ToLower(member.Key); {
@@ -257,10 +253,10 @@ func ignoredKey(member jsonedit.Node, where string) verdict.Finding {
 		advice = `; move it out, beside "hooks"`
 	case text.IsOneOf(hookKeys, member.Key):
 		advice = "; move it into the hook"
-	case spelling(hookKeys+" matcher", member.Key) != "":
-		advice = fmt.Sprintf("; write %q", spelling(hookKeys+" matcher", member.Key))
+	case hookfile.Spelling(hookKeys+" matcher", member.Key) != "":
+		advice = fmt.Sprintf("; write %q", hookfile.Spelling(hookKeys+" matcher", member.Key))
 	}
-	return verdict.LevelWarning.Because("ignored-key", "Claude Code ignores %q %s%s", brief(member.Key), where, advice)
+	return verdict.LevelWarning.Because("ignored-key", "Claude Code ignores %q %s%s", hookfile.Brief(member.Key), where, advice)
 }
 
 func seconds(n float64) time.Duration {

@@ -6,68 +6,29 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"interlock/model/text"
 	"interlock/model/verdict"
+	"interlock/sources/internal/hookfile"
 	"interlock/sources/internal/jsonedit"
 )
-
-// jsonType is the type of a value, as a message names it.
-type jsonType string
-
-const (
-	aString  jsonType = "a string"
-	aNumber  jsonType = "a number"
-	aBoolean jsonType = "true or false"
-	aList    jsonType = "a list"
-	anObject jsonType = "an object"
-	null     jsonType = "null"
-)
-
-func typeOf(n jsonedit.Node) jsonType {
-	switch {
-	case n.IsObject():
-		return anObject
-	case n.IsArray():
-		return aList
-	case n.IsBool():
-		return aBoolean
-	case n.Type == gjson.String:
-		return aString
-	case n.Type == gjson.Number:
-		return aNumber
-	}
-	return null
-}
-
-// spelling is the word in the list that differs from word only in case, or "".
-func spelling(list, word string) string {
-	for known := range strings.FieldsSeq(list) {
-		if strings.EqualFold(known, word) {
-			return known
-		}
-	}
-	return ""
-}
 
 // strictKeys are the settings for which a value of another type makes the agent
 // ignore the file. It forgives that in many others, so only these are judged.
 var strictKeys = []struct {
 	keys  string
-	types []jsonType
+	types []hookfile.Type
 }{
 	{"$schema agent apiKeyHelper awsAuthRefresh awsCredentialExport language model otelHeadersHelper outputStyle plansDirectory " +
-		"permissions.defaultMode", []jsonType{aString}},
-	{"cleanupPeriodDays", []jsonType{aNumber}},
+		"permissions.defaultMode", []hookfile.Type{hookfile.AString}},
+	{"cleanupPeriodDays", []hookfile.Type{hookfile.ANumber}},
 	{"alwaysThinkingEnabled autoMemoryEnabled disableAllHooks fastMode includeCoAuthoredBy includeGitInstructions prefersReducedMotion " +
-		"respectGitignore sandbox.enabled showThinkingSummaries spinnerTipsEnabled verbose", []jsonType{aBoolean}},
-	{"allowManagedHooksOnly enableAllProjectMcpServers skipDangerousModePermissionPrompt", []jsonType{aBoolean, null}},
+		"respectGitignore sandbox.enabled showThinkingSummaries spinnerTipsEnabled verbose", []hookfile.Type{hookfile.ABoolean}},
+	{"allowManagedHooksOnly enableAllProjectMcpServers skipDangerousModePermissionPrompt", []hookfile.Type{hookfile.ABoolean, hookfile.Null}},
 	{"allowedHttpHookUrls availableModels claudeMdExcludes companyAnnouncements permissions.additionalDirectories permissions.allow " +
-		"permissions.ask permissions.deny", []jsonType{aList}},
-	{"disabledMcpjsonServers enabledMcpjsonServers", []jsonType{aList, aString}},
-	{"enabledPlugins env fileSuggestion permissions sandbox statusLine worktree", []jsonType{anObject}},
-	{"attribution", []jsonType{anObject, aBoolean}},
+		"permissions.ask permissions.deny", []hookfile.Type{hookfile.AList}},
+	{"disabledMcpjsonServers enabledMcpjsonServers", []hookfile.Type{hookfile.AList, hookfile.AString}},
+	{"enabledPlugins env fileSuggestion permissions sandbox statusLine worktree", []hookfile.Type{hookfile.AnObject}},
+	{"attribution", []hookfile.Type{hookfile.AnObject, hookfile.ABoolean}},
 }
 
 const permissionModes = "default acceptEdits plan auto dontAsk bypassPermissions manual"
@@ -84,10 +45,10 @@ func (r *reader) checkKeys(object jsonedit.Node, prefix string) {
 			if !text.IsOneOf(strict.keys, key) {
 				continue
 			}
-			if slices.Contains(strict.types, typeOf(member)) {
+			if slices.Contains(strict.types, hookfile.TypeOf(member)) {
 				r.checkValue(key, member)
 			} else {
-				r.reject(r.line(member), wrongType(member, strict.types[0]))
+				r.reject(r.line(member), hookfile.WrongType(member, strict.types[0]))
 			}
 		}
 	}
@@ -107,38 +68,18 @@ func (r *reader) checkValue(key string, value jsonedit.Node) {
 		}
 	case "enabledPlugins":
 		for _, plugin := range value.Items() {
-			if typeOf(plugin) == aString {
-				r.reject(r.line(plugin), wrongType(plugin, aBoolean))
+			if hookfile.TypeOf(plugin) == hookfile.AString {
+				r.reject(r.line(plugin), hookfile.WrongType(plugin, hookfile.ABoolean))
 			}
 		}
 	case "permissions.defaultMode":
-		switch known := spelling(permissionModes, value.Str); known {
+		switch known := hookfile.Spelling(permissionModes, value.Str); known {
 		case "":
 			r.Doubts = append(r.Doubts, r.at(value, verdict.LevelWarning.Because("unknown-value",
-				"interlock does not know the mode %s; if Claude Code does not either, it ignores this whole file", brief(value.Raw))))
+				"interlock does not know the mode %s; if Claude Code does not either, it ignores this whole file", hookfile.Brief(value.Raw))))
 		case value.Str:
 		default:
 			r.reject(r.line(value), fmt.Sprintf(`there is no mode %q; write "defaultMode": %q`, value.Str, known))
 		}
 	}
 }
-
-// wrongType says what a member must be, and writes its value that way if it can. It
-// quotes no other value, since settings hold secrets.
-func wrongType(member jsonedit.Node, want jsonType) string {
-	var mended string
-	switch inner := gjson.Parse(member.Str); {
-	case typeOf(member) == aString && want == aList:
-		mended = "[" + member.Raw + "]"
-	case want == aBoolean && inner.IsBool() && inner.Raw == member.Str, want == aNumber && inner.Type == gjson.Number && inner.Raw == member.Str:
-		mended = member.Str
-	}
-	message := fmt.Sprintf("%q must be %s, not %s", member.Key, want, strings.Replace(string(typeOf(member)), string(aBoolean), member.Raw, 1))
-	if mended != "" {
-		message += fmt.Sprintf("; write %q: %s", member.Key, brief(mended))
-	}
-	return message
-}
-
-// brief bounds text from the file for use in a message.
-func brief(s string) string { return text.Cut(s, 120) }

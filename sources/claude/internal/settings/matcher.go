@@ -2,7 +2,6 @@ package settings
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
@@ -12,12 +11,8 @@ import (
 	"interlock/model/text"
 
 	"interlock/model/verdict"
+	"interlock/sources/internal/hookfile"
 )
-
-// nameCharacters are all that the name of a tool, or of anything else that is matched, can hold.
-const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-
-func isName(s string) bool { return s != "" && strings.Trim(s, nameCharacters) == "" }
 
 // choiceFault is what is wrong with one of a matcher's choices. The zero value is nothing.
 type choiceFault struct {
@@ -34,13 +29,13 @@ func checkMatcher(event, matcher string) []verdict.Finding {
 	case matcher == "" || matcher == "*" || matcher == ".*":
 		return nil
 	case verdict.IgnoresMatcher(event):
-		return one(verdict.LevelWarning.Because("ignored-key", "%s ignores its matcher, so the hook runs every time; leave the matcher out", event))
+		return one(hookfile.IgnoredMatcher(event))
 	case subjects == "":
 		return nil
 	}
 	choices, isList := verdict.NewMatcher(event, matcher).Names()
 	if !isList {
-		choices = splitChoices(matcher)
+		choices = hookfile.SplitChoices(matcher)
 	}
 	level, why, mended, canMend := verdict.LevelDead, "", make([]string, len(choices)), true
 	for i, choice := range choices {
@@ -54,7 +49,7 @@ func checkMatcher(event, matcher string) []verdict.Finding {
 		why, mended[i] = cmp.Or(why, fault.why), cmp.Or(fault.mended, choice)
 		canMend = canMend && (fault.level == "" || fault.mended != "")
 	}
-	if err := invalidPattern(matcher); !isList && err != "" {
+	if err := hookfile.InvalidPattern(matcher); !isList && err != "" {
 		level, why = verdict.LevelDead, cmp.Or(why, "it is no valid regular expression: "+err)
 	}
 	if len(choices) == 0 {
@@ -64,20 +59,17 @@ func checkMatcher(event, matcher string) []verdict.Finding {
 		return nil
 	}
 	if correction := strings.Join(slices.Compact(mended), "|"); canMend && correction != matcher {
-		why += fmt.Sprintf(`; write "matcher": %q`, brief(correction))
+		why += fmt.Sprintf(`; write "matcher": %q`, hookfile.Brief(correction))
 		if _, _, isRule := cutRule(matcher); isRule && len(choices) == 1 {
-			why += fmt.Sprintf(`, and in the hook "if": %q`, brief(matcher))
+			why += fmt.Sprintf(`, and in the hook "if": %q`, hookfile.Brief(matcher))
 		}
 	}
-	if level == verdict.LevelDead {
-		return one(level.Because("matcher", "its matcher %q never matches: %s", brief(matcher), why))
-	}
-	return one(level.Because("matcher", "its matcher %q may miss what it is meant for: %s", brief(matcher), why))
+	return one(hookfile.MatcherFinding(level, matcher, why))
 }
 
 // nameFault judges a name that must equal the subject.
 func nameFault(subjects, name string) choiceFault {
-	known, words := spelling(subjects, name), strings.Fields(name)
+	known, words := hookfile.Spelling(subjects, name), strings.Fields(name)
 	switch server, isMCP := strings.CutPrefix(name, "mcp__"); {
 	case known == name:
 		return choiceFault{}
@@ -94,66 +86,14 @@ func nameFault(subjects, name string) choiceFault {
 	case isMCP:
 		return choiceFault{}
 	}
-	return choiceFault{level: verdict.LevelWarning, why: fmt.Sprintf("interlock knows no tool %q%s", brief(name), suggest(knownTools, name))}
+	return choiceFault{level: verdict.LevelWarning, why: fmt.Sprintf("interlock knows no tool %q%s", hookfile.Brief(name), hookfile.Suggest(knownTools, name))}
 }
 
 func inWords(list string) string { return strings.ReplaceAll(list, " ", ", ") }
 
-// splitChoices cuts a pattern at each | that is in no bracket.
-func splitChoices(pattern string) (choices []string) {
-	depth, start, inClass := 0, 0, false
-	for i := 0; i < len(pattern); i++ {
-		switch c := pattern[i]; {
-		case c == '\\':
-			i++
-		case c == '[' || c == ']':
-			inClass = c == '['
-		case inClass:
-		case c == '(':
-			depth++
-		case c == ')':
-			depth--
-		case c == '|' && depth == 0:
-			choices, start = append(choices, pattern[start:i]), i+1
-		}
-	}
-	return append(choices, pattern[start:])
-}
-
-// isCommonSyntax reports whether JavaScript and Go read a pattern alike.
-func isCommonSyntax(pattern string) bool {
-	for i := 0; i+1 < len(pattern); i++ {
-		if pattern[i] == '\\' {
-			i++
-			if isName(pattern[i:i+1]) && !strings.Contains("bBdDsSwW_-", pattern[i:i+1]) {
-				return false
-			}
-		}
-	}
-	return !strings.Contains(strings.ReplaceAll(pattern, "(?:", ""), "(?") &&
-		!slices.ContainsFunc([]string{"[]", "[^]", "[:"}, func(s string) bool { return strings.Contains(pattern, s) })
-}
-
-// invalidPattern says why JavaScript surely rejects a pattern, or gives "".
-func invalidPattern(pattern string) string {
-	if strings.HasPrefix(pattern, "(?i)") {
-		return "JavaScript has no (?i)"
-	}
-	_, err := syntax.Parse(pattern, syntax.Perl)
-	fault, failed := errors.AsType[*syntax.Error](err)
-	sure := []syntax.ErrorCode{
-		syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingBracket,
-		syntax.ErrMissingRepeatArgument, syntax.ErrInvalidRepeatOp, syntax.ErrTrailingBackslash,
-	}
-	if !failed || !isCommonSyntax(pattern) || !slices.Contains(sure, fault.Code) {
-		return ""
-	}
-	return string(fault.Code)
-}
-
 // patternFault judges a regular expression, which may match any part of the subject.
 func patternFault(subjects, pattern string) choiceFault {
-	if !isCommonSyntax(pattern) {
+	if !hookfile.IsCommonSyntax(pattern) {
 		return choiceFault{}
 	}
 	matching := func(pattern string) string {
@@ -174,24 +114,24 @@ func patternFault(subjects, pattern string) choiceFault {
 	case isRule && text.IsOneOf(knownTools, tool) && subjects == knownTools && !mayEndAName(content):
 		return choiceFault{verdict.LevelDead, "a matcher sees only the tool's name, and takes no permission rule", tool}
 	case err != nil:
-		return choiceFault{} // invalidPattern judges that.
-	case !canMatchAName(tree) && matching(trimmed) != "":
+		return choiceFault{} // hookfile.InvalidPattern judges that.
+	case !hookfile.CanMatchAName(tree) && matching(trimmed) != "":
 		return choiceFault{verdict.LevelDead, "in a pattern, a space counts", trimmed}
-	case !canMatchAName(tree):
-		return choiceFault{verdict.LevelDead, "it is tried on a name alone, and no name can fit it", spelling(subjects, firstName(pattern))}
+	case !hookfile.CanMatchAName(tree):
+		return choiceFault{verdict.LevelDead, "it is tried on a name alone, and no name can fit it", hookfile.Spelling(subjects, firstName(pattern))}
 	case subjects == knownTools && strings.Contains(pattern, "_"):
 		return choiceFault{} // It is for an MCP server's tools.
-	case strings.HasPrefix(pattern, "^") && strings.HasSuffix(pattern, "$") && spelling(subjects, pattern[1:len(pattern)-1]) != "":
-		return choiceFault{verdict.LevelDead, "case counts", "^" + spelling(subjects, pattern[1:len(pattern)-1]) + "$"}
+	case strings.HasPrefix(pattern, "^") && strings.HasSuffix(pattern, "$") && hookfile.Spelling(subjects, pattern[1:len(pattern)-1]) != "":
+		return choiceFault{verdict.LevelDead, "case counts", "^" + hookfile.Spelling(subjects, pattern[1:len(pattern)-1]) + "$"}
 	case subjects != knownTools:
 		return choiceFault{level: verdict.LevelWarning, why: "this event is matched against " + inWords(subjects)}
 	}
-	return choiceFault{level: verdict.LevelWarning, why: fmt.Sprintf("%q fits no tool that interlock knows", brief(pattern))}
+	return choiceFault{level: verdict.LevelWarning, why: fmt.Sprintf("%q fits no tool that interlock knows", hookfile.Brief(pattern))}
 }
 
 // firstName is the first word of a text that is the name of a tool, or "".
 func firstName(s string) string {
-	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return !strings.ContainsRune(nameCharacters, r) }) {
+	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return !strings.ContainsRune(hookfile.NameCharacters, r) }) {
 		if text.IsOneOf(knownTools, word) {
 			return word
 		}
@@ -202,47 +142,26 @@ func firstName(s string) string {
 // mayEndAName reports whether the inside of a group could be the end of a newer
 // tool's name, as in Task(Pause|Resume).
 func mayEndAName(content string) bool {
-	return isName(strings.ReplaceAll(content, "|", "")) && content[0] >= 'A' && content[0] <= 'Z'
-}
-
-// canMatchAName reports whether the expression needs no character that a name cannot hold.
-func canMatchAName(re *syntax.Regexp) bool {
-	switch re.Op {
-	case syntax.OpLiteral:
-		return isName(string(re.Rune))
-	case syntax.OpCharClass:
-		for bounds := range slices.Chunk(re.Rune, 2) {
-			if strings.ContainsFunc(nameCharacters, func(r rune) bool { return r >= bounds[0] && r <= bounds[1] }) {
-				return true
-			}
-		}
-		return false
-	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
-		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !canMatchAName(sub) })
-	case syntax.OpAlternate:
-		return slices.ContainsFunc(re.Sub, canMatchAName)
-	default:
-		return true
-	}
+	return hookfile.IsName(strings.ReplaceAll(content, "|", "")) && content[0] >= 'A' && content[0] <= 'Z'
 }
 
 // cutRule reads a permission rule with content, such as Bash(git *).
 func cutRule(rule string) (tool, content string, isRule bool) {
 	tool, rest, opens := strings.Cut(rule, "(")
 	content, closes := strings.CutSuffix(rest, ")")
-	return tool, content, opens && closes && isName(tool)
+	return tool, content, opens && closes && hookfile.IsName(tool)
 }
 
 // checkCondition judges a hook's "if", which is one permission rule.
 func checkCondition(event, matcher, rule string) []verdict.Finding {
 	dead := func(format string, args ...any) []verdict.Finding {
-		return one(verdict.LevelDead.Because("condition", `its "if" %q is never true: %s`, brief(rule), fmt.Sprintf(format, args...)))
+		return one(verdict.LevelDead.Because("condition", `its "if" %q is never true: %s`, hookfile.Brief(rule), fmt.Sprintf(format, args...)))
 	}
 	tool, content, isRule := cutRule(rule)
 	if !isRule {
 		tool = rule
 	}
-	known := spelling(knownTools, tool)
+	known := hookfile.Spelling(knownTools, tool)
 	switch {
 	case rule == "":
 		return nil
@@ -252,18 +171,18 @@ func checkCondition(event, matcher, rule string) []verdict.Finding {
 		return dead("it takes one rule only; declare the hook once for each")
 	case strings.HasPrefix(rule, "mcp__"):
 		return nil
-	case !isName(tool) && strings.TrimSpace(rule) != rule:
-		return dead(`the spaces around it count; write "if": %q`, brief(strings.TrimSpace(rule)))
-	case !isName(tool) && text.IsOneOf(knownTools, matcher) && firstName(rule) == "" && rule != "*":
-		return dead(`it must name a tool; write "if": %q`, brief(matcher+"("+rule+")"))
-	case !isName(tool):
+	case !hookfile.IsName(tool) && strings.TrimSpace(rule) != rule:
+		return dead(`the spaces around it count; write "if": %q`, hookfile.Brief(strings.TrimSpace(rule)))
+	case !hookfile.IsName(tool) && text.IsOneOf(knownTools, matcher) && firstName(rule) == "" && rule != "*":
+		return dead(`it must name a tool; write "if": %q`, hookfile.Brief(matcher+"("+rule+")"))
+	case !hookfile.IsName(tool):
 		return dead(`it must be a permission rule, such as "Bash(git *)"`)
 	case known == "":
-		return one(verdict.LevelWarning.Because("condition", `its "if" may never be true: interlock knows no tool %q%s`, brief(tool), suggest(knownTools, tool)))
+		return one(verdict.LevelWarning.Because("condition", `its "if" may never be true: interlock knows no tool %q%s`, hookfile.Brief(tool), hookfile.Suggest(knownTools, tool)))
 	case known != tool:
-		return dead(`case counts; write "if": %q`, brief(known+rule[len(tool):]))
-	case verdict.NewMatcher(event, matcher).Excludes(currentName(tool)) && isCommonSyntax(matcher):
-		return dead("the matcher %q leaves out %s", brief(matcher), tool)
+		return dead(`case counts; write "if": %q`, hookfile.Brief(known+rule[len(tool):]))
+	case verdict.NewMatcher(event, matcher).Excludes(currentName(tool)) && hookfile.IsCommonSyntax(matcher):
+		return dead("the matcher %q leaves out %s", hookfile.Brief(matcher), tool)
 	}
 	return nil
 }

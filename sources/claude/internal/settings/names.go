@@ -6,6 +6,7 @@ import (
 	"interlock/model/text"
 
 	"interlock/model/verdict"
+	"interlock/sources/internal/hookfile"
 )
 
 // These lists are of names with spaces between them. Most releases add events and
@@ -43,30 +44,11 @@ func subjectsOf(event string) string {
 
 func unknownEvent(name string) verdict.Finding {
 	letters := strings.NewReplacer("_", "", "-", "", " ", "").Replace(name)
-	if known := spelling(knownEvents, letters); known != "" {
+	if known := hookfile.Spelling(knownEvents, letters); known != "" {
 		return verdict.LevelDead.Because("event-name", "there is no event %q; write %q", name, known)
 	}
 	if name == "" || name[0] < 'A' || name[0] > 'Z' || letters != name {
-		return verdict.LevelDead.Because("event-name", "there is no event %q%s", brief(name), suggest(knownEvents, letters))
+		return verdict.LevelDead.Because("event-name", "there is no event %q%s", hookfile.Brief(name), hookfile.Suggest(knownEvents, letters))
 	}
-	return verdict.LevelWarning.Because("unknown-event", "interlock does not know the event %q, so it may never fire%s", brief(name), suggest(knownEvents, name))
-}
-
-// suggest offers the first name in the list that begins like word, or the other way round.
-func suggest(list, word string) string {
-	const shortest = 3
-	best, bestLength := "", 0
-	for known := range strings.FieldsSeq(list) {
-		length := 0
-		for length < min(len(known), len(word)) && strings.EqualFold(known[length:length+1], word[length:length+1]) {
-			length++
-		}
-		if length > bestLength && length >= max(min(len(known), len(word))-2, shortest) {
-			best, bestLength = known, length
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return `; did you mean "` + best + `"?`
+	return verdict.LevelWarning.Because("unknown-event", "interlock does not know the event %q, so it may never fire%s", hookfile.Brief(name), hookfile.Suggest(knownEvents, name))
 }

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +15,7 @@ import (
 	"github.com/tidwall/pretty"
 
 	"interlock/model/verdict"
-	"interlock/sources/internal/file"
+	"interlock/sources/internal/hookfile"
 	"interlock/sources/internal/jsonedit"
 )
 
@@ -53,24 +52,6 @@ type Content struct {
 type Rejected struct{ verdict.Finding }
 
 func (r Rejected) Error() string { return fmt.Sprintf("%s, line %d: %s", r.File, r.Line, r.Message) }
-
-// ReadFile reads a JSON file of the agent's. One that is not there is empty.
-func ReadFile(path string) (content []byte, modified time.Time, err error) {
-	content, info, err := file.Read(path)
-	if file.Missing(err) {
-		if _, linkErr := os.Lstat(path); linkErr != nil {
-			return nil, modified, nil
-		}
-		err = errors.New("it is a link to a file that does not exist")
-	}
-	if err == nil && bytes.IndexByte(content[:min(len(content), 4)], 0) >= 0 {
-		err = errors.New("it is saved as UTF-16, and must be UTF-8")
-	}
-	if err != nil {
-		return nil, modified, fmt.Errorf("%s cannot be read: %w", path, err)
-	}
-	return content, info.ModTime().Truncate(time.Millisecond), nil
-}
 
 // reader is the work on one file.
 type reader struct {
@@ -132,16 +113,8 @@ func (r *reader) reject(line int, why string) {
 // its hooks can still be named. It is empty if more is wrong than that.
 func (r *reader) rejectSyntax(content []byte) []byte {
 	err, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(content, &json.RawMessage{}))
-	offset := max(min(int(err.Offset), len(content))-1, 0)
-	before := bytes.TrimRight(content[:offset], " \t\r\n")
-	switch {
-	case content[offset] == '/' || content[offset] == '#':
-		r.reject(r.lineAt(offset), "JSON allows no comment; remove it")
-	case bytes.HasSuffix(before, []byte(",")) && (content[offset] == '}' || content[offset] == ']'):
-		r.reject(r.lineAt(len(before)-1), "JSON allows no comma after the last item; remove it")
-	default:
-		r.reject(r.lineAt(offset), "it is not valid JSON: "+err.Error())
-	}
+	offset, why := hookfile.DescribeSyntax(content, err)
+	r.reject(r.lineAt(offset), why)
 	if mended := pretty.Spec(content); json.Valid(mended) {
 		return mended
 	}

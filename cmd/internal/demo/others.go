@@ -1,0 +1,61 @@
+package demo
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+
+	"interlock/cmd/internal/standin"
+	"interlock/model/consent"
+	"interlock/model/guard"
+)
+
+// startCodex puts a thread of Codex on the stage, which macOS could not show.
+func (s *stage) startCodex(name, project string) {
+	if runtime.GOOS != "linux" {
+		return
+	}
+	var err error
+	s.codex, err = standin.StartCodex(s.home, name, filepath.Join(s.home, "src", project))
+	s.check(err)
+	s.codexTurn(true)
+}
+
+// codexTurn begins or ends a turn that runs without approvals.
+func (s *stage) codexTurn(begins bool) {
+	s.calls++
+	switch {
+	case s.codex == nil:
+	case begins:
+		s.check(s.codex.Record(
+			fmt.Sprintf(`"type": "event_msg", "payload": {"type": "task_started", "turn_id": "%d", "turn_attribution": {"turn_trigger": "user"}}`, s.calls),
+			`"type": "turn_context", "payload": {"approval_policy": "never", "permission_profile": {"type": "disabled"}, "model": "gpt-6.1"}`))
+	default:
+		s.check(s.codex.Record(`"type": "event_msg", "payload": {"type": "task_complete"}`))
+	}
+}
+
+// startGemini puts a session of Gemini CLI on the stage, with what the guard's first run leaves.
+func (s *stage) startGemini(project string) {
+	dir := filepath.Join(s.home, "src", project)
+	session, err := standin.StartGemini(s.home, dir)
+	s.check(err)
+	if err != nil {
+		return
+	}
+	s.gemini = session
+	entry, place := &consent.Registration{PID: session.PID}, s.script.Place
+	s.check(place.Tie(place.Agent("gemini"), entry, guard.Call{Conversation: session.ID, Transcript: session.Transcript, Dir: dir}, true))
+	s.check(place.GuardMemory().Update(place.OwnerOf(entry), func(*guard.Memory) {}))
+	s.geminiTurn(false)
+}
+
+func (s *stage) geminiTurn(begins bool) {
+	switch {
+	case s.gemini == nil:
+	case begins:
+		s.check(s.gemini.Record(`"type": "user", "content": [{"text": "go on"}]`))
+	default:
+		s.check(s.gemini.Record(`"type": "gemini", "content": "done", "model": "gemini-2.5-pro"`))
+	}
+}

@@ -1,0 +1,117 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/guard"
+)
+
+// haltFile is the place of a halt, or of a record of frozen commands.
+type haltFile struct {
+	// owner is whoever has that place just now. Of a thread only the id is set.
+	owner guard.Owner
+	// lives is set unless its session is proven to have ended.
+	lives bool
+}
+
+func (f haltFile) label() string {
+	if f.owner.Thread != "" {
+		return "thread " + f.owner.Thread
+	}
+	return "pid " + strconv.Itoa(f.owner.PID)
+}
+
+// haltFiles lists the places here that hold something.
+func (r *reader) haltFiles(found discovery) (files []haltFile, err error) {
+	pids, err := r.haltedPIDs()
+	for _, pid := range pids {
+		p := r.process(pid)
+		owner := guard.Owner{Process: guard.ProcessOf(p), BootID: r.w.BootID, PIDDomain: r.w.PIDDomain}
+		files = append(files, haltFile{owner, p.Life != consent.LifeGone && p.Life != consent.LifeZombie})
+	}
+	threads, threadsErr := r.haltedThreads()
+	for _, id := range threads {
+		owner := guard.Owner{Thread: id}
+		files = append(files, haltFile{owner, r.threadMayLive(owner, found)})
+	}
+	return files, errors.Join(err, threadsErr)
+}
+
+// threadMayLive also goes by what the halt has recorded, since the thread may belong
+// to a profile that this process does not look in.
+func (r *reader) threadMayLive(owner guard.Owner, found discovery) bool {
+	isListed := slices.ContainsFunc(found.sessions, func(s *session) bool { return s.isThread() && s.id == owner.Thread && s.decision.Lives })
+	if isListed || len(found.blindSpots()) > 0 {
+		return true
+	}
+	halt := r.readHalt(owner)
+	if halt == nil || halt.Fault != "" {
+		return false
+	}
+	return r.foreign(halt.Owner.PIDDomain) || (halt.Owner.Is(r.process(halt.Owner.PID)) && r.socket(halt.ThreadFile).Node != consent.NodeGone)
+}
+
+// leftFrozen reports the commands that are still frozen after their session has ended.
+func (r *reader) leftFrozen(found discovery) (problems []model.Problem) {
+	if r.w.Guard == nil {
+		return nil
+	}
+	files, _ := r.haltFiles(found)
+	for _, f := range files {
+		frozen := r.stillFrozen(f.owner)
+		isAnothers := f.owner.Thread == "" && frozen.Owner.Differs(f.owner)
+		if len(frozen.Processes) > 0 && (!f.lives || isAnothers) {
+			message := "an agent that has ended (" + f.label() + ") has left commands frozen"
+			problems = append(problems, model.LeftFrozen.New(cmp.Or(f.owner.Thread, strconv.Itoa(f.owner.PID)), message))
+		}
+	}
+	return problems
+}
+
+// reapHalts thaws and removes what the halts of ended sessions have left. With a
+// pid given, it looks only at that one.
+func (r *reader) reapHalts(found discovery, onlyPID int, dryRun bool, res *model.Result) {
+	if r.w.Guard == nil {
+		return
+	}
+	files, err := r.haltFiles(found)
+	if err != nil {
+		res.Warn("halts were not looked for: %v", err)
+	}
+	r.withHaltsLocked(len(files) > 0 && !dryRun, res, func() {
+		for _, f := range files {
+			halt := r.w.Guard.Halts.Read(f.owner)
+			if (onlyPID != 0 && f.owner.PID != onlyPID) || (f.lives && halt.Holds(f.owner)) {
+				continue
+			}
+			name := f.label()
+			if halt != nil && halt.Name != "" {
+				name = halt.Name
+			}
+			res.Add(r.reapHalt(f.owner, name, dryRun, res).On(f.label(), name))
+		}
+	})
+	if !dryRun && onlyPID == 0 {
+		r.w.Guard.Memory.Forget(r.w.PIDDomain, func(pid int) bool { return r.mayRun(pid, "") })
+	}
+}
+
+func (r *reader) reapHalt(owner guard.Owner, name string, dryRun bool, res *model.Result) model.Outcome {
+	const code = "ended-halt"
+	if dryRun {
+		return model.Unchanged.Because(code, "would remove the halt of %s, which has ended%s", name, andCount(", and thaw ", len(r.stillFrozen(owner).Processes)))
+	}
+	thawed, err := r.thaw(owner, nil, res)
+	if err == nil {
+		err = r.w.Guard.Halts.Remove(owner)
+	}
+	if err != nil {
+		return model.Failed.Because("write-failed", "the halt of %s was kept: %v", name, err)
+	}
+	return model.Done.Because(code, "removed the halt of %s, which has ended%s", name, andCount(", and thawed ", thawed))
+}

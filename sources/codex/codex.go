@@ -1,0 +1,204 @@
+// Package codex is all that interlock knows of Codex CLI: how its threads show in its
+// locks, transcripts and daemon, where it declares and trusts its hooks, and how it can
+// be pushed to and guarded. It writes nothing, and never opens Codex's credentials or
+// shell snapshots.
+package codex
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/core"
+	"interlock/model/evidence"
+	"interlock/sources/codex/internal/rollout"
+	"interlock/sources/internal/poll"
+	"interlock/sources/internal/tail"
+	"interlock/sources/procs"
+)
+
+// programs are the names of its process: from npm, and as it is released on its own.
+var programs = []string{"codex", "codex-x86_64-unknown", "codex-aarch64-unknown", "codex-x86_64-apple", "codex-aarch64-apple"}
+
+// Agent is Codex as one user has it. It is a core.Agent.
+type Agent struct {
+	home string
+	// ownProfiles are looked in whether or not Codex runs. The first is the one that a
+	// `codex` started from here would use.
+	ownProfiles []string
+	getenv      func(string) string
+
+	rollouts  *tail.Files[*rollout.Summary]
+	newcomers poll.Poller[threadAnswers]
+	statuses  poll.Poller[threadAnswers]
+	terminals poll.Poller[terminalAnswers]
+}
+
+// The core finds these abilities by type assertion, so the compiler must be told.
+var (
+	_ core.CallerFinder     = (*Agent)(nil)
+	_ core.CallerRecogniser = (*Agent)(nil)
+	_ core.Describer        = (*Agent)(nil)
+	_ core.Guardable        = (*Agent)(nil)
+	_ core.HookFinder       = (*Agent)(nil)
+	_ core.LateGuard        = (*Agent)(nil)
+	_ core.ProcessExplainer = (*Agent)(nil)
+	_ core.ProcessSeeker    = (*Agent)(nil)
+	_ core.ThreadHost       = (*Agent)(nil)
+)
+
+// New finds Codex's folders. It reads nothing yet.
+func New(home string, getenv func(string) string) *Agent {
+	a := &Agent{home: home, getenv: getenv, ownProfiles: []string{filepath.Join(home, ".codex")}, rollouts: rollout.NewFiles()}
+	if dir := getenv("CODEX_HOME"); dir != "" {
+		dir, _ = filepath.Abs(dir)
+		a.ownProfiles = slices.Compact(append([]string{dir}, a.ownProfiles...))
+	}
+	a.newcomers.Patience, a.newcomers.LongestPause = 30*time.Millisecond, 16*time.Second
+	a.statuses.Patience, a.statuses.LongestPause = 10*time.Millisecond, time.Second
+	a.terminals.LongestPause = 16 * time.Second
+	return a
+}
+
+// Name is the agent's name in the JSON.
+func (*Agent) Name() string { return "codex" }
+
+// Programs gives the names of its processes, and the folders in which each one makes a
+// folder of its own as it starts.
+func (a *Agent) Programs() (names, launchDirs []string) {
+	for _, profile := range a.ownProfiles {
+		launchDirs = append(launchDirs, launchDir(profile))
+	}
+	return programs, launchDirs
+}
+
+func launchDir(profile string) string { return filepath.Join(profile, "tmp", "arg0-linux") }
+
+// launch is how a process of Codex was started.
+type launch struct {
+	args []string
+	dir  string
+	// home is its HOME, and profile its folder of settings and state.
+	home, profile string
+	pane          string
+}
+
+func readLaunch(pid int) launch {
+	var system procs.System
+	variables, dirs := system.Variables(pid, "HOME", "CODEX_HOME", "TMUX_PANE"), system.WorkingDir(pid)
+	l := launch{args: system.Args(pid), dir: cmp.Or(dirs.Real, dirs.Entered), home: filepath.Clean(variables["HOME"]), pane: variables["TMUX_PANE"]}
+	l.profile = l.resolve(cmp.Or(variables["CODEX_HOME"], filepath.Join(l.home, ".codex")))
+	return l
+}
+
+func launchOf(scope *core.Scope, pid int) launch {
+	l, _ := evidence.Unwatched(scope.Cache, "/proc/"+strconv.Itoa(pid), func(string) (launch, error) { return readLaunch(pid), nil })
+	return l
+}
+
+func (l launch) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(l.dir, path)
+}
+
+func (l launch) has(words ...string) bool {
+	return slices.ContainsFunc(l.args, func(arg string) bool { return slices.Contains(words, arg) })
+}
+
+// follows reports whether a flag is given with that value.
+func (l launch) follows(flag, value string) bool {
+	return l.has(flag+"="+value) || strings.Contains(strings.Join(l.args, "\x00")+"\x00", "\x00"+flag+"\x00"+value+"\x00")
+}
+
+// option is the value that follows one of a flag's spellings, or "".
+func (l launch) option(flags ...string) string {
+	for i, arg := range l.args {
+		name, value, joined := strings.Cut(arg, "=")
+		switch {
+		case !slices.Contains(flags, name):
+		case joined:
+			return value
+		case i+1 < len(l.args):
+			return l.args[i+1]
+		}
+	}
+	return ""
+}
+
+// workingDir is the directory of a thread that the process runs for itself.
+func (l launch) workingDir() string { return l.resolve(cmp.Or(l.option("-C", "--cd"), l.dir)) }
+
+// listens reports whether other programs can connect to it, as they can to the daemon.
+func (l launch) listens() bool {
+	address := l.option("--listen")
+	return l.has("app-server") && (l.has("--managed-daemon") || (address != "" && address != "off" && !strings.HasPrefix(address, "stdio")))
+}
+
+// hasOneCaller reports whether it takes its prompts from the program that started it.
+func (l launch) hasOneCaller() bool {
+	return l.has("exec", "e", "review", "mcp-server", "app-server") && !l.listens()
+}
+
+// isEphemeral reports whether it runs a thread that has no lock and no transcript.
+func (l launch) isEphemeral() bool { return l.has("--ephemeral") && l.has("exec", "e", "review") }
+
+// processes are the running ones of Codex that have our home.
+func (a *Agent) processes(scope *core.Scope) (ours []consent.Process) {
+	for _, p := range scope.Processes() {
+		if p.HasName(programs) && launchOf(scope, p.PID).home == a.home && consent.JudgeProcess(scope.Process(p.PID), p.Start) == consent.Running {
+			ours = append(ours, p)
+		}
+	}
+	// A fork that is about to run another program has its parent's arguments and locks.
+	return slices.DeleteFunc(slices.Clone(ours), func(p consent.Process) bool {
+		return slices.ContainsFunc(ours, func(parent consent.Process) bool {
+			return parent.PID == p.Parent && slices.Equal(launchOf(scope, parent.PID).args, launchOf(scope, p.PID).args)
+		})
+	})
+}
+
+// profiles are the folders to look in: our own, and any other that a process names.
+func (a *Agent) profiles(scope *core.Scope) []string {
+	profiles := slices.Clone(a.ownProfiles)
+	for _, p := range a.processes(scope) {
+		if profile := launchOf(scope, p.PID).profile; !slices.Contains(profiles, profile) {
+			profiles = append(profiles, profile)
+		}
+	}
+	return profiles
+}
+
+// IsNoSession is true of each process whose threads, if it has any, are listed by their locks.
+func (a *Agent) IsNoSession(scope *core.Scope, p consent.Process) bool {
+	return p.HasName(programs) && slices.Contains(a.profiles(scope), launchOf(scope, p.PID).profile)
+}
+
+// CallerEntries gives nothing, since no thread has a messaging socket.
+func (*Agent) CallerEntries(*core.Scope, string, []int) []*consent.Registration { return nil }
+
+// CallingSession is the thread that a tool's environment names.
+func (a *Agent) CallingSession(scope *core.Scope) *consent.Registration {
+	id := cmp.Or(a.getenv("CODEX_SESSION_ID"), a.getenv("CODEX_THREAD_ID"))
+	if id == "" {
+		return nil
+	}
+	for _, entry := range a.Sessions(scope) {
+		if entry.SessionID == id {
+			return entry
+		}
+	}
+	return nil
+}
+
+// reportFormat makes the agent's one problem of something that it has written and that
+// we cannot understand.
+func (a *Agent) reportFormat(scope *core.Scope, err error) {
+	scope.Report(model.UnknownFormat, a.Name(), err)
+}

@@ -1,0 +1,283 @@
+// Package rollout reads Codex's transcripts. They are private conversations: it keeps
+// the state, the settings and the times of events, never what was said.
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"interlock/model/guard"
+	"interlock/model/text"
+	"interlock/model/verdict"
+	"interlock/sources/internal/file"
+	"interlock/sources/internal/tail"
+)
+
+const (
+	// shellTool is what transcripts call the tool that hooks know as Bash.
+	shellTool                    = "exec_command"
+	blockLead                    = "Command blocked by PreToolUse hook: "
+	keptCalls, keptInterruptions = 64, 8
+)
+
+// turnStart is the line with which each turn begins.
+var turnStart = tail.Anchor{Mark: `"task_started"`, Is: func(line []byte) bool {
+	return gjson.GetBytes(line, "type").Str == "event_msg" && gjson.GetBytes(line, "payload.type").Str == "task_started"
+}}
+
+// NewFiles follows no transcript yet.
+func NewFiles() *tail.Files[*Summary] {
+	return &tail.Files[*Summary]{New: func() *Summary { return &Summary{} }, Anchor: turnStart}
+}
+
+// Summary is what is kept of one transcript.
+type Summary struct {
+	// Session is the id of the session that the thread belongs to.
+	Session, Dir, Version string
+	// fault is the latest thing that could not be understood. The next turn ends it.
+	fault, headerFault string
+	hasHeader          bool
+	// isReviewer is set for the thread that /review starts, and review is the latest turn
+	// in which this thread was asked for one. Neither records an origin.
+	isReviewer bool
+	review     string
+
+	Turn Turn
+	// Busy is set while Turn runs, and Since is when it began or ended. Failed is set if
+	// it ended in an error.
+	Busy, Failed bool
+	Since        time.Time
+	// Calls are the tool calls of the turn that have no result yet.
+	Calls    []Call
+	Settings Settings
+
+	// LastPush is the latest that reached the model. UnknownAt is when a turn of unknown
+	// origin last did.
+	LastPush  guard.Push
+	UnknownAt time.Time
+
+	Ledger        verdict.Ledger
+	Interruptions []time.Time
+}
+
+// Turn is one turn of a thread.
+type Turn struct {
+	ID    string
+	Began time.Time
+	guard.TurnOrigin
+}
+
+// Call is a tool call.
+type Call struct {
+	ID, Tool string
+	At       time.Time
+}
+
+// Settings are a thread's, as last recorded.
+type Settings struct {
+	// Policy says when it asks for approval, Reviewer whom, and Sandbox what confines its tools.
+	Policy, Reviewer, Sandbox, Model string
+}
+
+// Clone gives a copy that later lines leave alone.
+func (s *Summary) Clone() *Summary {
+	c := *s
+	c.Calls, c.Ledger = slices.Clone(s.Calls), *s.Ledger.Clone()
+	return &c
+}
+
+// Fault says why the thread's state cannot be told from its transcript, or is "".
+func (s *Summary) Fault() string { return cmp.Or(s.headerFault, s.fault) }
+
+// Take reads one line.
+func (s *Summary) Take(line []byte) {
+	kind := gjson.GetBytes(line, "type").Str
+	if !s.hasHeader {
+		s.takeHeader(kind, line)
+		return
+	}
+	switch kind {
+	case "":
+		s.fault = "it has a line of no known shape"
+	case "turn_context":
+		s.takeSettings(gjson.GetBytes(line, "payload"))
+	case "event_msg":
+		s.takeEvent(gjson.GetBytes(line, "payload.type").Str, line)
+	case "response_item":
+		s.takeItem(gjson.GetBytes(line, "payload.type").Str, line)
+	}
+}
+
+func (s *Summary) takeHeader(kind string, line []byte) {
+	field := func(name string) string { return keep(gjson.GetBytes(line, "payload."+name).Str) }
+	s.hasHeader, s.Session, s.Version = true, field("session_id"), field("cli_version")
+	s.isReviewer = field("source.subagent") == "review"
+	if kind != "session_meta" || !filepath.IsAbs(field("cwd")) {
+		s.headerFault = "its first line does not describe the thread"
+		return
+	}
+	s.Dir = field("cwd")
+}
+
+// keep bounds a string, and lets go of the line that it was cut from.
+func keep(s string) string { return strings.Clone(s[:min(len(s), 4096)]) }
+
+func timeOf(line []byte) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, gjson.GetBytes(line, "timestamp").Str)
+	return at
+}
+
+func (s *Summary) takeSettings(settings gjson.Result) {
+	policy := settings.Get("approval_policy")
+	if policy.IsObject() { // Such a policy has one key, which names it.
+		policy = policy.Get("@keys.0")
+	}
+	s.Settings = Settings{
+		Policy: keep(policy.Str), Reviewer: keep(settings.Get("approvals_reviewer").Str),
+		Sandbox: keep(settings.Get("permission_profile.type").Str), Model: keep(settings.Get("model").Str),
+	}
+	if dir := settings.Get("cwd").Str; filepath.IsAbs(dir) {
+		s.Dir = keep(dir)
+	}
+}
+
+func (s *Summary) takeEvent(event string, line []byte) {
+	switch event {
+	case "task_started":
+		s.Turn, s.Busy, s.Failed, s.Since, s.Calls, s.fault = turnOf(line), true, false, timeOf(line), nil, ""
+		if s.Turn.Kind == guard.UnknownOrigin && (s.isReviewer || (s.review != "" && s.review == s.Turn.Root)) {
+			s.Turn.Kind = guard.OwnWork
+		}
+	case "task_complete":
+		payload := gjson.GetBytes(line, "payload")
+		began := s.Since
+		s.Busy, s.Failed, s.Since, s.Calls = false, payload.Get("error").IsObject(), timeOf(line), nil
+		if s.Turn.Prompts > 0 && s.Turn.Kind != guard.OwnWork && !s.Failed && payload.Get("last_agent_message").Type == gjson.String {
+			s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: verdict.Stop}, Began: began, At: s.Since, Over: true})
+		}
+	case "turn_aborted":
+		s.Busy, s.Failed, s.Since, s.Calls = false, false, timeOf(line), nil
+		s.Interruptions = append(slices.Clip(s.Interruptions[max(len(s.Interruptions)+1-keptInterruptions, 0):]), s.Since)
+	case "thread_settings_applied":
+		s.takeSettings(gjson.GetBytes(line, "payload.thread_settings"))
+	case "item_completed":
+		item := gjson.GetBytes(line, "payload.item.type").Str
+		if item == "EnteredReviewMode" {
+			s.review = keep(gjson.GetBytes(line, "payload.turn_id").Str)
+		}
+		s.takeInput(item, timeOf(line))
+	case "user_message": // Threads with the older kind of history have this instead.
+		s.takeInput("UserMessage", timeOf(line))
+	case "turn_diff":
+	default:
+		if event == "" || strings.HasPrefix(event, "task_") || strings.HasPrefix(event, "turn_") {
+			s.fault = fmt.Sprintf("it has the unknown event %q", text.Cut(event, 64))
+		}
+	}
+}
+
+func turnOf(line []byte) Turn {
+	payload := gjson.GetBytes(line, "payload")
+	id := keep(payload.Get("turn_id").Str)
+	turn := Turn{id, timeOf(line), guard.TurnOrigin{Kind: guard.UnknownOrigin, Root: cmp.Or(keep(payload.Get("root_turn_id").Str), id)}}
+	switch payload.Get("turn_attribution.turn_trigger").Str {
+	case "user", "exec":
+		turn.Kind = guard.Typed
+	case "goal":
+		turn.Kind = guard.OwnWork
+	case "queue":
+		turn.Kind, turn.Push = guard.Pushed, guard.Push{At: turn.Began, Route: guard.Queue}
+	}
+	return turn
+}
+
+// takeInput notes what has been addressed to the model. A message from another thread
+// is recorded as the output of a function.
+func (s *Summary) takeInput(item string, at time.Time) {
+	if item != "UserMessage" && item != "FunctionCallOutput" {
+		return
+	}
+	s.Turn.Prompts++
+	if item == "UserMessage" && s.Turn.Kind != guard.OwnWork {
+		s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: verdict.UserPromptSubmit}, Began: s.Since, At: at, Over: true})
+	}
+	switch {
+	case s.Turn.Prompts > 1:
+	case s.Turn.Kind == guard.Pushed:
+		s.LastPush = s.Turn.Push
+	case s.Turn.Kind == guard.UnknownOrigin:
+		s.UnknownAt = s.Since
+	}
+}
+
+func (s *Summary) takeItem(item string, line []byte) {
+	switch item {
+	case "function_call", "custom_tool_call", "local_shell_call":
+		call := Call{keep(gjson.GetBytes(line, "payload.call_id").Str), keep(gjson.GetBytes(line, "payload.name").Str), timeOf(line)}
+		if call.Tool == shellTool {
+			call.Tool = "Bash"
+		}
+		s.Calls = append(s.Calls[max(len(s.Calls)+1-keptCalls, 0):], call)
+		s.requireTurn()
+	case "function_call_output", "custom_tool_call_output":
+		id := gjson.GetBytes(line, "payload.call_id").Str
+		if at := slices.IndexFunc(s.Calls, func(call Call) bool { return call.ID == id }); at >= 0 {
+			s.takeResult(s.Calls[at], line)
+			s.Calls = slices.Delete(s.Calls, at, at+1)
+		}
+	case "message":
+		if gjson.GetBytes(line, "payload.role").Str == "assistant" {
+			s.requireTurn()
+		}
+	}
+}
+
+// requireTurn is called when the model speaks, which it does only within a turn.
+func (s *Summary) requireTurn() {
+	if s.Turn.ID == "" {
+		s.fault = "it does not record where its turns begin"
+	}
+}
+
+// takeResult notes that the hooks before a command have run, and whether one refused it.
+func (s *Summary) takeResult(call Call, line []byte) {
+	output := gjson.GetBytes(line, "payload.output").Str
+	reason, blocked := strings.CutPrefix(output, blockLead)
+	if call.Tool != "Bash" || (!blocked && !strings.HasPrefix(output, "Chunk ID:")) {
+		return
+	}
+	topic, at := verdict.Topic{Event: verdict.PreToolUse, Subject: call.Tool}, timeOf(line)
+	s.Ledger.Fire(verdict.Firing{Topic: topic, ID: call.ID, Began: call.At, At: call.At, Over: true})
+	if blocked && !strings.HasPrefix(reason, strings.TrimSuffix(guard.RefusalText, ".")) && !strings.HasPrefix(reason, "The guard of interlock") {
+		run := verdict.Refused(topic, at, reason)
+		run.Firing = call.ID
+		s.Ledger.Add("", run)
+	}
+}
+
+// LatestTurn reads a transcript from the start of its latest turn.
+func LatestTurn(path string) (Turn, error) {
+	f, info, err := file.Open(path)
+	if err != nil {
+		return Turn{}, err
+	}
+	defer f.Close()
+	var s Summary
+	_, err = tail.Lines(f, 0, info.Size(), func(header []byte) bool {
+		s.Take(header)
+		return false
+	})
+	if start, found := turnStart.Last(f, info.Size()); found && err == nil {
+		_, err = tail.Lines(f, start, info.Size(), func(line []byte) bool {
+			s.Take(line)
+			return true
+		})
+	}
+	return s.Turn, err
+}

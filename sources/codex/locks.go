@@ -1,0 +1,164 @@
+package codex
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/core"
+	"interlock/model/evidence"
+	"interlock/sources/internal/file"
+	"interlock/sources/procs"
+)
+
+const (
+	lockFolder, lockSuffix = "thread-writer-locks", ".lock"
+	// No event tells that a lock has been taken. So one that is not held is looked at
+	// again every lookAgain while it is young, or while a `codex` that may resume its
+	// thread is.
+	lookAgain              = 250 * time.Millisecond
+	youngLock, youngLaunch = 2 * time.Second, 15 * time.Second
+)
+
+// lock is the file that the process which runs a thread keeps locked.
+type lock struct {
+	id, path string
+	// made is in milliseconds since 1970.
+	made int64
+	// holder is the zero value unless the lock is held.
+	holder consent.Process
+}
+
+// loaded is the earliest time at which the holder can have taken up the thread.
+func (l lock) loaded() time.Time {
+	return time.UnixMilli(max(l.made, procs.StartTime(l.holder).UnixMilli()))
+}
+
+func lockPath(profile, id string) string { return filepath.Join(profile, lockFolder, id+lockSuffix) }
+
+// isThreadID keeps anything else out of the paths that are made from an id.
+func isThreadID(id string) bool { return len(id) == 36 && strings.Trim(id, "0123456789abcdef-") == "" }
+
+func readLock(profile, id string) (l lock, exists bool) {
+	info, err := os.Stat(lockPath(profile, id))
+	if err != nil || !isThreadID(id) {
+		return l, false
+	}
+	return lock{id: id, path: lockPath(profile, id), made: info.ModTime().UnixMilli()}, true
+}
+
+func listLocks(dir string) (locks []lock, err error) {
+	names, err := file.Names(dir)
+	slices.Sort(names)
+	for _, name := range names {
+		if l, exists := readLock(filepath.Dir(dir), strings.TrimSuffix(name, lockSuffix)); exists {
+			locks = append(locks, l)
+		}
+	}
+	return locks, err
+}
+
+// daemonOf is the profile's shared daemon, or the zero value if that does not run.
+func daemonOf(scope *core.Scope, profile string) consent.Process {
+	named, _ := evidence.File(scope.Cache, filepath.Join(profile, "app-server-daemon", "daemon.pid"), func(path string) (consent.Process, error) {
+		content, _, err := file.Read(path)
+		return consent.Process{PID: int(gjson.GetBytes(content, "pid").Int())}, err
+	})
+	if p := scope.Process(named.PID); p.Life == consent.LifeRunning && p.HasName(programs) && launchOf(scope, p.PID).listens() {
+		return p
+	}
+	return consent.Process{}
+}
+
+// heldLocks gives one lock for each live thread of a profile.
+func (a *Agent) heldLocks(scope *core.Scope, profile string) (held []lock) {
+	dir := filepath.Join(profile, lockFolder)
+	locks, err := evidence.Folder(scope.Cache, dir, listLocks)
+	scope.Report(model.SourceFailing, dir, err)
+	if len(locks) == 0 {
+		return nil
+	}
+	daemon := daemonOf(scope, profile)
+	candidates := append([]consent.Process{daemon}, a.processes(scope)...)
+	question := fmt.Sprint("the holders of the locks in ", dir, " ", model.Digest(fmt.Sprint(locks, daemon.PID)))
+	look := func(string) (map[string]consent.Process, error) { return findHolders(locks, candidates) }
+	holders, err := evidence.Unwatched(scope.Cache, question, look)
+	isHeld := func(l lock) bool {
+		holder, known := holders[l.id]
+		return known && consent.JudgeProcess(scope.Process(holder.PID), holder.Start) == consent.Running
+	}
+	if slices.ContainsFunc(locks, func(l lock) bool { return !isHeld(l) }) && scope.Cache.Wake() != nil {
+		holders, err = evidence.Unwatched(scope.Cache, question+" "+lookNumber(scope, profile, locks), look)
+	}
+	scope.Report(model.SourceFailing, dir, err)
+	for _, l := range locks {
+		if isHeld(l) {
+			l.holder = holders[l.id]
+			held = append(held, l)
+		}
+	}
+	return held
+}
+
+// lookNumber changes every lookAgain while a lock may be about to be taken.
+func lookNumber(scope *core.Scope, profile string, locks []lock) string {
+	launched, _ := evidence.Folder(scope.Cache, launchDir(profile), func(dir string) (time.Time, error) {
+		info, err := os.Stat(dir)
+		if err != nil {
+			return time.Time{}, err
+		}
+		return info.ModTime(), nil
+	})
+	until := launched.Add(youngLaunch)
+	for _, l := range locks {
+		if old := time.UnixMilli(l.made).Add(youngLock); old.After(until) {
+			until = old
+		}
+	}
+	if now := scope.Cache.Now(); now.Before(until) && until.Sub(now) <= youngLaunch {
+		until = now.Truncate(lookAgain)
+		scope.Cache.DueAt(until.Add(lookAgain))
+	}
+	return strconv.FormatInt(until.UnixMilli(), 10)
+}
+
+// findHolders looks at the candidates in turn. It asks the kernel's table of locks only
+// about those that none of them holds, since reading that takes several milliseconds.
+func findHolders(locks []lock, candidates []consent.Process) (map[string]consent.Process, error) {
+	var system procs.System
+	holders, unplaced := map[string]consent.Process{}, map[string]string{}
+	for _, l := range locks {
+		unplaced[l.id] = l.path
+	}
+	place := func(path string, holder consent.Process) {
+		if id := strings.TrimSuffix(filepath.Base(path), lockSuffix); unplaced[id] != "" {
+			holders[id] = holder
+			delete(unplaced, id)
+		}
+	}
+	for _, p := range candidates {
+		for _, path := range system.LockedFiles(p.PID, lockSuffix) {
+			place(path, p)
+		}
+		if len(unplaced) == 0 {
+			return holders, nil
+		}
+	}
+	pids, err := system.LockHolders(slices.Collect(maps.Values(unplaced)))
+	if err != nil {
+		return holders, fmt.Errorf("the threads of Codex are not listed, because who holds their locks cannot be told: %w", err)
+	}
+	for path, pid := range pids {
+		place(path, system.Process(pid))
+	}
+	return holders, nil
+}
