@@ -19,7 +19,8 @@ func TestTheDemoIsRealAndLeavesNothing(t *testing.T) {
 	mine := h.Agent("mine", "mine")
 	h.AutoArm("mine")
 	screen := h.As(mine).Console(160, 40, "--demo").
-		See("DEMO", "● OPEN +recording", "● armed", "● auto", "○ disarmed", "! stale", "! unreadable", `\? unknown`, "✗ MUTE", "active tokens", "2 ended")
+		See("DEMO", "● OPEN +recording", "● armed", "● auto", "○ disarmed", "! stale", "! unreadable", `\? unknown`, "✗ MUTE", "active tokens", "2 ended",
+			"api-91 .*claude", "migrate-db .*codex", "site .*gemini")
 	screen.SeeNo("mine").See("PAUSED, screen locked") // the play goes on
 	screen.Press("!!").See("LOCKDOWN", "0 armed")
 

@@ -82,3 +82,21 @@ func TestAHaltIsPendingUntilThereIsEvidenceOfRest(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentThatCannotAskRefusesInDoubtOnlyAfterANo(t *testing.T) {
+	for standing, want := range map[Standing][3]Decision{ // by Pusher, Untold and Person
+		{Consent: consent.Armed}:                        {Run, Run, Run},
+		{Consent: consent.Off}:                          {Refuse, Run, Run},
+		{Consent: consent.Undecided}:                    {Refuse, Run, Run},
+		{Consent: consent.Disarmed, AllowUnarmed: true}: {Refuse, Refuse, Run},
+		{Consent: consent.Unreadable}:                   {Refuse, Refuse, Run},
+		{Consent: consent.Armed, Lockdown: true}:        {Refuse, Refuse, Run},
+		{}:                                              {Refuse, Refuse, Run},
+	} {
+		for speaker, decision := range want {
+			if got := DecideUnasked(Speaker(speaker), standing); got != decision {
+				t.Errorf("%+v, speaker %d: got %d, want %d", standing, speaker, got, decision)
+			}
+		}
+	}
+}

@@ -1,0 +1,31 @@
+package chat
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"interlock/sources/gemini/internal/settings"
+)
+
+func FuzzTranscriptAndSettings(f *testing.F) {
+	f.Add(`{"sessionId": "a"}
+{"type": "user", "content": [{"text": "go"}]}
+{"type": "warning", "content": "Hook(s) [a, b] failed for event BeforeTool. More"}
+{"type": "gemini", "toolCalls": [{"name": "glob", "status": "error", "result": [{"functionResponse": {"response": {"error": "Tool execution blocked: no"}}}]}]}`)
+	f.Add(`{/* a */ "hooks": {"BeforeTool": [{"matcher": "a|(", "hooks": [{"type": "command", "command": "x", "timeout": -1e99}, 1]}], "Stop": 2}} // b`)
+	f.Fuzz(func(t *testing.T, content string) {
+		var s Summary
+		for line := range strings.Lines(content) {
+			s.Take([]byte(line))
+		}
+		if len(s.Failures) > keptFailures || (s.Busy && s.Failed) {
+			t.Errorf("got %+v", s)
+		}
+		for _, hook := range settings.Parse("settings.json", content, time.Time{}).Declared() {
+			if hook.Line < 1 || hook.Line > strings.Count(content, "\n")+1 {
+				t.Errorf("got %+v", hook)
+			}
+		}
+	})
+}
