@@ -50,13 +50,22 @@ type Session struct {
 	StatusSince time.Time `json:"status_since,omitzero"`
 	// APIError is set while it is idle because its last request failed.
 	APIError bool `json:"api_error,omitempty"`
-	// Tool is the one that it waits to run.
-	Tool string `json:"tool,omitempty"`
+	// Tool is the one that it waits to run. Command is what that tool was asked to do.
+	// It is part of the conversation, so only the console gets it.
+	Tool    string `json:"tool,omitempty"`
+	Command string `json:"-"`
 	// Mode is its permission mode as last recorded, in the agent's own word.
 	// SkipsApprovals is set if it runs tools without asking in that mode.
-	Mode           string `json:"mode,omitempty"`
-	SkipsApprovals bool   `json:"skips_approvals,omitempty"`
-	Model          string `json:"model,omitempty"`
+	// ModeAt is when the mode was recorded, for an agent that does not record each change.
+	Mode           string    `json:"mode,omitempty"`
+	SkipsApprovals bool      `json:"skips_approvals,omitempty"`
+	ModeAt         time.Time `json:"mode_at,omitzero"`
+	Model          string    `json:"model,omitempty"`
+	// Branch is the git branch of Cwd.
+	Branch string `json:"branch,omitempty"`
+	// LastActive is the minute in which it last did something. It has no seconds, so
+	// that a busy session does not make a new snapshot with every step.
+	LastActive time.Time `json:"last_active,omitzero"`
 	// TerminalPID is the process that shows it, where that is not PID. Detached is set
 	// when that process has gone, and the session runs on.
 	TerminalPID int  `json:"terminal_pid,omitempty"`
@@ -94,6 +103,9 @@ func (s *Session) Target() Target { return Target{Name: s.ID, Identity: s.Identi
 
 // Waiting reports whether the agent waits for the user.
 func (s *Session) Waiting() bool { return s.Lives && s.Status == "waiting" }
+
+// NeedsYou reports whether the agent will not go on until the user does something.
+func (s *Session) NeedsYou() bool { return s.Waiting() || (s.Lives && s.APIError) }
 
 // Ended reports whether all that is left is a harmless stale file.
 func (s *Session) Ended() bool { return s.Stale && !s.Lives && !s.PadArmed }

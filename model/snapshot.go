@@ -33,7 +33,8 @@ type Snapshot struct {
 	PadInUse bool `json:"pad_in_use"`
 	ReadOnly bool `json:"read_only,omitempty"`
 	Demo     bool `json:"demo,omitempty"`
-	// Bell and OnAttention are the settings for a new problem.
+	// Bell and OnAttention are how to alert the operator, and AlertOn is about what.
+	AlertOn     AlertOn  `json:"-"`
 	Bell        bool     `json:"-"`
 	OnAttention []string `json:"-"`
 	// Log is the end of the audit log, oldest first. Only the console gets it.

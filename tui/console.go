@@ -177,6 +177,8 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.PasteMsg:
 		if c.filtering {
 			c.setFilter(c.list().filter + msg.Content)
+		} else {
+			c.message = say(theme.Warn, "Pasted text was ignored. To search for it, press / first.")
 		}
 	case tea.WindowSizeMsg:
 		c.width, c.height = msg.Width, msg.Height

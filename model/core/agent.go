@@ -31,9 +31,10 @@ type Describer interface {
 type Activity struct {
 	// Status is "busy", "idle" or "waiting", or empty if that is unknown.
 	Status, WaitingFor string
-	Since              time.Time
+	Since, LastActive  time.Time
 	APIError           bool
-	Tool               string
+	Tool, Command      string
+	ModeAt             time.Time
 	Mode, Model        string
 	SkipsApprovals     bool
 	Version, Tmux      string

@@ -40,6 +40,8 @@ type message struct {
 	Snapshot *model.Snapshot `json:"snapshot,omitempty"`
 	// HookDetails complete the Snapshot, whose own JSON leaves them out.
 	HookDetails []hookDetails `json:"hook_details,omitempty"`
+	// Commands do so too, for the sessions that wait for an approval.
+	Commands []pendingCommand `json:"commands,omitempty"`
 	// ID pairs an Action with its Result.
 	ID     int           `json:"id,omitempty"`
 	Action *model.Action `json:"action,omitempty"`
@@ -52,14 +54,26 @@ type hookDetails struct {
 	model.HookDetails
 }
 
-// forConsole is a snapshot with the details of the hooks that have something to tell.
-// Their number is bounded, so that they never make a message too large.
+// pendingCommand belongs to the session at that index of the Snapshot.
+type pendingCommand struct {
+	Index   int    `json:"index"`
+	Command string `json:"command"`
+}
+
+// forConsole is a snapshot with the details of the hooks that have something to tell,
+// and the commands that wait for approval. Their number is bounded, so that they never
+// make a message too large.
 func forConsole(s model.Snapshot) message {
 	const most = 100
 	m := message{Snapshot: &s}
 	for i := range s.Hooks {
 		if h := &s.Hooks[i]; h.Verdict.Severity() > verdict.Unsure && len(m.HookDetails) < most {
 			m.HookDetails = append(m.HookDetails, hookDetails{i, h.Details})
+		}
+	}
+	for i := range s.Sessions {
+		if command := s.Sessions[i].Command; command != "" && len(m.Commands) < most {
+			m.Commands = append(m.Commands, pendingCommand{i, command})
 		}
 	}
 	return m
@@ -146,6 +160,11 @@ func (r reader) answer() (message, error) {
 		for _, details := range m.HookDetails {
 			if details.Index >= 0 && details.Index < len(m.Snapshot.Hooks) {
 				m.Snapshot.Hooks[details.Index].Details = details.HookDetails
+			}
+		}
+		for _, pending := range m.Commands {
+			if pending.Index >= 0 && pending.Index < len(m.Snapshot.Sessions) {
+				m.Snapshot.Sessions[pending.Index].Command = pending.Command
 			}
 		}
 	}
