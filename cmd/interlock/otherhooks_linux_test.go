@@ -126,7 +126,8 @@ func TestCodexHooksGoByItsOwnRules(t *testing.T) {
 	g.wantResults(map[string]string{"w-hangs": "CANNOT-JUDGE cancelled"})
 
 	g.Write(".codex/hooks.json", strings.Replace(hooks, `"timeout": 3`, `"timeout": 4`, 1))
-	g.wantResults(map[string]string{"w-slow": "DEAD edited or moved", "w-helper": "HEALTHY "})
+	g.wantResults(map[string]string{"w-slow": "DEAD edited or moved"})
+	wantText(t, g.Exits(1, "hook", "check", "src/web"), "1 dead")
 }
 
 // codexLists asks the real Codex which hooks it has in each folder.
