@@ -81,7 +81,14 @@ const (
 
 // Pushes says in a sentence whether a live session can be pushed to, and gives
 // the step that would end that, or would end what the sentence names last.
-func (s *Session) Pushes() (sentence string, remedy Remedy) {
+func (s *Session) Pushes() (sentence string, remedy Remedy) { return s.describePushes(byRouteName) }
+
+// PushesInPlainWords is Pushes for a reader who does not know the routes by name.
+func (s *Session) PushesInPlainWords() (sentence string, remedy Remedy) {
+	return s.describePushes(byReason)
+}
+
+func (s *Session) describePushes(describeRoutes func(guard.RouteState, guard.Routes) string) (sentence string, remedy Remedy) {
 	worst, routes := s.Routes().Worst()
 	if worst == guard.Closed {
 		return "It refuses pushes.", NoRemedy
@@ -115,11 +122,20 @@ func (s *Session) Pushes() (sentence string, remedy Remedy) {
 	return sentence, NoRemedy
 }
 
-func describeRoutes(state guard.RouteState, routes guard.Routes) string {
-	lead := map[guard.RouteState]string{
-		guard.Open: "Open to pushes", guard.Unknown: "May be open to pushes", guard.Asks: "It asks you about pushes",
-	}[state]
-	return fmt.Sprintf("%s by %s: %s.", lead, routes.Names(), routes[0].Reason)
+var routeStateWords = map[guard.RouteState]string{
+	guard.Open: "Open to pushes", guard.Unknown: "May be open to pushes", guard.Asks: "It asks you about pushes",
+}
+
+func byRouteName(state guard.RouteState, routes guard.Routes) string {
+	return fmt.Sprintf("%s by %s: %s.", routeStateWords[state], routes.Names(), routes[0].Reason)
+}
+
+func byReason(state guard.RouteState, routes guard.Routes) string {
+	var reasons []string
+	for _, r := range routes {
+		reasons = append(reasons, r.Reason)
+	}
+	return fmt.Sprintf("%s: %s.", routeStateWords[state], strings.Join(slices.Compact(reasons), "; "))
 }
 
 // OpenRoutes names the routes that are not closed, with the command that closes

@@ -61,7 +61,17 @@ type Theme struct {
 	Glyphs
 	colours          bool
 	bar              bool // a selected row gets a background, rather than reverse video
-	normal, selected [tones]lipgloss.Style
+	normal, selected [tones]codes
+}
+
+// codes are the escape codes around text of one style. They are worked out once, because
+// a frame has a thousand pieces of text, and a style is slow to render each.
+type codes struct{ before, after string }
+
+func codesOf(style lipgloss.Style) codes {
+	const sample = "x"
+	before, after, _ := strings.Cut(style.Render(sample), sample)
+	return codes{before, after}
 }
 
 // New picks the look from the environment. rich says that the terminal shows
@@ -81,13 +91,13 @@ func (t Theme) Against(bg Background) Theme {
 	p.tones[Tab] = p.tones[Accent]
 	for tone := range tones {
 		style := lipgloss.NewStyle().Bold(tone == Strong || tone == Tab || tone == Bad).Reverse(tone == Tab)
-		t.selected[tone] = style.Reverse(true)
+		t.selected[tone] = codesOf(style.Reverse(true))
 		if c := p.tones[tone]; c != nil && t.colours {
 			style = style.Foreground(c)
 		}
-		t.normal[tone] = style
+		t.normal[tone] = codesOf(style)
 		if p.selection != nil && t.bar {
-			t.selected[tone] = style.Background(p.selection)
+			t.selected[tone] = codesOf(style.Background(p.selection))
 		}
 	}
 	return t
@@ -95,13 +105,14 @@ func (t Theme) Against(bg Background) Theme {
 
 // Paint styles text, which must be one line.
 func (t *Theme) Paint(text string, tone Tone, selected bool) string {
-	switch {
-	case selected:
-		return t.selected[tone].Render(text)
-	case tone == Plain || text == "":
-		return text
+	if text == "" {
+		return ""
 	}
-	return t.normal[tone].Render(text)
+	c := t.normal[tone]
+	if selected {
+		c = t.selected[tone]
+	}
+	return c.before + text + c.after
 }
 
 // guessBackground reads the "foreground;background" that some terminals export.

@@ -1,75 +1,69 @@
 package tui
 
 import (
-	"slices"
-
-	tea "charm.land/bubbletea/v2"
-
 	"interlock/model"
 	"interlock/model/gate"
 )
 
 const mayRecord = "An attached recorder starts again unless something else blocks it."
 
-func captureKeys() []binding {
+// captureKeys work in every view, and so do those of the lockdown.
+func captureKeys(s scene, shown view) []binding {
+	c := captureOf(s, shown)
+	on := func(verb model.Verb, options model.CaptureOptions) send {
+		return send{model.Action{Verb: verb, Capture: options}, c.host}
+	}
+	there, privacy := s.onHost(c.host), model.CaptureOptions{Privacy: true}
+	paused := c.g.Blocked(gate.Manual) || c.g.Blocked(gate.IdlePause) || c.g.LockCause == gate.CauseLockerFailed
 	return []binding{
 		{
-			Binding: keys("p", "pause capture, or resume it (asks first)", "p"), acts: true, hint: "pause",
-			rename: func(c *console) string { return unless(!c.paused(), "resume") },
-			run: func(c *console) tea.Cmd {
-				if !c.paused() {
-					return c.send(model.Action{Verb: model.Pause})
+			Binding: keys("U", "end the lockdown (asks first)", "U"), acts: true, hint: "end lockdown",
+			disabled: unless(s.anyLockdown(), "There is no lockdown."),
+			press: func() intent {
+				return ask{
+					send: send{action: model.Action{Verb: model.ReleaseLockdown}}, title: "End the lockdown" + s.onEveryHost() + "?",
+					effect: "Sessions go on unless you have halted them yourself. Disarmed ones stay disarmed, " +
+						"but a project that is set to arm new sessions does so again. " + mayRecord,
 				}
-				c.ask(model.Action{Verb: model.Resume}, "Resume capture"+c.there()+"?", mayRecord)
-				return nil
 			},
 		},
 		{
-			Binding: keys("P", "set a privacy hold, or end it (asks first)", "P"), acts: true,
-			run: func(c *console) tea.Cmd {
-				privacy := model.CaptureOptions{Privacy: true}
-				if !c.gate().Blocked(gate.Privacy) {
-					return c.send(model.Action{Verb: model.Pause, Capture: privacy})
+			Binding: keys("L", "say that the screen is unlocked, when no unlock was seen (asks first)", "L"), acts: true, hint: "not locked",
+			disabled: unless(c.g.Latched, "Capture is not waiting for an unlock."),
+			press: func() intent {
+				return ask{
+					send: on(model.Resume, model.CaptureOptions{AckLock: true}), title: "Take the screen" + there + " to be unlocked?",
+					effect: "Do this only if you know that it is not locked. " + mayRecord,
 				}
-				c.ask(model.Action{Verb: model.Resume, Capture: privacy}, "End the privacy hold"+c.there()+"?", mayRecord)
-				return nil
 			},
 		},
 		{
-			Binding: keys("L", "release a stuck lock latch (asks first)", "L"), acts: true, hint: "unlatch",
-			why: func(c *console) string { return unless(c.gate().Latched, "No lock latch is stuck.") },
-			run: do(func(c *console) {
-				c.ask(model.Action{Verb: model.Resume, Capture: model.CaptureOptions{AckLock: true}},
-					"Release the lock latch"+c.there()+"?", "Do this only if you know that the screen is not locked. "+mayRecord)
-			}),
-		},
-		{
-			Binding: keys("!", "lockdown, when pressed twice: disarm and halt all, hold capture, clear tokens", "!"), acts: true,
-			run: do(func(c *console) {
-				c.ask(model.Action{Verb: model.Lockdown}, "Lock down"+c.everywhere()+"? Press ! again.",
-					"This disarms every session, halts those that have the guard, holds capture and clears active tokens, until you release it.")
-				c.question.yes = "!"
-			}),
-		},
-		{
-			Binding: keys("U", "release the lockdown (asks first)", "U"), acts: true, hint: "release",
-			why: func(c *console) string {
-				return unless(slices.ContainsFunc(c.hosts, func(h *host) bool { return h.snap.Capture.Blocked(gate.Lockdown) }), "There is no lockdown.")
+			Binding: keys("p", "pause capture, or resume it (asks first)", "p"), acts: true,
+			hint: map[bool]string{false: "pause capture", true: "resume capture"}[paused],
+			press: func() intent {
+				if !paused {
+					return on(model.Pause, model.CaptureOptions{})
+				}
+				return ask{send: on(model.Resume, model.CaptureOptions{}), title: "Resume capture" + there + "?", effect: mayRecord}
 			},
-			run: do(func(c *console) {
-				c.ask(model.Action{Verb: model.ReleaseLockdown}, "Release the lockdown"+c.everywhere()+"?",
-					"Sessions go on unless halted by name. Disarmed ones stay disarmed, but auto_arm arms new ones again. "+mayRecord)
-			}),
+		},
+		{
+			Binding: keys("P", "set a privacy hold, a pause that p does not end; or end it (asks first)", "P"), acts: true,
+			press: func() intent {
+				if !c.g.Blocked(gate.Privacy) {
+					return on(model.Pause, privacy)
+				}
+				return ask{send: on(model.Resume, privacy), title: "End the privacy hold" + there + "?", effect: mayRecord}
+			},
+		},
+		{
+			Binding: keys("!", "lockdown, when pressed twice: disarm and halt all, pause capture, clear tokens", "!"), acts: true,
+			press: func() intent {
+				return ask{
+					send: send{action: model.Action{Verb: model.Lockdown}}, title: "Lock down" + s.onEveryHost() + "? Press ! again.", yes: "!",
+					effect: "This disarms every session, halts those that have the guard, pauses capture and clears active tokens, until you end it.",
+				}
+			},
 		},
 	}
-}
-
-// there names the gate's host, if there is more than one.
-func (c *console) there() string { return unless(len(c.hosts) == 1, " on "+c.gateHost().label()) }
-
-// gate is the one that the capture keys act on.
-func (c *console) gate() *model.Capture { return &c.gateHost().snap.Capture }
-
-func (c *console) paused() bool {
-	return c.gate().Blocked(gate.Manual) || c.gate().Blocked(gate.IdlePause) || c.gate().LockCause == gate.CauseLockerFailed
 }

@@ -1,212 +1,157 @@
-// Package tui is the console. It draws a Snapshot and sends Actions, and
-// touches no file, bus or process.
 package tui
 
 import (
-	"context"
-	"errors"
-	"io"
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/colorprofile"
 
 	"interlock/model"
-	"interlock/model/crash"
-	"interlock/model/text"
 	"interlock/theme"
 )
 
-// Backend is a stream of snapshots and a sink for actions.
-type Backend interface {
-	// Watch calls emit now and after each change, until ctx ends.
-	Watch(ctx context.Context, emit func(model.Snapshot))
-	Do(model.Action) model.Result
-}
-
-// Terminal is where the console runs.
-type Terminal struct {
-	In      io.Reader
-	Out     io.Writer
-	Environ []string
-	// Jump, if set, shows a session's tmux pane, and says what it did.
-	Jump func(model.Session) (string, error)
-	// Edit, if set, prepares the operator's editor for a file, at a line unless that is 0.
-	Edit func(file string, line int) Editor
-}
-
-// Editor is a program that has the terminal while it runs.
-type Editor = tea.ExecCommand
-
-func (t Terminal) getenv(name string) string {
-	for _, pair := range slices.Backward(t.Environ) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// Run shows the console until the operator quits or ctx ends. It restores the
-// terminal, and finishes the actions already asked for, before it returns.
-func Run(ctx context.Context, backend Backend, term Terminal) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	// From the environment alone: detection would run tmux before the first frame.
-	profile := colorprofile.Env(term.Environ)
-	if term.getenv("NO_COLOR") != "" {
-		profile = min(profile, colorprofile.ASCII)
-	}
-	c := newConsole(backend, theme.New(term.getenv, profile >= colorprofile.ANSI256))
-	c.jump, c.edit = term.Jump, term.Edit
-	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
-		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
-	// As a command, so that a panic in it restores the terminal too.
-	var watching sync.Mutex
-	c.start = func() tea.Msg {
-		watching.Lock()
-		defer watching.Unlock()
-		send, stop := sendLatest(program)
-		defer stop()
-		backend.Watch(ctx, send)
-		return tea.Quit()
-	}
-	var crashing atomic.Bool
-	defer crash.OnPanic(func() {
-		crashing.Store(true)
-		program.Kill()
-	})()
-	_, err := program.Run()
-	if crashing.Load() {
-		select {} // The panic is about to end the program, and to say why.
-	}
-	c.queue.wait()
-	ended := ctx.Err() != nil
-	cancel()
-	watching.Lock() // the backend may have a role to give up
-	defer watching.Unlock()
-	if ended && !errors.Is(err, tea.ErrProgramPanic) {
-		return nil // after a hang-up there is no terminal left to fail on
-	}
-	return err
-}
-
-// sendLatest passes snapshots on without ever holding up their source. While an editor
-// has the terminal the program takes none, and yet alerts must go on.
-func sendLatest(program *tea.Program) (send func(model.Snapshot), stop func()) {
-	latest := make(chan model.Snapshot, 1)
-	crash.Go(func() {
-		for s := range latest {
-			program.Send(s)
-		}
-	})
-	send = func(s model.Snapshot) {
-		select {
-		case <-latest:
-		default:
-		}
-		latest <- s
-	}
-	return send, func() { close(latest) }
-}
-
-// console is the state of the screen.
+// console is the frame around the views. It keeps the scene, hands each key to whatever
+// has the focus, and carries out what comes back.
 type console struct {
-	backend  Backend
-	start    tea.Cmd
-	queue    queue
-	jump     func(model.Session) (string, error)
-	edit     func(file string, line int) Editor
-	theme    theme.Theme
-	bindings []binding
+	watch   tea.Cmd
+	actions actions
+	painter painter
+	scene   scene
+	size    size
 
-	// host is the one in view: this machine, except within on.
-	*host
-	hosts  []*host
-	loaded bool
+	views  []view
+	active int
+	// problems covers the active view while it is set.
+	problems *problemsView
 
-	width, height int
-	page          int // rows that a page key moves by
-	lists         []*list
-	active        int
-
-	pressed   string
-	message   line
-	question  *question
-	filtering bool
-	// pager, if set, gives the text that covers the table: details or help.
-	pager   func(*console) []line
-	offset  int
-	helping bool
+	filter   filter
+	pager    pager
+	question *ask
+	message  message
+	// wakeAt is when the next age on the screen changes.
+	wakeAt time.Time
+	// drawn is the screen as of the latest Update.
+	drawn string
 }
 
-func newConsole(backend Backend, t theme.Theme) *console {
-	c := &console{backend: backend, theme: t, bindings: bindings()}
-	c.takeHosts(model.Snapshot{})
-	for _, v := range views() {
-		c.lists = append(c.lists, &list{view: v, columns: v.columns, marks: map[string]bool{}})
+type size struct{ width, height int }
+
+func newConsole(backend Backend, term Terminal, t theme.Theme) *console {
+	return &console{
+		actions: actions{backend: backend}, painter: painter{&t}, views: newViews(), filter: newFilter(), pager: newPager(),
+		scene: scene{glyphs: &t.Glyphs, terminal: term}.withSnapshot(model.Snapshot{}),
 	}
-	return c
 }
 
-func (c *console) list() *list { return c.lists[c.active] }
+// view is the one on screen.
+func (c *console) view() view {
+	if c.problems != nil {
+		return c.problems
+	}
+	return c.views[c.active]
+}
 
 // Init starts the stream of snapshots.
-func (c *console) Init() tea.Cmd { return tea.Batch(c.start, tea.RequestBackgroundColor) }
+func (c *console) Init() tea.Cmd { return tea.Batch(c.watch, tea.RequestBackgroundColor) }
 
-// Update takes one event.
+// View shows what Update has drawn.
+func (c *console) View() tea.View {
+	v := tea.NewView(c.drawn)
+	v.AltScreen = true
+	return v
+}
+
+// minutePassed says that an age on the screen has changed.
+type minutePassed struct{ at time.Time }
+
+// Update takes one event, and draws the screen as it is after that.
 func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	var cmd tea.Cmd
-	switch msg := msg.(type) {
-	case model.Snapshot:
-		cmd = c.take(msg)
-	case answered:
-		c.hear(msg)
-	case jumped:
-		c.message = say(theme.Plain, msg.words)
-		if msg.err != nil {
-			c.message = say(theme.Warn, msg.err.Error())
-		}
-	case editorFailed:
-		c.message = say(theme.Warn, "The editor failed: "+text.Clean(msg.Error())+". Check $EDITOR.")
-	case tea.KeyPressMsg:
-		cmd = c.press(msg)
-	case tea.PasteMsg:
-		if c.filtering {
-			c.setFilter(c.list().filter + msg.Content)
-		} else {
-			c.message = say(theme.Warn, "Pasted text was ignored. To search for it, press / first.")
-		}
-	case tea.WindowSizeMsg:
-		c.width, c.height = msg.Width, msg.Height
-	case tea.BackgroundColorMsg:
-		background := theme.Light
-		if msg.IsDark() {
-			background = theme.Dark
-		}
-		c.theme = c.theme.Against(background)
+	c.scene.now = time.Now()
+	cmd := c.handle(msg)
+	if v := c.view(); !v.table().current && c.scene.loaded {
+		rebuild(v, c.scene)
 	}
-	if l := c.list(); !l.current && c.loaded {
-		c.rebuild(l)
-	}
+	bindings := c.bindings()
+	c.message = c.message.checked(c.scene, bindings)
+	c.drawn = c.draw(bindings)
 	return c, cmd
 }
 
-// take shows a snapshot, and rings the bell if it has a new problem.
-func (c *console) take(s model.Snapshot) tea.Cmd {
-	known, opening := c.standing(), !c.loaded
-	c.takeHosts(s)
-	c.loaded = true
-	for _, l := range c.lists {
-		l.current = false
-	}
-	for p := range c.standing() {
-		if s.Bell && !opening && !known[p] {
-			return tea.Raw("\a")
+func (c *console) handle(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case model.Snapshot:
+		return c.takeSnapshot(msg)
+	case tea.KeyPressMsg:
+		return c.press(msg)
+	case tea.PasteMsg:
+		c.paste(msg)
+	case answer:
+		c.message = c.actions.hear(msg, c.scene)
+		return c.message.awaitSnapshot()
+	case message:
+		c.message = msg
+	case snapshotDue:
+		c.message = c.message.settled(msg, c.scene)
+	case minutePassed:
+		if msg.at.Equal(c.wakeAt) {
+			c.wakeAt = time.Time{}
+			c.outdate()
+			return c.wakeForAges()
 		}
+	case tea.WindowSizeMsg:
+		c.size = size{msg.Width, msg.Height}
+		c.scene.wide = msg.Width >= wideFrom
+		c.outdate()
+	case tea.BackgroundColorMsg:
+		c.painter = c.painter.against(msg)
 	}
 	return nil
+}
+
+// takeSnapshot shows a snapshot, and rings the bell if it has something new to alert on.
+func (c *console) takeSnapshot(s model.Snapshot) tea.Cmd {
+	before := c.scene
+	c.scene = before.withSnapshot(s)
+	c.scene.loaded = true
+	c.outdate()
+	if s.Bell && before.loaded && hasNewAlert(s.AlertOn, before, c.scene) {
+		return tea.Batch(c.wakeForAges(), tea.Raw("\a"))
+	}
+	return c.wakeForAges()
+}
+
+// outdate has each view make its rows again when it is next shown.
+func (c *console) outdate() {
+	for _, v := range c.views {
+		v.table().current = false
+	}
+	c.view().table().current = false
+}
+
+// wakeForAges sets a timer only while some session shows an age, so that a console
+// with nobody waiting does nothing at all.
+func (c *console) wakeForAges() tea.Cmd {
+	at := nextChangeOfAge(c.scene)
+	if at.IsZero() || (!c.wakeAt.IsZero() && !at.Before(c.wakeAt)) {
+		return nil
+	}
+	c.wakeAt = at
+	// The wait is bounded, because a clock may be set back, or a host's may run ahead.
+	return tea.Tick(min(at.Sub(c.scene.now), time.Minute), func(time.Time) tea.Msg { return minutePassed{at} })
+}
+
+func hasNewAlert(on model.AlertOn, before, after scene) bool {
+	known := map[model.Target]bool{}
+	for _, h := range before.hosts {
+		for _, p := range on.Alerts(&h.snap) {
+			known[h.problemTarget(&p)] = true
+		}
+	}
+	for _, h := range after.hosts {
+		for _, p := range on.Alerts(&h.snap) {
+			if !known[h.problemTarget(&p)] {
+				return true
+			}
+		}
+	}
+	return false
 }

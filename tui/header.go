@@ -10,52 +10,76 @@ import (
 	"interlock/theme"
 )
 
-func (c *console) header() line {
-	left := line{{" interlock", theme.Strong}}
-	if c.narrow() {
-		left = line{{" " + c.list().title, theme.Strong}}
-	}
-	if c.snap.Demo {
-		left = append(left, span{"  DEMO", theme.Warn})
-	}
-	if c.snap.ReadOnly {
-		left = append(left, span{"  READ-ONLY", theme.Warn})
-	}
-	if !c.loaded {
-		return left
-	}
-	counts, sep := c.counts(), muted(" "+c.theme.Dot+" ")
-	for len(counts) > 1 && left.width()+join(counts, sep).width()+3 > c.width {
-		counts = counts[:len(counts)-1]
-	}
-	right := append(join(counts, sep), blank(1))
-	if !c.narrow() && !c.snap.Demo {
-		left = append(left, muted("  "+c.snap.Host+unless(len(c.hosts) == 1, fmt.Sprint(" +", len(c.hosts)-1))))
-	}
-	return c.spread(left, right, c.width)
+// header is what stands above every view: the totals, the tabs and the state of capture.
+type header struct {
+	painter
+	scene  scene
+	size   size
+	tabs   []view
+	active int
+	// shown is the view on screen, which may cover the active tab.
+	shown view
 }
 
-// counts are the header's totals, the most pressing first.
-func (c *console) counts() (counts []line) {
+func (h header) lines(filtering bool) []line {
+	lines := []line{h.title()}
+	if h.size.narrow() {
+		return lines
+	}
+	lines = append(lines, h.spread(h.tabLine(), h.tableNotes(filtering), h.size.width))
+	var word span
+	if capture := captureOf(h.scene, h.shown); capture.unused() {
+		word = muted(capture.word())
+	} else if h.scene.loaded {
+		lines = append(lines, capture.statusLine(h.painter, h.size.width))
+	}
+	if h.size.height >= shortBelow {
+		lines = append(lines, h.rule(word, h.size.width))
+	}
+	return lines
+}
+
+func (h header) title() line {
+	snap := &h.scene.local().snap
+	left := line{{" interlock", theme.Strong}}
+	if h.size.narrow() {
+		left = line{{" " + h.shown.table().title, theme.Strong}}
+	}
+	if snap.Demo {
+		left = append(left, span{"  DEMO", theme.Warn})
+	}
+	if snap.ReadOnly {
+		left = append(left, span{"  READ-ONLY", theme.Warn})
+	}
+	if !h.scene.loaded {
+		return left
+	}
+	counts, sep := h.counts(), muted(" "+h.Dot+" ")
+	for len(counts) > 1 && left.width()+join(counts, sep).width()+3 > h.size.width {
+		counts = counts[:len(counts)-1]
+	}
+	if others := len(h.scene.hosts) - 1; !h.size.narrow() && !snap.Demo {
+		left = append(left, muted("  "+snap.Host+unless(others == 0, fmt.Sprint(" +", others))))
+	}
+	return h.spread(left, append(join(counts, sep), blank(1)), h.size.width)
+}
+
+// counts are the totals of all hosts, the most pressing first.
+func (h header) counts() (counts []line) {
 	add := func(n int, tone theme.Tone, label string) {
 		if n > 0 {
 			counts = append(counts, say(tone, label))
 		}
 	}
-	var t model.Totals
-	var problems, acked, tokens int
-	for _, h := range c.hosts {
-		t.Live, t.Armed, t.Waiting, t.Stale = t.Live+h.totals.Live, t.Armed+h.totals.Armed, t.Waiting+h.totals.Waiting, t.Stale+h.totals.Stale
-		now := h.totals
-		if h.old() { // Nothing shows that its sessions are still halted, or still refuse pushes.
-			now = model.Snapshot{Hosts: []model.Host{h.link}}.Merged().Totals()
-		}
-		t.Exposed, t.Halted, t.Halting = t.Exposed+now.Exposed, t.Halted+now.Halted, t.Halting+now.Halting
-		problems, acked, tokens = problems+len(h.snap.Problems), acked+len(h.snap.Acked), tokens+h.snap.ActiveTokens()
+	t := sumTotals(h.scene)
+	if h.size.narrow() { // There is no other place to say what the keys will act on.
+		marked := len(h.shown.table().marked())
+		add(marked, theme.Accent, fmt.Sprint(marked, " marked"))
 	}
-	add(problems, theme.Bad, c.theme.Alert+" "+text.Count(problems, "problem"))
-	if g := c.gate(); c.narrow() && !calm(g) { // there is no capture line
-		cell := c.gateCell(g)
+	add(t.needYou, theme.Warn, fmt.Sprintf("%s %d need%s you", h.Waiting, t.needYou, unless(t.needYou > 1, "s")))
+	add(t.problems, theme.Bad, h.Alert+" "+text.Count(t.problems, "problem"))
+	if capture := captureOf(h.scene, h.shown); h.size.narrow() && !capture.unused() { // There is no capture line.
+		cell := capture.gateCell()
 		cell.text, _, _ = strings.Cut(cell.text, ",")
 		add(1, cell.tone, cell.text)
 	}
@@ -65,38 +89,78 @@ func (c *console) counts() (counts []line) {
 		add(1, theme.Muted, "0 armed")
 	}
 	add(t.Armed, theme.Live, fmt.Sprint(t.Armed, " armed"))
-	add(t.Waiting, theme.Warn, fmt.Sprint(t.Waiting, " waiting"))
+	add(t.risky, theme.Bad, fmt.Sprint(t.risky, " risky"))
 	add(t.Exposed, theme.Warn, fmt.Sprint(t.Exposed, " open to pushes"))
-	add(tokens, theme.Live, text.Count(tokens, "active token"))
+	add(t.tokens, theme.Live, text.Count(t.tokens, "active token"))
 	add(t.Stale, theme.Muted, fmt.Sprint(t.Stale, " stale"))
-	add(acked, theme.Muted, fmt.Sprint(acked, " acked"))
+	add(t.silenced, theme.Muted, fmt.Sprint(t.silenced, " silenced"))
 	add(t.Live, theme.Muted, text.Count(t.Live, "session"))
 	return counts
 }
 
-func (c *console) tabs() line {
-	var tabs line
-	for i, l := range c.lists {
-		tone, alert := theme.Muted, blank(1)
-		inView := func(p model.Problem) bool { return p.Area == l.area }
-		if slices.ContainsFunc(c.hosts, func(h *host) bool { return slices.ContainsFunc(h.snap.Problems, inView) }) {
-			alert = span{c.theme.Alert, theme.Bad}
+type totals struct {
+	model.Totals
+	needYou, risky, problems, silenced, tokens int
+}
+
+func sumTotals(s scene) (t totals) {
+	for _, h := range s.hosts {
+		t.Live += h.totals.Live
+		t.Armed += h.totals.Armed
+		t.Stale += h.totals.Stale
+		known := h.totals
+		if h.old() { // Nothing shows that its sessions are still halted, or still refuse pushes.
+			known = model.Snapshot{Hosts: []model.Host{h.link}}.Merged().Totals()
 		}
-		if i == c.active {
+		t.Exposed += known.Exposed
+		t.Halted += known.Halted
+		t.Halting += known.Halting
+		t.problems += len(h.snap.Problems)
+		t.silenced += len(h.snap.Acked)
+		t.tokens += h.snap.ActiveTokens()
+		for i := range h.snap.Sessions {
+			if h.needsYou(&h.snap.Sessions[i]) {
+				t.needYou++
+			}
+			if risky(&h.snap.Sessions[i]) {
+				t.risky++
+			}
+		}
+	}
+	return t
+}
+
+func (h header) tabLine() (tabs line) {
+	for i, v := range h.tabs {
+		tone, alert := theme.Muted, blank(1)
+		inView := func(p model.Problem) bool { return p.Area == v.table().area }
+		if slices.ContainsFunc(h.scene.hosts, func(h *host) bool { return slices.ContainsFunc(h.snap.Problems, inView) }) {
+			alert = span{h.Alert, theme.Bad}
+		}
+		if i == h.active {
 			tone, alert.tone = theme.Tab, theme.Tab
 		}
-		tabs = append(tabs, span{fmt.Sprintf(" %d %s", i+1, l.title), tone}, alert, blank(1))
+		tabs = append(tabs, span{fmt.Sprintf(" %d %s", i+1, v.table().title), tone}, alert, blank(1))
 	}
+	return tabs
+}
+
+// tableNotes say how the operator has set up the table on screen.
+func (h header) tableNotes(filtering bool) line {
 	var notes []line
-	l := c.list()
-	if len(l.marks) > 0 {
-		notes = append(notes, say(theme.Accent, fmt.Sprint(len(l.marks), " marked")))
+	l := h.shown.table()
+	shown := len(l.marked())
+	if shown > 0 {
+		notes = append(notes, say(theme.Accent, fmt.Sprint(shown, " marked")))
 	}
-	if l.filter != "" && !c.filtering {
+	if hidden := len(l.marks) - shown; hidden > 0 {
+		notes = append(notes, say(theme.Muted, text.Count(hidden, "mark")+" left out"))
+	}
+	if l.filter != "" && !filtering {
 		notes = append(notes, say(theme.Accent, "/"+text.Cut(l.filter, 16)))
 	}
 	if l.order != 0 {
 		notes = append(notes, say(theme.Muted, "by "+l.orders[l.order]))
 	}
-	return c.spread(tabs, append(join(notes, blank(2)), blank(1)), c.width)
+	return append(join(notes, blank(2)), blank(1))
 }

@@ -4,42 +4,40 @@ import (
 	"fmt"
 	"slices"
 
-	"interlock/model"
 	"interlock/theme"
 )
 
-// hints is the footer: the keys that work just now, as many as fit.
-func (c *console) hints() line {
-	hint := func(key, word string) line { return line{{key, theme.Accent}, muted(" " + word)} }
-	var hints []line
-	switch {
-	case c.question != nil:
-		hints = []line{hint(c.question.yes, "confirm"), hint("n", "cancel")}
-	case c.filtering:
-		hints = []line{{{"/", theme.Accent}, plain(c.list().filter + "_")}, hint("enter", "keep"), hint("esc", "clear")}
-	case c.pager != nil:
-		hints = []line{hint("j/k", "scroll"), hint("esc", "back"), hint("q", "quit")}
-	default:
-		for i := range c.bindings {
-			if b := &c.bindings[i]; b.hint != "" && b.applies(c) && b.disabled(c) == "" {
-				hints = append(hints, hint(b.Help().Key, b.word(c)))
-			}
+const aboutArming = "A push is an instruction that reaches an agent from another session or a script, and not from your keyboard. " +
+	"To arm a session is to accept pushes. The guard (press I) is a hook that refuses them in every other session, and lets you halt one."
+
+func hint(key, word string) line { return line{{key, theme.Accent}, muted(" " + word)} }
+
+// hintsOf names the keys that work, and that are worth a place in the footer.
+func hintsOf(bindings []binding) (hints []line) {
+	for i := range bindings {
+		if b := &bindings[i]; b.hint != "" && b.disabled == "" {
+			hints = append(hints, hint(b.Help().Key, b.hint))
 		}
 	}
+	return hints
+}
+
+// fitHints joins as many hints as fit. The last two are always kept: they are help and quit.
+func fitHints(hints []line, width int) line {
+	const kept = 2
 	gap := blank(3)
-	if join(hints, gap).width() >= c.width {
+	if join(hints, gap).width() >= width {
 		gap = blank(2)
 	}
-	const kept = 2 // help and quit
-	for len(hints) > kept+1 && join(hints, gap).width() >= c.width {
+	for len(hints) > kept+1 && join(hints, gap).width() >= width {
 		hints = slices.Delete(hints, len(hints)-kept-1, len(hints)-kept)
 	}
 	return append(line{blank(1)}, join(hints, gap)...)
 }
 
-func (c *console) help() []line {
+func helpText() []line {
 	text := []line{say(theme.Plain, aboutArming)}
-	view := "?"
+	var view string
 	for _, k := range Keys() {
 		if k.View != view {
 			view = k.View
@@ -48,23 +46,4 @@ func (c *console) help() []line {
 		text = append(text, line{{fmt.Sprintf("  %-10s ", k.Key), theme.Accent}, plain(k.Help)})
 	}
 	return text
-}
-
-// Key is one line of the key reference.
-type Key struct{ View, Key, Help string }
-
-// Keys lists the action table, view by view, and then the keys of every view.
-func Keys() (list []Key) {
-	add := func(area model.Area, title string) {
-		for _, b := range bindings() {
-			if b.area == area {
-				list = append(list, Key{title, b.Help().Key, b.Help().Desc})
-			}
-		}
-	}
-	for _, v := range views() {
-		add(v.area, v.title)
-	}
-	add("", "Every view")
-	return list
 }

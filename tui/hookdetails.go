@@ -32,37 +32,37 @@ func took(milliseconds int64) string {
 	return d.String()
 }
 
-func (c *console) hookLine(h *model.Hook) line {
+func (w hookWords) hookLine(h *model.Hook) line {
 	where := h.Name
 	if h.Event != "" {
 		where += " (" + h.Event + ")"
 	}
-	return line{c.resultCell(h), plain(" " + where + ": " + c.tildes(cmp.Or(h.Reason, "no reason given")))}
+	return line{w.resultCell(h), plain(" " + where + ": " + w.tildes(cmp.Or(h.Reason, "no reason given")))}
 }
 
-func (c *console) explainHook(group declaredHook) (e explanation) {
+func (w hookWords) explain(group declaredHook) (e explanation) {
 	h := group[0]
 	if !hasOnlyWarning(h) {
-		e.add(say(c.resultCell(h).tone, c.hookLine(h).String()))
+		e.add(say(w.resultCell(h).tone, w.hookLine(h).String()))
 	}
 	for _, f := range h.Findings {
 		if f.Message != h.Reason {
-			e.add(say(theme.Warn, fmt.Sprintf("%s Line %d: %s", c.theme.Alert, f.Line, c.tildes(f.Message))))
+			e.add(say(theme.Warn, fmt.Sprintf("%s Line %d: %s", w.glyphs.Alert, f.Line, w.tildes(f.Message))))
 		}
 	}
-	advice := meaning(h) + c.editHint(h)
-	if p := c.hookProblem(h); p != nil {
-		advice += " " + c.ackHint(p)
+	e.say(theme.Plain, meaning(h))
+	e.suggest(w.editHint(h))
+	if p := w.hookProblem(h); p != nil {
+		explainSilence(&e, w.host, p)
 	}
-	e.add(say(theme.Plain, advice))
 	if h.Said.Count > 1 {
 		e.add(say(theme.Warn, "Its output held "+text.Count(h.Said.Count, "verdict")+"."))
 	}
-	e.more = slices.Concat(c.stderrLines(h), c.sessionLines(group), c.runLines(group))
-	e.note("Declared", c.declaredIn(h))
+	e.more = slices.Concat(w.stderrLines(h), w.sessionLines(group), w.runLines(group))
+	e.note("Declared", w.declaredIn(h))
 	e.note("Matcher", h.Matcher)
 	e.note("Command", h.Command)
-	e.note("Script", c.tilde(h.Script))
+	e.note("Script", w.tilde(h.Script))
 	e.note("Result", string(h.Verdict))
 	e.note("When", clock(h.At))
 	e.note("Exit", exitStatus(h))
@@ -80,19 +80,19 @@ func section(title string, items []line) []line {
 	return append([]line{nil, say(theme.Strong, title)}, items...)
 }
 
-func (c *console) stderrLines(h *model.Hook) []line {
+func (w hookWords) stderrLines(h *model.Hook) []line {
 	var lines []line
 	for _, printed := range h.Details.Stderr {
-		lines = append(lines, line{muted(c.theme.Bar + " "), plain(printed)})
+		lines = append(lines, line{muted(w.glyphs.Bar + " "), plain(printed)})
 	}
 	return section("The end of its stderr", lines)
 }
 
-func (c *console) sessionLines(group declaredHook) []line {
+func (w hookWords) sessionLines(group declaredHook) []line {
 	const most = 20
 	var lines []line
 	for _, h := range group[:min(len(group), most)] {
-		lines = append(lines, line{c.resultCell(h), plain("  " + h.SessionName + "  " + c.strip(h))})
+		lines = append(lines, line{w.resultCell(h), plain("  " + h.SessionName + "  " + w.strip(h))})
 	}
 	if len(group) > most {
 		lines = append(lines, say(theme.Muted, fmt.Sprint("and ", len(group)-most, " more")))
@@ -101,7 +101,7 @@ func (c *console) sessionLines(group declaredHook) []line {
 }
 
 // runLines are the latest runs in all sessions, the newest first.
-func (c *console) runLines(group declaredHook) []line {
+func (w hookWords) runLines(group declaredHook) []line {
 	type sessionRun struct {
 		verdict.Outcome
 		session string
@@ -115,10 +115,10 @@ func (c *console) runLines(group declaredHook) []line {
 	slices.SortStableFunc(runs, func(a, b sessionRun) int { return b.At.Compare(a.At) })
 	var lines []line
 	for _, run := range runs[:min(len(runs), verdict.History)] {
-		glyph, tone := c.verdictGlyph(run.Word)
+		glyph, tone := w.verdictGlyph(run.Word)
 		words := strings.TrimSpace(run.session+" "+took(run.DurationMS)) + ": " + string(run.Word)
 		if run.Word.Severity() > verdict.Unsure {
-			words += ", " + c.tildes(run.Reason)
+			words += ", " + w.tildes(run.Reason)
 		}
 		lines = append(lines, line{muted(clock(run.At) + " "), {glyph + " ", tone}, plain(words)})
 	}
@@ -131,7 +131,7 @@ func meaning(h *model.Hook) string {
 	case hasOnlyWarning(h):
 		return "This is only a warning: the hook may work all the same."
 	case h.Quiet():
-		return "No failure is recorded. It gives no verdicts, so it does not count as healthy either."
+		return "No failure is recorded. It does not report on its own work, so it does not count as healthy either."
 	case h.Verdict == verdict.Failed && h.Exit != nil && *h.Exit == 2:
 		return "Agents take exit 2 for a refusal, also when a hook crashes with it."
 	}
@@ -146,6 +146,6 @@ func meaning(h *model.Hook) string {
 		verdict.Unverifiable: "The hook cannot check from this host that the session lives.",
 		verdict.Failed:       "It did not do its job. Press Enter for its stderr and its runs.",
 		verdict.Timeout:      "The agent stopped it and carried on. Speed it up, or raise its timeout.",
-		verdict.Missing:      "It owes a verdict and none came. Check its command, and that the agent was not started with --bare or --safe-mode.",
+		verdict.Missing:      "It should have reported on its work, and did not. Check its command, and that the agent was not started with --bare or --safe-mode.",
 	}[h.Verdict], "interlock does not know this word, so it does not count as healthy.")
 }

@@ -6,19 +6,15 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"interlock/model"
+	"interlock/model/text"
+	"interlock/theme"
 )
 
-func hookKeys() []binding {
-	return []binding{
-		{
-			Binding: keys("e", "open $EDITOR at the line that declares the hook, or else at its script", "e"), hint: "edit", area: model.AreaHooks, acts: true,
-			why: func(c *console) string { return c.whyNoEdit(declarationOf) }, run: func(c *console) tea.Cmd { return c.openEditor(declarationOf) },
-		},
-		{
-			Binding: keys("E", "open $EDITOR at the hook's script", "E"), hint: "script", area: model.AreaHooks, acts: true,
-			why: func(c *console) string { return c.whyNoEdit(scriptOf) }, run: func(c *console) tea.Cmd { return c.openEditor(scriptOf) },
-		},
-	}
+func (v *hooksView) keys(s scene) []binding {
+	declaration, script := v.editKey(s, declarationOf), v.editKey(s, scriptOf)
+	declaration.Binding, declaration.hint = keys("e", "open $EDITOR at the line that declares the hook, or else at its script", "e"), "edit"
+	script.Binding, script.hint = keys("E", "open $EDITOR at the hook's script", "E"), "edit script"
+	return []binding{declaration, script}
 }
 
 // spot is a place in a file. Its line is 0 for the file as a whole.
@@ -36,38 +32,37 @@ func declarationOf(h *model.Hook) spot {
 	return spot{h.File, h.Line}
 }
 
-func (c *console) whyNoEdit(spotOf func(*model.Hook) spot) string {
-	switch r := c.list().selected(); {
-	case r == nil || r.hook == nil:
-		return "No hook is selected."
-	case spotOf(r.hook).file == "":
-		return "No such file is known for " + r.hook.Name + "."
-	case r.host.link.Name != "" || c.edit == nil:
-		return spotOf(r.hook).file + " is on " + r.host.label() + ", and cannot be edited from here."
+// editKey opens the editor at some spot of the selected hook.
+func (v *hooksView) editKey(s scene, spotOf func(*model.Hook) spot) binding {
+	r := v.selected()
+	if r == nil || r.hook == nil {
+		return binding{acts: true, disabled: "No hook is selected."}
 	}
-	return ""
-}
-
-// editorFailed is the error of an editor that has ended badly.
-type editorFailed struct{ error }
-
-func (c *console) openEditor(spotOf func(*model.Hook) spot) tea.Cmd {
-	at := spotOf(c.list().selected().hook)
-	return tea.Exec(c.edit(at.file, at.line), func(err error) tea.Msg {
-		if err != nil {
-			return editorFailed{err}
-		}
-		return nil
-	})
-}
-
-// editHint says what the two keys would open for a hook of the host in view.
-func (c *console) editHint(h *model.Hook) string {
+	at, b := spotOf(r.hook), binding{acts: true}
 	switch {
-	case c.link.Name != "" || c.edit == nil || c.snap.ReadOnly || !strings.HasPrefix(h.File, "/"):
+	case at.file == "":
+		b.disabled = "No such file is known for " + r.hook.Name + "."
+	case r.host.remote() || s.terminal.Edit == nil:
+		b.disabled = at.file + " is on " + r.host.label() + ", and cannot be edited from here."
+	}
+	b.press = func() intent {
+		return start{tea.Exec(s.terminal.Edit(at.file, at.line), func(err error) tea.Msg {
+			if err != nil {
+				return tell(theme.Warn, "The editor failed: "+text.Clean(err.Error())+". Check $EDITOR.")
+			}
+			return nil
+		})}
+	}
+	return b
+}
+
+// editHint says what the two keys would open.
+func (w hookWords) editHint(h *model.Hook) string {
+	switch {
+	case w.remote() || w.terminal.Edit == nil || !strings.HasPrefix(h.File, "/"):
 		return ""
 	case h.Script == "":
-		return " Press e to edit its declaration."
+		return "Press e to edit its declaration."
 	}
-	return " Press e to edit its declaration, or E its script."
+	return "Press e to edit its declaration, or E its script."
 }

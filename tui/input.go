@@ -1,139 +1,166 @@
 package tui
 
 import (
+	"cmp"
+	"slices"
+	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
-	"interlock/model/text"
 	"interlock/theme"
 )
 
+// press hands a key to the open question, the filter or the action table.
 func (c *console) press(k tea.KeyPressMsg) tea.Cmd {
-	c.message, c.pressed = nil, k.String()
+	c.message = message{}
 	switch {
-	case c.pressed == "ctrl+c":
+	case k.String() == "ctrl+c":
 		return tea.Quit
 	case c.question != nil:
-		return c.answer()
-	case c.filtering:
-		c.editFilter(k)
+		return c.answerQuestion(k)
+	case c.filter.open():
+		c.filter.press(k, c.view().table())
 		return nil
 	}
-	for i := range c.bindings {
-		b := &c.bindings[i]
-		if !key.Matches(k, b.Binding) || !b.applies(c) {
-			continue
-		}
-		if b.acts && c.helping {
-			c.back() // the help hides the row that the key would act on
-			return nil
-		}
-		if why := b.disabled(c); why != "" {
-			c.message = say(theme.Warn, why)
-			return nil
-		}
-		return b.run(c)
+	if n, err := strconv.Atoi(k.String()); err == nil && n >= 1 && n <= len(c.views) {
+		c.show(n - 1)
+		return nil
+	}
+	bindings := c.bindings()
+	at := slices.IndexFunc(bindings, func(b binding) bool { return key.Matches(k, b.Binding) })
+	switch {
+	case at < 0:
+	case bindings[at].acts && c.pager.content == helpPage:
+		c.pager.close() // The help hides the row that the key would act on.
+	case bindings[at].disabled != "":
+		c.message = refusal(bindings[at].disabled)
+	default:
+		return c.carryOut(bindings[at].press())
 	}
 	return nil
 }
 
+// paste takes text that was not typed. Only the filter has a use for that.
+func (c *console) paste(text tea.PasteMsg) {
+	if c.filter.open() {
+		c.filter.paste(text, c.view().table())
+		return
+	}
+	c.message = tell(theme.Warn, "Pasted text was ignored."+unless(c.question != nil, " To search for it, press / first."))
+}
+
+// answerQuestion takes any key but the one as no.
+func (c *console) answerQuestion(k tea.KeyPressMsg) tea.Cmd {
+	q := c.question
+	c.question = nil
+	if strings.ToLower(k.String()) != q.yes {
+		c.message = tell(theme.Muted, "Cancelled. Nothing was changed.")
+		return nil
+	}
+	return c.carryOut(q.send)
+}
+
+func (c *console) carryOut(wanted intent) tea.Cmd {
+	switch wanted := wanted.(type) {
+	case send:
+		c.view().table().acted(wanted.action)
+		c.message = tell(theme.Muted, "Working...")
+		return c.actions.send(wanted, c.scene)
+	case ask:
+		wanted.yes = cmp.Or(wanted.yes, "y")
+		c.question = &wanted
+		c.pager.close()
+	case start:
+		return wanted.cmd
+	case listProblems:
+		c.problems = newProblemsView()
+	}
+	return nil
+}
+
+// bindings is the action table as it stands just now.
+func (c *console) bindings() []binding {
+	all := append(c.view().keys(c.scene), c.commonKeys()...)
+	for i := range all {
+		if all[i].acts && c.scene.readOnly() {
+			all[i].disabled = "interlock is read-only: start it without --read-only to change anything."
+		}
+	}
+	return all
+}
+
+// commonKeys work in every view. The footer shows them in this order.
+func (c *console) commonKeys() []binding {
+	const far = 1 << 30
+	l, sessions := c.view().table(), c.views[0].(*sessionsView)
+	step := func(by int) func() intent { return change(func() { c.move(by) }) }
+	tab := func(by int) func() intent { return change(func() { c.show(c.active + by) }) }
+	page := max(l.height, 1)
+	if c.pager.open() {
+		page = c.pager.height()
+	}
+	next := sessions.nextWaitingKey(c.scene, func() { c.show(0) })
+	return slices.Concat([]binding{next, silenceKey(l)}, captureKeys(c.scene, c.view()), []binding{
+		{Binding: keys("/", "filter: Enter keeps it, Esc clears it", "/"), hint: "filter", press: change(func() {
+			c.pager.close()
+			c.filter.start(l)
+		})},
+		l.markKey(),
+		{Binding: keys("enter", "show the details, or list the problems or the ended sessions", "enter"), press: c.enter},
+		{Binding: keys("s", "sort another way", "s"), press: change(l.nextOrder)},
+		{Binding: keys("esc", "go back, or clear the filter, or the marks", "esc"), press: change(c.back)},
+		{Binding: keys("j, down", "next row", "j", "down"), press: step(1)},
+		{Binding: keys("k, up", "previous row", "k", "up"), press: step(-1)},
+		{Binding: keys("pgdown", "next page", "pgdown", "ctrl+f"), press: step(page)},
+		{Binding: keys("pgup", "previous page", "pgup", "ctrl+b"), press: step(-page)},
+		{Binding: keys("g, home", "first row", "g", "home"), press: step(-far)},
+		{Binding: keys("G, end", "last row", "G", "end"), press: step(far)},
+		{Binding: keys("1-"+strconv.Itoa(len(c.views)), "go to a view")}, // press looks for the digits.
+		{Binding: keys("tab", "next view", "tab"), press: tab(1)},
+		{Binding: keys("shift+tab", "previous view", "shift+tab"), press: tab(-1)},
+		{Binding: keys("ctrl+z", "suspend", "ctrl+z"), press: func() intent { return start{tea.Suspend} }},
+		{Binding: keys("?", "this help", "?"), hint: "help", press: change(func() { c.pager.toggle(helpPage) })},
+		{Binding: keys("q", "quit", "q"), hint: "quit", press: func() intent { return start{tea.Quit} }},
+	})
+}
+
 func (c *console) move(by int) {
-	if c.pager != nil {
-		c.offset += by
+	if c.pager.open() {
+		c.pager.scroll(by)
 	} else {
-		c.list().move(by)
+		c.view().table().move(by)
 	}
 }
 
 func (c *console) show(index int) {
-	c.active, c.pager, c.helping = (index+len(c.lists))%len(c.lists), nil, false
+	c.active, c.problems = (index+len(c.views))%len(c.views), nil
+	c.pager.close()
 }
 
-func (c *console) mark() {
-	l := c.list()
-	if id := l.selected().id; l.marks[id] {
-		delete(l.marks, id)
-	} else {
-		l.marks[id] = true
-	}
-	c.move(1)
-}
-
-func (c *console) open() {
-	switch l := c.list(); {
-	case c.pager != nil:
-		c.back()
-	case l.selected() == nil:
-	case l.selected().fold:
-		l.unfolded, l.current = !l.unfolded, false
+func (c *console) enter() intent {
+	switch r := c.view().table().selected(); {
+	case c.pager.open():
+		c.pager.close()
+	case r == nil:
+	case r.enter != nil:
+		return r.enter()
 	default:
-		c.pager, c.offset = func(c *console) []line { return c.explanation(true) }, 0
+		c.pager.toggle(detailsPage)
 	}
-}
-
-func (c *console) toggleHelp() {
-	if c.helping {
-		c.back()
-	} else {
-		c.pager, c.offset, c.helping = (*console).help, 0, true
-	}
+	return nil
 }
 
 func (c *console) back() {
-	switch l := c.list(); {
-	case c.pager != nil:
-		c.pager, c.helping = nil, false
+	switch l := c.view().table(); {
+	case c.pager.open():
+		c.pager.close()
 	case l.filter != "":
-		c.setFilter("")
-	default:
+		l.setFilter("")
+	case len(l.marks) > 0:
 		clear(l.marks)
-	}
-}
-
-func (c *console) sort() {
-	if l := c.list(); len(l.orders) > 0 {
-		l.order, l.current = (l.order+1)%len(l.orders), false
-		c.message = say(theme.Muted, "Sorted by "+l.orders[l.order]+".")
-	}
-}
-
-func (c *console) startFilter() { c.filtering, c.pager, c.helping = true, nil, false }
-
-// editFilter is a one-line editor of our own, because the text input of Bubbles
-// searches PATH for clipboard tools whenever the program starts, even for should-arm.
-func (c *console) editFilter(k tea.KeyPressMsg) {
-	filter := c.list().filter
-	switch k.String() {
-	case "enter":
-		c.filtering = false
-	case "esc":
-		c.filtering = false
-		c.setFilter("")
-	case "backspace", "ctrl+h":
-		_, size := utf8.DecodeLastRuneInString(filter)
-		c.setFilter(filter[:len(filter)-size])
-	case "ctrl+w":
-		c.setFilter(filter[:strings.LastIndexByte(strings.TrimRight(filter, " "), ' ')+1])
-	case "ctrl+u":
-		c.setFilter("")
-	case "down":
-		c.move(1)
-	case "up":
-		c.move(-1)
 	default:
-		c.setFilter(filter + k.Text)
+		c.problems = nil
 	}
-}
-
-func (c *console) setFilter(filter string) {
-	l := c.list()
-	reveals := (l.filter == "") != (filter == "") // a filter also searches folded rows
-	l.filter = text.Cut(filter, 200)
-	if reveals {
-		c.rebuild(l)
-	}
-	l.setFilter(l.filter)
 }

@@ -41,26 +41,6 @@ func (l line) String() string {
 	return b.String()
 }
 
-// fit cuts or pads l to exactly width cells.
-func (c *console) fit(l line, width int) line {
-	fitted := make(line, 0, len(l)+1)
-	for i, s := range l {
-		s.text = c.theme.Fit(s.text)
-		w := ansi.StringWidth(s.text)
-		if w > width || (w == width && strings.TrimSpace(l[i+1:].String()) != "") {
-			s.text = ansi.Truncate(s.text+" ", width, c.theme.Ellipsis)
-			return append(fitted, s, blank(width-ansi.StringWidth(s.text)))
-		}
-		fitted, width = append(fitted, s), width-w
-	}
-	return append(fitted, blank(width))
-}
-
-// spread puts left and right at the two ends of a line. left gives way.
-func (c *console) spread(left, right line, width int) line {
-	return append(c.fit(left, max(width-right.width()-1, 0)), append(line{blank(1)}, right...)...)
-}
-
 // wrap breaks a paragraph into lines. Its last span wraps, under its own start.
 func wrap(l line, width int) []line {
 	if len(l) == 0 {
@@ -91,14 +71,4 @@ func join(parts []line, sep span) (l line) {
 		l = append(l, part...)
 	}
 	return l
-}
-
-func (c *console) paint(l line, width int, selected bool) string {
-	var b strings.Builder
-	for _, s := range c.fit(l, width) {
-		if s.text != "" {
-			b.WriteString(c.theme.Paint(s.text, s.tone, selected))
-		}
-	}
-	return b.String()
 }

@@ -1,23 +1,34 @@
 package tui
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"interlock/model"
+	"interlock/model/text"
 )
 
-// list is a view with the operator's place in it.
+// list is the table of one view, with the operator's place in it.
 type list struct {
-	view
-	columns []column // the view's, after the host's if there are several
-	all     []row    // before the filter
-	shown   []row
-	widths  []int // of each column's widest cell
-	current bool  // rows are built only for the view on screen
+	area  model.Area
+	title string
+	// ownColumns are the view's. columns has the host's before them, if there are several hosts.
+	ownColumns, columns []column
+	// orders names the ways to sort, and order is the index of the chosen one.
+	orders []string
+	order  int
 
-	filter   string
-	order    int
-	unfolded bool
-	marks    map[string]bool
+	all    []row // before the filter
+	shown  []row
+	widths []int // of each column's widest cell
+	// current is false when the rows must be made again. That is done only for the view on screen.
+	current bool
+	// height is how many rows fit.
+	height int
+
+	filter string
+	marks  map[string]bool
 
 	// cursor is the id of the selected row, and index where it is or last was.
 	cursor     string
@@ -29,6 +40,8 @@ type list struct {
 	leaving string
 }
 
+func (l *list) table() *list { return l }
+
 func (l *list) selected() *row {
 	if l.lost != "" || l.index >= len(l.shown) {
 		return nil
@@ -36,17 +49,59 @@ func (l *list) selected() *row {
 	return &l.shown[l.index]
 }
 
-// chosen are the marked rows, or else the selected one.
-func (l *list) chosen() (rows []*row) {
-	for i := range l.all {
-		if l.marks[l.all[i].id] {
-			rows = append(rows, &l.all[i])
+// marked leaves out the marked rows that the filter hides, so that no key acts on what
+// cannot be seen.
+func (l *list) marked() (rows []*row) {
+	for i := 0; i < len(l.shown) && len(rows) < len(l.marks); i++ {
+		if l.marks[l.shown[i].id] {
+			rows = append(rows, &l.shown[i])
 		}
 	}
+	return rows
+}
+
+// chosen are the rows that an action takes: the marked ones, or else the selected one.
+func (l *list) chosen() []*row {
+	rows := l.marked()
 	if r := l.selected(); len(rows) == 0 && r != nil {
 		rows = []*row{r}
 	}
 	return rows
+}
+
+// acted forgets the marks that an action has used.
+func (l *list) acted(a model.Action) {
+	if r := l.selected(); r != nil && a.Verb == model.Reap {
+		l.leaving = r.id
+	}
+	if len(a.Targets) > 0 {
+		for _, r := range l.marked() {
+			delete(l.marks, r.id)
+		}
+	}
+}
+
+func (l *list) markKey() binding {
+	r := l.selected()
+	return binding{
+		Binding: keys("space", "mark the row, so that the next action takes all marked rows that are shown", "space"), hint: "mark",
+		disabled: unless(r != nil && r.actable(), "This row cannot be marked."),
+		press: change(func() {
+			if l.marks[r.id] {
+				delete(l.marks, r.id)
+			} else {
+				l.marks[r.id] = true
+			}
+			l.move(1)
+		}),
+	}
+}
+
+func (l *list) nextOrder() {
+	if len(l.orders) > 0 {
+		l.order = (l.order + 1) % len(l.orders)
+		l.current = false
+	}
 }
 
 func (l *list) moveTo(index int) {
@@ -65,8 +120,12 @@ func (l *list) move(by int) {
 }
 
 // setRows takes new rows, and keeps the cursor and the marks on what they held.
-func (l *list) setRows(rows []row) {
+func (l *list) setRows(rows []row, withHosts bool) {
 	was := l.selected()
+	l.columns = l.ownColumns
+	if withHosts {
+		l.columns = append([]column{{title: "HOST", least: 8}}, l.columns...)
+	}
 	l.all, l.current = rows, true
 	l.applyFilter()
 	kept := map[string]bool{}
@@ -104,6 +163,9 @@ func (l *list) find(id string) int {
 }
 
 func (l *list) setFilter(filter string) {
+	if (l.filter == "") != (filter == "") {
+		l.current = false // A filter also searches the rows that are folded away.
+	}
 	l.filter = filter
 	l.applyFilter()
 	if at := l.find(l.cursor); at >= 0 {
@@ -126,13 +188,53 @@ func (l *list) applyFilter() {
 			parts = append(parts, cell.text)
 		}
 		haystack := strings.ToLower(strings.Join(parts, "\n"))
-		if !r.fold && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(haystack, w) }) {
+		if !r.folds && r.place != pinned && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(haystack, w) }) {
 			l.shown = append(l.shown, r)
 		}
 	}
 }
 
-// scroll keeps the cursor within a window of height rows.
-func (l *list) scroll(height int) {
-	l.top = max(min(l.top, l.index, len(l.shown)-height), l.index-height+1, 0)
+// pinned counts the rows that do not scroll.
+func (l *list) pinned() (n int) {
+	for n < len(l.shown) && l.shown[n].place == pinned {
+		n++
+	}
+	return n
+}
+
+// scroll keeps the cursor within a window of height rows, and returns those.
+func (l *list) scroll(height int) []row {
+	l.height = height
+	l.top = max(min(l.top, l.index, len(l.shown)-height), l.index-height+1, l.pinned())
+	return l.shown[min(l.top, len(l.shown)):min(l.top+height, len(l.shown))]
+}
+
+// position says where the cursor is, when not all rows fit.
+func (l *list) position() string {
+	rows := len(l.shown) - l.pinned()
+	return unless(rows <= l.height, fmt.Sprintf("%d/%d", min(l.index-l.pinned()+1, rows), rows))
+}
+
+// names says which rows a sentence is about.
+func names(rows []*row, noun string) string {
+	if len(rows) == 1 {
+		return rows[0].name
+	}
+	var some []string
+	for _, r := range rows[:min(len(rows), 5)] {
+		some = append(some, r.name)
+	}
+	if len(rows) > len(some) {
+		some = append(some, "...")
+	}
+	return fmt.Sprintf("%s (%s)", text.Count(len(rows), noun), strings.Join(some, ", "))
+}
+
+// actionOn is an action on what the rows show, as they show it now.
+func actionOn(verb model.Verb, rows []*row) send {
+	a := model.Action{Verb: verb}
+	for _, r := range rows {
+		a.Targets = append(a.Targets, r.target)
+	}
+	return send{action: a}
 }

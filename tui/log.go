@@ -11,10 +11,13 @@ import (
 	"interlock/theme"
 )
 
-func logView() view {
-	return view{
-		area: model.AreaLog, title: "Log",
-		columns: []column{
+// logView has a row for each entry at the end of the audit log.
+type logView struct{ list }
+
+func newLogView() *logView {
+	return &logView{list{
+		area: model.AreaLog, title: "Log", orders: []string{"newest", "oldest"},
+		ownColumns: []column{
 			{title: "TIME"},
 			{title: "ACTION"},
 			{title: "TARGET", least: 12},
@@ -22,65 +25,74 @@ func logView() view {
 			{title: "OUTCOME"},
 			{title: "CODE", least: 10, spare: 2},
 		},
-		orders: []string{"newest", "oldest"},
-		rows:   (*console).logRows,
-		compare: func(order int, a, b *row) int {
-			if order == 0 {
-				a, b = b, a
-			}
-			return a.at.Compare(b.at)
-		},
-		empty: func(*console) []line {
-			return []line{say(theme.Muted, "Nothing has been done yet. Every action is recorded here, whether by console, command line or ssh.")}
-		},
-	}
+	}}
 }
 
-func (c *console) logRows(int) []row {
-	var rows []row
-	for _, e := range c.snap.Log {
-		target, outcome := cmp.Or(e.Name, e.Target), c.statusCell(e.Outcome)
+func (*logView) rows(h hostScene) []row {
+	rows := banners(h, inArea(model.AreaLog))
+	for _, e := range h.snap.Log {
+		action, target, outcome := verbWords(e.Action), cmp.Or(e.Name, e.Target), outcomeCell(e.Outcome, h.glyphs)
+		actor := e.Actor()
+		if e.By == model.ViaKeeper {
+			actor = "watcher"
+		}
 		rows = append(rows, row{
-			id: fmt.Sprint(e.Time.UnixNano(), e.Target), name: string(e.Action) + " " + target, worst: outcome, keywords: e.Target, at: e.Time,
-			cells: []span{muted(clock(e.Time)), plain(string(e.Action)), plain(target), muted(e.Actor()), outcome, muted(e.Code)},
+			id: fmt.Sprint(e.Time.UnixNano(), e.Target), name: action + " " + target, worst: outcome, at: e.Time,
+			keywords: e.Target + " " + string(e.Action),
+			cells:    []span{muted(clock(e.Time)), plain(action), plain(target), muted(actor), outcome, muted(e.Code)},
 			explain: func() (x explanation) {
-				x.add(say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", e.Action, target, e.Actor(), e.Outcome, e.Code)))
+				x.say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", action, target, e.Actor(), e.Outcome, e.Code))
+				x.note("Action", string(e.Action))
 				x.note("Target", e.Target)
 				x.note("Time", e.Time.Local().Format(time.RFC3339))
 				return x
 			},
 		})
 	}
-	return append(c.banners(func(p *model.Problem) bool { return p.Area == model.AreaLog }), rows...)
+	return rows
 }
 
-// recentActions is a heading and the last n entries, for room that the other
-// views leave over.
-func (c *console) recentActions(n int) (lines []line) {
-	n = min(n, len(c.snap.Log))
-	if n <= 0 || c.list().area == model.AreaLog {
+func (v *logView) arrange(_ scene, rows []row) []row {
+	return sortRows(rows, func(a, b *row) int {
+		if v.order == 0 {
+			return b.at.Compare(a.at)
+		}
+		return a.at.Compare(b.at)
+	})
+}
+
+func (*logView) empty(scene) []line {
+	return []line{say(theme.Muted, "Nothing has been done yet. Every action is recorded here, whether by console, command line or ssh.")}
+}
+
+func (*logView) keys(scene) []binding { return nil }
+
+// recentActions is a heading and the last n entries, for room that the other views leave over.
+func recentActions(log []model.Entry, n int, g *theme.Glyphs) (lines []line) {
+	n = min(n, len(log))
+	if n <= 0 {
 		return nil
 	}
 	lines = append(lines, say(theme.Muted, " RECENT"))
-	for _, e := range slices.Backward(c.snap.Log[len(c.snap.Log)-n:]) {
-		outcome := c.statusCell(e.Outcome)
+	for _, e := range slices.Backward(log[len(log)-n:]) {
+		outcome := outcomeCell(e.Outcome, g)
 		outcome.text, _, _ = strings.Cut(outcome.text, " ")
 		lines = append(lines, line{
-			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), outcome, plain(" " + string(e.Action) + " " + cmp.Or(e.Name, e.Target)),
+			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), outcome, plain(" " + verbWords(e.Action) + ": " + cmp.Or(e.Name, e.Target)),
 		})
 	}
 	return lines
 }
 
-func (c *console) statusCell(s model.Status) span {
+func outcomeCell(s model.Status, g *theme.Glyphs) span {
 	switch s {
 	case model.Done:
-		return state(c.theme.Yes, string(s), theme.Good)
+		return state(g.Yes, string(s), theme.Good)
 	case model.Unchanged:
-		return state(c.theme.None, string(s), theme.Muted)
+		return state(g.None, string(s), theme.Muted)
 	case model.Refused:
-		return state(c.theme.Alert, string(s), theme.Warn)
+		return state(g.Alert, string(s), theme.Warn)
 	default:
-		return state(c.theme.No, string(s), theme.Bad)
+		return state(g.No, string(s), theme.Bad)
 	}
 }

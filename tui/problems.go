@@ -1,91 +1,163 @@
 package tui
 
 import (
-	"slices"
+	"cmp"
+	"fmt"
+	"strings"
 
 	"interlock/model"
+	"interlock/model/text"
 	"interlock/theme"
 )
 
-// banners are rows for the problems that wanted picks, to stand above a view's
-// own rows. Acked ones stay, without the colour.
-func (c *console) banners(wanted func(*model.Problem) bool) (rows []row) {
-	for _, p := range c.problems {
-		if !wanted(p) {
-			continue
+// problemsView lists every problem of every host. It has no tab: Enter on the line of
+// problems opens it.
+type problemsView struct{ list }
+
+func newProblemsView() *problemsView {
+	return &problemsView{list{title: "Problems", ownColumns: []column{{title: "ABOUT", spare: 1}, {title: "PROBLEM", least: 40, long: true}}}}
+}
+
+func (*problemsView) rows(h hostScene) (rows []row) {
+	for _, p := range h.problems {
+		r := problemRow(h, p)
+		r.name, r.worst, r.target = text.Cut(headline(h.host, p), 60), state(h.glyphs.Alert, string(p.Area), r.cells[0].tone), p.Target()
+		r.cells, r.banner, r.place = []span{muted(string(p.Area)), r.cells[0]}, false, middle
+		if h.silenced[p] {
+			r.place = last
 		}
-		banner := state(c.theme.Alert, c.tildes(p.Message), theme.Bad)
-		if c.acked(p) {
-			banner = state(c.theme.Alert, "acked: "+c.tildes(p.Message), theme.Muted)
-		}
-		rows = append(rows, row{
-			id: "problem " + p.ID, banner: true, place: first, cells: []span{banner}, name: p.Code, keywords: p.ID,
-			problems: []*model.Problem{p},
-			explain: func() explanation {
-				var e explanation
-				c.explainProblem(&e, p)
-				e.note("Problem", p.ID)
-				return e
-			},
-		})
+		rows = append(rows, r)
 	}
 	return rows
 }
 
-// indexProblems lists every problem, acked or not, and files them by session.
-func (h *host) indexProblems() {
-	all := slices.Concat(h.snap.Problems, h.snap.Acked)
-	h.bySession, h.silenced = map[string][]*model.Problem{}, map[*model.Problem]bool{}
-	for i := range all {
-		p := &all[i]
-		h.problems, h.silenced[p] = append(h.problems, p), i >= len(h.snap.Problems)
-		if p.Session != "" {
-			h.bySession[p.Session] = append(h.bySession[p.Session], p)
-		}
+func (*problemsView) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
+
+func (*problemsView) empty(scene) []line {
+	return []line{say(theme.Plain, "No problem is left. Press Esc to go back.")}
+}
+
+func (*problemsView) keys(scene) []binding { return nil }
+
+// headline is a problem in one line.
+func headline(h *host, p *model.Problem) string { return plainWords(h.tildes(p.Message)) }
+
+// problemRow is a banner for one problem. A silenced one loses its colour.
+func problemRow(h hostScene, p *model.Problem) row {
+	banner := state(h.glyphs.Alert, headline(h.host, p), theme.Bad)
+	if h.silenced[p] {
+		banner = state(h.glyphs.Alert, "silenced: "+headline(h.host, p), theme.Muted)
+	}
+	return row{
+		id: "problem " + p.ID, banner: true, place: first, cells: []span{banner}, name: p.Code, keywords: p.ID,
+		problems: []*model.Problem{p},
+		explain: func() (e explanation) {
+			explainProblem(&e, h.host, p)
+			e.note("Problem", p.ID)
+			return e
+		},
 	}
 }
 
-func (h *host) acked(p *model.Problem) bool { return h.silenced[p] }
+// banners are rows for the problems that wanted picks, to stand above a view's own rows.
+func banners(h hostScene, wanted func(*model.Problem) bool) (rows []row) {
+	for _, p := range h.problems {
+		if wanted(p) {
+			rows = append(rows, problemRow(h, p))
+		}
+	}
+	return rows
+}
 
-// target addresses a problem of h.
-func (h *host) target(p *model.Problem) model.Target {
+func inArea(area model.Area) func(*model.Problem) bool {
+	return func(p *model.Problem) bool { return p.Area == area }
+}
+
+// problemsLine stands for all problems in one row, which names the first of them. If all
+// are silenced it moves to the end of the table, and if there are none it is left out.
+func problemsLine(s scene) []row {
+	count, silenced := s.total(func(h *host) int { return len(h.snap.Problems) }), s.total(func(h *host) int { return len(h.snap.Acked) })
+	open := func() intent { return listProblems{} }
+	if count == 0 && silenced == 0 {
+		return nil
+	}
+	if count == 0 {
+		return []row{{
+			id: "problems", banner: true, place: last, host: s.local(), enter: open,
+			cells:   []span{state(s.glyphs.Closed, text.Count(silenced, "silenced problem"), theme.Muted)},
+			explain: explainWith("A problem that you have silenced stays so until it changes. Press Enter to list them."),
+		}}
+	}
+	h, p := leadingProblem(s)
+	r := problemRow(hostScene{s, h}, p)
+	r.host = h
+	if h.remote() {
+		attribute(&r, s.glyphs)
+	}
+	explain := r.explain
+	r.id, r.place, r.enter = "problems", pinned, open
+	if count > 1 {
+		r.aside = muted(fmt.Sprint("and ", count-1, " more"))
+	}
+	r.explain = func() explanation {
+		e := explain()
+		e.say(theme.Plain, "Press Enter to list all problems.")
+		return e
+	}
+	return []row{r}
+}
+
+// leadingProblem is the first that no session's row shows, or else the first of all.
+func leadingProblem(s scene) (leadingHost *host, leading *model.Problem) {
+	for _, h := range s.hosts {
+		for _, p := range h.problems[:len(h.snap.Problems)] {
+			if p.Session == "" || p.Code == model.DisarmOwed.Code {
+				return h, p
+			}
+			leadingHost, leading = cmp.Or(leadingHost, h), cmp.Or(leading, p)
+		}
+	}
+	return leadingHost, leading
+}
+
+// problemTarget addresses a problem of h.
+func (h *host) problemTarget(p *model.Problem) model.Target {
 	t := p.Target()
 	t.Host = h.link.Name
 	return t
 }
 
-// standing is the problems of every host that need attention.
-func (c *console) standing() map[model.Target]bool {
-	all := map[model.Target]bool{}
-	for _, h := range c.hosts {
-		for i := range h.snap.Problems {
-			all[h.target(&h.snap.Problems[i])] = true
-		}
+func explainProblem(e *explanation, h *host, p *model.Problem) {
+	e.say(theme.Bad, h.tildes(p.Message))
+	e.add(say(theme.Plain, p.Advice))
+	explainSilence(e, h, p)
+}
+
+// explainSilence ends the latest paragraph with how to silence p, or for how long it is so.
+func explainSilence(e *explanation, h *host, p *model.Problem) {
+	if !h.silenced[p] {
+		e.suggest("Press x to silence this.")
+		return
 	}
-	return all
-}
-
-func (c *console) explainProblem(e *explanation, p *model.Problem) {
-	e.add(say(theme.Bad, c.tildes(p.Message)), say(theme.Plain, p.Advice+" "+c.ackHint(p)))
-}
-
-func (c *console) ackHint(p *model.Problem) string {
-	switch {
-	case !c.acked(p):
-		return "Press x to silence this."
-	case p.Until.IsZero():
-		return "Acked until it changes."
+	until := "it changes"
+	if !p.Until.IsZero() {
+		until = strings.Join(strings.Fields(clock(p.Until)), " ")
 	}
-	return "Acked until " + clock(p.Until) + "."
+	e.say(theme.Muted, "Silenced until "+until+".")
 }
 
-func (c *console) unackedProblems() (targets []model.Target) {
-	for _, r := range c.list().chosen() {
+func silenceKey(l *list) binding {
+	var targets []model.Target
+	for _, r := range l.chosen() {
 		for _, p := range r.problems {
-			if !r.host.acked(p) {
-				targets = append(targets, r.host.target(p))
+			if !r.host.silenced[p] {
+				targets = append(targets, r.host.problemTarget(p))
 			}
 		}
 	}
-	return targets
+	return binding{
+		Binding: keys("x", "silence the selected problem until it changes", "x"), hint: "silence", acts: true,
+		disabled: unless(len(targets) > 0, "No problem is selected."),
+		press:    func() intent { return send{action: model.Action{Verb: model.Acknowledge, Targets: targets}} },
+	}
 }

@@ -3,8 +3,6 @@ package tui
 import (
 	"slices"
 
-	tea "charm.land/bubbletea/v2"
-
 	"interlock/model"
 	"interlock/model/crash"
 )
@@ -19,40 +17,30 @@ type pendingAction struct {
 	done chan struct{}
 }
 
-func (p pendingAction) isDone() bool {
+func isClosed(done <-chan struct{}) bool {
 	select {
-	case <-p.done:
+	case <-done:
 		return true
 	default:
 		return false
 	}
 }
 
-// add starts run, which carries out a, and returns the command that yields its answer.
-func (q *queue) add(a model.Action, run func() tea.Msg) tea.Cmd {
-	q.pending = slices.DeleteFunc(q.pending, pendingAction.isDone)
+// add starts run, which carries out a. The channel is closed when it has returned.
+func (q *queue) add(a model.Action, run func()) <-chan struct{} {
+	q.pending = slices.DeleteFunc(q.pending, func(p pendingAction) bool { return isClosed(p.done) })
 	earlier, done := slices.Clone(q.pending), make(chan struct{})
 	q.pending = append(q.pending, pendingAction{a, done})
-	var answer tea.Msg
 	crash.Go(func() {
 		for _, p := range earlier {
 			if mustFollow(a, p.Action) {
 				<-p.done
 			}
 		}
-		answer = run()
+		run()
 		close(done)
 	})
-	return func() tea.Msg {
-		<-done
-		return answer
-	}
-}
-
-func (q *queue) wait() {
-	for _, p := range q.pending {
-		<-p.done
-	}
+	return done
 }
 
 // subject is what an action is about. Actions on different subjects commute.

@@ -4,8 +4,6 @@ import (
 	"testing"
 	"testing/synctest"
 
-	tea "charm.land/bubbletea/v2"
-
 	"interlock/model"
 )
 
@@ -38,14 +36,13 @@ func TestOnlyWhatMustFollowAStuckActionWaitsForIt(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var q queue
 			unstick, ran := make(chan struct{}), make(chan struct{}, 1)
-			q.add(c.stuck, func() tea.Msg { <-unstick; return nil })
-			q.add(c.next, func() tea.Msg { ran <- struct{}{}; return nil })
+			q.add(c.stuck, func() { <-unstick })
+			q.add(c.next, func() { ran <- struct{}{} })
 			synctest.Wait()
 			if waits := len(ran) == 0; waits != c.waits {
 				t.Errorf("%+v after %+v: waits is %t", c.next, c.stuck, waits)
 			}
 			close(unstick)
-			q.wait()
 			<-ran
 		})
 	}

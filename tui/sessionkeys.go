@@ -1,136 +1,127 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/text"
+	"interlock/theme"
 )
 
-func sessionKeys() []binding {
-	const area = model.AreaSessions
-	return []binding{
+func (v *sessionsView) keys(s scene) []binding {
+	rows := where(v.chosen(), func(r *row) bool { return r.session != nil })
+	needsSession := unless(len(rows) > 0, "No session is selected.")
+	// The footer offers only the one of the two that changes something.
+	armable := where(rows, func(r *row) bool { return r.session.Lives && (!r.session.Armed || r.session.ArmedEarlier) })
+	armed := where(rows, func(r *row) bool {
+		return r.session.Armed || r.session.PadArmed || r.session.Consent == consent.Undecided
+	})
+	return slices.Concat([]binding{
 		{
-			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: "arm", area: area, acts: true,
-			why: needsSession, run: do((*console).askArm),
+			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: unless(len(armable) == 0, "arm"), acts: true,
+			disabled: needsSession, press: func() intent { return askArm(rows) },
 		},
 		{
-			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: "disarm", area: area, acts: true,
-			why: needsSession,
-			run: func(c *console) tea.Cmd { return c.send(c.actionOnChosen(model.Disarm)) },
+			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: unless(len(armed) == 0, "disarm"), acts: true,
+			disabled: needsSession, press: func() intent { return actionOn(model.Disarm, rows) },
 		},
 		{
-			Binding: keys("D", "disarm every session, on every host", "D"), area: area, acts: true,
-			run: func(c *console) tea.Cmd { return c.send(model.Action{Verb: model.Disarm, All: true}) },
+			Binding: keys("D", "disarm every session, on every host", "D"), acts: true,
+			press: func() intent { return send{action: model.Action{Verb: model.Disarm, All: true}} },
 		},
 		{
-			Binding: keys("u", "remove the override, so that auto_arm decides (asks first)", "u"), area: area, acts: true,
-			why: needsSession, run: do((*console).askReset),
-		},
-		{
-			Binding: keys("r", "reap a stale arm file, or an unreadable one (asks first)", "r"), hint: "reap", area: area, acts: true,
-			why: func(c *console) string {
-				if r := c.list().selected(); r != nil && r.fold {
-					return ""
-				}
-				return unless(len(c.reapable()) > 0, "Only a stale or unreadable arm file can be reaped.")
+			Binding: keys("u", "undo your arm or disarm, so that the project's settings decide (asks first)", "u"), acts: true,
+			disabled: needsSession,
+			press: func() intent {
+				return ask{send: actionOn(model.Reset, rows), title: "Undo your arm or disarm of " + names(rows, "session") + "?", effect: autoArmEffect(rows)}
 			},
-			run: (*console).reap,
 		},
-		{
-			Binding: keys("R", "reap all stale files (asks first)", "R"), area: area, acts: true,
-			run: do((*console).askReapAll),
-		},
-		{
-			Binding: keys("t", "jump to the session's tmux pane", "t"), hint: "tmux", area: area,
-			why: (*console).whyNoJump, run: (*console).jumpToPane,
-		},
-	}
+	}, v.cleanUpKeys(s, rows), v.guardKeys(s, rows), []binding{v.jumpKey(s)})
 }
 
-func needsSession(c *console) string {
-	return unless(len(c.chosenSessions()) > 0, "No session is selected.")
+// where gives the rows for which keep is true.
+func where(rows []*row, keep func(*row) bool) []*row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return !keep(r) })
 }
 
-func (c *console) chosenSessions() []*row {
-	return slices.DeleteFunc(c.list().chosen(), func(r *row) bool { return r.session == nil })
-}
-
-func (c *console) reapable() []*row {
-	return slices.DeleteFunc(c.chosenSessions(), func(r *row) bool { return !r.session.Stale && !unreadable(r) })
-}
-
-func unreadable(r *row) bool { return r.session.Consent == consent.Unreadable }
-
-func (c *console) actionOnChosen(verb model.Verb) model.Action {
-	return actionOn(verb, c.chosenSessions())
-}
-
-func actionOn(verb model.Verb, rows []*row) model.Action {
-	a := model.Action{Verb: verb}
-	for _, r := range rows {
-		a.Targets = append(a.Targets, r.target)
-	}
-	return a
-}
-
-// names says which rows a question is about.
-func names(rows []*row, noun string) string {
-	if len(rows) == 1 {
-		return rows[0].name
-	}
-	var some []string
-	for _, r := range rows[:min(len(rows), 5)] {
-		some = append(some, r.name)
-	}
-	if len(rows) > len(some) {
-		some = append(some, "...")
-	}
-	return fmt.Sprintf("%s (%s)", text.Count(len(rows), noun), strings.Join(some, ", "))
-}
-
-func (c *console) askArm() {
-	rows := c.chosenSessions()
+func askArm(rows []*row) ask {
 	effect := "They will accept pushed instructions until you disarm them or they end."
 	if len(rows) == 1 {
-		effect = "It will accept pushed instructions in " + c.tilde(rows[0].session.Cwd) + " until you disarm it or it ends."
+		effect = "It will accept pushed instructions in " + rows[0].host.tilde(rows[0].session.Cwd) + " until you disarm it or it ends."
 	}
-	c.ask(actionOn(model.Arm, rows), "Arm "+names(rows, "session")+"?", effect)
-}
-
-func (c *console) askReset() {
-	rows := c.chosenSessions()
-	c.ask(actionOn(model.Reset, rows), "Remove the override of "+names(rows, "session")+"?", autoArmEffect(rows))
+	if unasked := where(rows, func(r *row) bool { return r.session.SkipsApprovals }); len(unasked) > 0 {
+		effect += " In " + names(unasked, "session") + " they will run tools without asking you."
+	}
+	return ask{send: actionOn(model.Arm, rows), title: "Arm " + names(rows, "session") + "?", effect: effect}
 }
 
 func autoArmEffect(rows []*row) string {
 	if slices.ContainsFunc(rows, func(r *row) bool { return r.session.AutoArm || r.session.Cwd == "" || len(r.problems) > 0 }) {
-		return "Where auto_arm is on, this arms the session."
+		return "If its project is set to arm new sessions, this arms it."
 	}
-	return "auto_arm is off there, so this arms nothing."
+	return "Its project is not set to arm new sessions, so this arms nothing."
 }
 
-func (c *console) reap() tea.Cmd {
-	rows := c.reapable()
-	a := actionOn(model.Reap, rows)
+func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
+	unreadable := func(r *row) bool { return r.session.Consent == consent.Unreadable }
+	rows := where(sessions, func(r *row) bool { return r.session.Stale || unreadable(r) })
+	onFold := len(sessions) == 0 && v.selected() != nil && v.selected().folds
+	askAll := func() intent {
+		stale := text.Count(s.total(func(h *host) int { return h.totals.Stale }), "stale file")
+		return ask{
+			send: send{action: model.Action{Verb: model.Reap}}, title: "Clean up " + stale + s.onEveryHost() + "?",
+			effect: "Other records and halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept.",
+		}
+	}
+	return []binding{
+		{
+			Binding: keys("r", "clean up a stale arm file, or an unreadable one (asks first)", "r"), hint: "clean up", acts: true,
+			disabled: unless(onFold || len(rows) > 0, "Only a stale or unreadable arm file can be cleaned up."),
+			press: func() intent {
+				reap := actionOn(model.Reap, rows)
+				switch {
+				case onFold:
+					return askAll()
+				case !slices.ContainsFunc(rows, unreadable):
+					return reap
+				}
+				reap.action.Force = true
+				return ask{send: reap, title: "Remove the arm file of " + names(rows, "session") + "?", effect: "An unreadable file may be a disarm. " + autoArmEffect(rows)}
+			},
+		},
+		{Binding: keys("R", "clean up all stale files (asks first)", "R"), acts: true, press: askAll},
+	}
+}
+
+func (v *sessionsView) jumpKey(s scene) binding {
+	b := binding{Binding: keys("t", "go to the session's tmux pane", "t"), hint: "go there", disabled: "No session is selected."}
+	r := v.selected()
+	if r == nil || r.session == nil {
+		return b
+	}
+	b.disabled = whyNoJump(s, r.host, r.session)
+	b.press = func() intent {
+		session := *r.session
+		return start{func() tea.Msg {
+			words, err := s.terminal.Jump(session)
+			if err != nil {
+				return tell(theme.Warn, err.Error())
+			}
+			return tell(theme.Plain, words)
+		}}
+	}
+	return b
+}
+
+func whyNoJump(s scene, h *host, session *model.Session) string {
 	switch {
-	case len(rows) == 0:
-		c.askReapAll()
-	case slices.ContainsFunc(rows, unreadable):
-		a.Force = true
-		c.ask(a, "Remove the arm file of "+names(rows, "session")+"?", "An unreadable file may be a disarm. "+autoArmEffect(rows))
-	default:
-		return c.send(a)
+	case session.Tmux == "":
+		return session.Name + " is not known to run in tmux."
+	case h.remote() || s.terminal.Jump == nil:
+		return "Its pane, " + session.Tmux + ", is not on this machine."
 	}
-	return nil
-}
-
-func (c *console) askReapAll() {
-	c.ask(model.Action{Verb: model.Reap}, "Reap "+text.Count(c.total(func(h *host) int { return h.totals.Stale }), "stale file")+c.everywhere()+"?",
-		"pad's records and the halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept.")
+	return ""
 }

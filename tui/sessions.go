@@ -4,267 +4,186 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
+	"time"
 
 	"interlock/model"
-	"interlock/model/consent"
 	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/theme"
 )
 
-func sessionsView() view {
-	return view{
-		area: model.AreaSessions, title: "Sessions",
-		columns: []column{
-			{title: "SESSION", least: 11},
-			{title: "PROJECT", least: 10, path: true, spare: 2},
-			{title: "CONSENT"},
-			{title: "PUSHES", quiet: true},
-			{title: "OWNER"},
-			{title: "STATE", least: 9, spare: 1},
-			{title: "HOOKS", least: 16, quiet: true},
-			{title: "AGENT", spare: 3, quiet: true},
-			{title: "MODE", spare: 3, quiet: true},
-			{title: "PID", spare: 4, roomy: true},
-			{title: "TMUX", spare: 5, roomy: true, quiet: true},
-			{title: "STARTED", spare: 6, roomy: true, quiet: true},
-		},
-		orders:  []string{"name", "urgency", "project", "start"},
-		rows:    (*console).sessionRows,
-		compare: compareSessions,
-		empty:   (*console).noSessions,
-	}
+// sessionsView has a row for each session.
+type sessionsView struct {
+	list
+	// unfolded is set while the sessions that have ended are listed.
+	unfolded bool
 }
 
-func (c *console) sessionRows(int) []row {
-	// The first screen answers everything, so it shows the other views' problems too.
-	rows := c.banners(func(p *model.Problem) bool { return p.Session == "" || p.Code == model.DisarmOwed.Code })
-	rows = slices.Grow(rows, len(c.snap.Sessions)+1)
-	if c.totals.Ended > 0 {
-		rows = append(rows, c.foldRow(c.totals.Ended))
+// The ways to sort sessions.
+const (
+	byNeed = iota
+	byName
+	byUrgency
+	byProject
+	byStart
+)
+
+func newSessionsView() *sessionsView {
+	return &sessionsView{list: list{
+		area: model.AreaSessions, title: "Sessions", ownColumns: sessionColumns(),
+		orders: []string{byNeed: "need", byName: "name", byUrgency: "urgency", byProject: "project", byStart: "start"},
+	}}
+}
+
+func (v *sessionsView) rows(h hostScene) []row {
+	rows := make([]row, 0, len(h.snap.Sessions)+1)
+	if h.totals.Ended > 0 {
+		rows = append(rows, v.foldRow(h))
 	}
-	for i := range c.snap.Sessions {
-		if s := &c.snap.Sessions[i]; !s.Ended() || c.list().unfolded || c.list().filter != "" {
-			rows = append(rows, c.sessionRow(s))
+	for i := range h.snap.Sessions {
+		if s := &h.snap.Sessions[i]; !s.Ended() || v.unfolded || v.filter != "" {
+			rows = append(rows, sessionRow{h, s}.row())
 		}
 	}
 	return rows
 }
 
-func compareSessions(order int, a, b *row) int {
-	switch order {
-	case 1:
-		return cmp.Compare(urgency(*b), urgency(*a))
-	case 2:
+func (v *sessionsView) arrange(s scene, rows []row) []row {
+	// The first screen answers everything, so its line stands for the other views' problems too.
+	return sortRows(append(rows, problemsLine(s)...), v.compare)
+}
+
+// compare leaves rows that are alike as they come, which is by host and name.
+func (v *sessionsView) compare(a, b *row) int {
+	switch v.order {
+	case byNeed:
+		return compareNeed(a, b)
+	case byUrgency:
+		return cmp.Or(trueFirst(risky(a.session), risky(b.session)), cmp.Compare(b.worst.tone, a.worst.tone))
+	case byProject:
 		return cmp.Compare(a.session.Cwd, b.session.Cwd)
-	case 3:
+	case byStart:
 		return b.session.StartedAt.Compare(a.session.StartedAt)
 	}
-	return 0 // by host and name, as they come
+	return 0
 }
 
-func urgency(r row) theme.Tone { return r.worst.tone }
+// compareNeed puts those that need the operator first, with the longest wait at the top.
+func compareNeed(a, b *row) int {
+	if rowNeedsYou(a) && rowNeedsYou(b) {
+		return a.session.StatusSince.Compare(b.session.StatusSince)
+	}
+	return trueFirst(rowNeedsYou(a), rowNeedsYou(b))
+}
 
-func (c *console) sessionRow(s *model.Session) row {
-	r := row{
-		id: s.ID + " " + s.Identity, name: s.Name, keywords: s.ID + " " + s.Cwd + " " + s.Agent,
-		target: s.Target(), session: s, problems: c.bySession[s.ID],
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
 	}
-	if s.Ended() {
-		r.place = last
+	return 1
+}
+
+// needsYou is false on a host that cannot be reached, since nothing shows that it still waits.
+func (h *host) needsYou(s *model.Session) bool { return s.NeedsYou() && !h.old() }
+
+func rowNeedsYou(r *row) bool { return r.session != nil && r.host.needsYou(r.session) }
+
+// risky reports whether a push could reach the session, and then run tools with nobody asked.
+func risky(s *model.Session) bool { return s.SkipsApprovals && s.Lives && (s.Armed || s.Exposed()) }
+
+// agedSince is the time whose age a session's row shows, if it shows one.
+func agedSince(s *model.Session) time.Time {
+	switch {
+	case s.Halt == guard.Halted:
+		return s.HaltedAt
+	case s.NeedsYou():
+		return s.StatusSince
 	}
-	consentCell, ownerCell, stateCell, hooksCell := c.consentCell(s), c.ownerCell(s), c.stateCell(s), c.hooksCell(s)
-	if len(r.problems) > 0 && !slices.ContainsFunc(r.problems, func(p *model.Problem) bool { return !c.acked(p) }) {
-		consentCell.tone = min(consentCell.tone, theme.Warn)
-	}
-	pushesCell, pid := c.pushesCell(s), ""
-	if s.PID > 0 {
-		pid = strconv.Itoa(s.PID)
-	}
-	r.cells = []span{
-		plain(s.Name), muted(c.tilde(s.Cwd)), consentCell, pushesCell, ownerCell, stateCell, hooksCell,
-		muted(s.Agent), c.modeCell(s), muted(pid), muted(s.Tmux), muted(clock(s.StartedAt)),
-	}
-	r.worst = consentCell
-	if consentCell.tone < theme.Warn && s.Waiting() {
-		r.worst = span{consentCell.text + " " + c.theme.Waiting, theme.Warn}
-		if !s.Armed {
-			r.worst = stateCell
+	return time.Time{}
+}
+
+// nextChangeOfAge is zero if no row shows an age.
+func nextChangeOfAge(s scene) (at time.Time) {
+	for _, h := range s.hosts {
+		for i := range h.snap.Sessions {
+			since := agedSince(&h.snap.Sessions[i])
+			if since.IsZero() {
+				continue
+			}
+			if next := nextMinuteOf(since, s.now); at.IsZero() || next.Before(at) {
+				at = next
+			}
 		}
 	}
-	if pushesCell.tone == theme.Bad && r.worst.tone < theme.Bad {
-		r.worst = pushesCell
+	return at
+}
+
+// nextWaitingKey works in every view. show brings this one to the screen.
+func (v *sessionsView) nextWaitingKey(s scene, show func()) binding {
+	waiting := s.total(func(h *host) (n int) {
+		for i := range h.snap.Sessions {
+			if h.needsYou(&h.snap.Sessions[i]) {
+				n++
+			}
+		}
+		return n
+	})
+	there := v.current && waiting == 1 && v.selected() != nil && rowNeedsYou(v.selected())
+	return binding{
+		Binding: keys("n", "go to the next session that needs you", "n"), hint: unless(there, "next waiting"),
+		disabled: unless(waiting > 0, "No session is waiting for you."),
+		press: change(func() {
+			show()
+			rebuild(v, s)
+			if !v.selectNextWaiting() {
+				v.setFilter("")
+				v.selectNextWaiting()
+			}
+		}),
 	}
-	if s.Halt != "" && r.worst.tone < theme.Bad {
-		r.worst = stateCell
-	}
-	if hooksCell.tone == theme.Bad && r.worst.tone < theme.Bad {
-		r.worst = hooksCell
-		if s.Armed {
-			r.worst.text = c.theme.On + " " + hooksCell.text
+}
+
+// selectNextWaiting reports whether there is such a session among the rows shown.
+func (v *sessionsView) selectNextWaiting() bool {
+	for step := range len(v.shown) {
+		if at := (v.index + 1 + step) % len(v.shown); rowNeedsYou(&v.shown[at]) {
+			v.moveTo(at)
+			return true
 		}
 	}
-	r.explain = func() explanation { return c.explainSession(s, r.problems) }
-	return r
+	return false
 }
 
-func (c *console) consentCell(s *model.Session) span {
-	g := &c.theme.Glyphs
-	switch {
-	case s.Armed && s.SelfArmed:
-		return state(g.On, "self-armed", theme.Warn)
-	case s.Armed:
-		return state(g.On, string(s.Consent), theme.Live)
-	case s.Consent == consent.Unreadable:
-		return state(g.Alert, "unreadable", theme.Bad)
-	case s.Consent == consent.Undecided:
-		return state(g.Doubt, "unknown", theme.Bad)
-	case s.Disputed() && s.Stale:
-		return state(g.Alert, "stale", theme.Bad)
-	case s.Disputed():
-		return state(g.Alert, "pad arms it", theme.Bad)
-	case s.Stale:
-		return state(g.Off, "stale", theme.Muted)
-	case s.Consent == consent.Disarmed:
-		return state(g.Off, "disarmed", theme.Plain)
-	}
-	return state(g.Off, string(s.Consent), theme.Muted)
-}
-
-func (c *console) ownerCell(s *model.Session) span {
-	switch s.Owner {
-	case consent.Alive:
-		return state(c.theme.Yes, "alive", theme.Good)
-	case consent.Dead:
-		return state(c.theme.No, "dead", theme.Muted)
-	default:
-		return state(c.theme.Doubt, "unknown", theme.Warn)
-	}
-}
-
-func (c *console) stateCell(s *model.Session) span {
-	switch {
-	case s.Halt == guard.Halted || (s.Halt != "" && !s.Waiting()): // A question to the person still stands.
-		return c.haltCell(s)
-	case s.Waiting():
-		return state(c.theme.Waiting, "waiting", theme.Warn)
-	case s.Detached:
-		return state(c.theme.Alert, "detached", theme.Warn)
-	case s.MayWait:
-		return plain(s.Status + "?")
-	case s.Status == "busy":
-		return plain(s.Status)
-	case s.Status == "" && s.Unknown != "":
-		return state(c.theme.Doubt, "unknown", theme.Muted)
-	}
-	return muted(cmp.Or(s.Status, c.theme.None))
-}
-
-func (c *console) modeCell(s *model.Session) span {
-	if s.SkipsApprovals {
-		return state(c.theme.Alert, "never asks", theme.Warn)
-	}
-	return muted(s.Mode)
-}
-
-func (c *console) foldRow(ended int) row {
-	glyph := c.theme.Closed
-	if c.list().unfolded {
-		glyph = c.theme.Open
+func (v *sessionsView) foldRow(h hostScene) row {
+	glyph, ended := h.glyphs.Closed, h.totals.Ended
+	if v.unfolded {
+		glyph = h.glyphs.Open
 	}
 	return row{
-		id: "ended", banner: true, fold: true, place: last, cells: []span{state(glyph, fmt.Sprint(ended, " ended"), theme.Muted)},
-		explain: func() explanation {
-			return explanation{paragraphs: []line{
-				say(theme.Plain, "Sessions that have ended left "+text.Count(ended, "arm file")+" behind. These arm nothing."),
-				say(theme.Plain, "Press Enter to list them, or R to reap them all."),
-			}}
+		id: "ended", banner: true, folds: true, place: last, cells: []span{state(glyph, fmt.Sprint(ended, " ended"), theme.Muted)},
+		enter: change(func() { v.unfolded, v.current = !v.unfolded, false }),
+		explain: func() (e explanation) {
+			e.say(theme.Plain, "Sessions that have ended left "+text.Count(ended, "arm file")+" behind. These arm nothing.")
+			e.say(theme.Plain, "Press Enter to "+map[bool]string{false: "list", true: "hide"}[v.unfolded]+" them.")
+			e.suggest("Press R to clean them all up.")
+			return e
 		},
 	}
 }
 
-func (c *console) explainSession(s *model.Session, problems []*model.Problem) (e explanation) {
-	c.explainHalt(&e, s)
-	e.add(say(theme.Plain, s.Why(c.snap.Home)+" "+nextStep(s)))
-	c.explainPushes(&e, s)
-	for _, p := range problems {
-		switch {
-		case !slices.Contains([]string{model.UnreadableArmFile.Code, model.StaleFile.Code, model.PadWouldArm.Code}, p.Code):
-			c.explainProblem(&e, p)
-		case s.Disputed() && s.Consent != consent.Unreadable:
-			e.add(say(theme.Bad, "pad, which checks less, would call it armed. "+c.ackHint(p)))
-		case c.acked(p):
-			e.add(say(theme.Muted, c.ackHint(p)))
-		}
-	}
-	if s.Waiting() {
-		e.add(say(theme.Warn, "It waits for you: "+cmp.Or(s.WaitingFor, "input")+"."))
-	}
-	if s.Detached {
-		e.add(say(theme.Warn, "Its terminal has gone. It runs on without one, and still takes queued prompts."))
-	}
-	if s.Unknown != "" {
-		e.add(say(theme.Muted, s.Unknown))
-	}
-	owner := "Owner: " + string(s.Owner) + ", " + s.OwnerReason.Words()
-	if s.PID > 0 {
-		owner += fmt.Sprintf(" (pid %d)", s.PID)
-	}
-	e.add(say(theme.Muted, owner+"."))
-	c.explainSessionHooks(&e, s)
-	c.explainSessionTokens(&e, s)
-	c.noteRoutes(&e, s)
-	e.note("Id", s.ID)
-	e.note("Agent", s.Agent)
-	e.note("Mode", s.Mode)
-	e.note("Project", c.tilde(s.Cwd))
-	e.note("Socket", c.tilde(s.Socket))
-	e.note("Arm file", c.tilde(s.File))
-	if s.AutoArmFile != "" {
-		e.note("auto_arm", map[bool]string{true: "on", false: "off"}[s.AutoArm]+", by "+c.tilde(s.AutoArmFile))
-	}
-	if s.Booted {
-		e.note("Booted", "its first connection has been made")
-	}
-	e.note("tmux", s.Tmux)
-	e.note("Started", clock(s.StartedAt))
-	e.note("Version", s.Version)
-	e.note("Chat", s.AgentSession)
-	return e
-}
-
-func nextStep(s *model.Session) string {
-	switch {
-	case s.ArmedEarlier:
-		return "Press a to arm it too, or d to disarm the directory."
-	case s.Armed || s.Consent == consent.Undecided:
-		return "Press d to disarm."
-	case s.Consent == consent.Unreadable && s.Lives && s.Cwd != "":
-		return "Press a or d to replace the file, or r to remove it."
-	case s.Consent == consent.Unreadable:
-		return "Press r to remove the file."
-	case s.Stale:
-		return "Press r to reap the file."
-	case s.Disputed():
-		return "Press d to disarm it for pad too."
-	case s.Lives:
-		return "Press a to arm."
-	}
-	return ""
-}
-
-func (c *console) noSessions() []line {
+func (*sessionsView) empty(s scene) []line {
 	text := []line{say(theme.Strong, "No agent sessions are running."), say(theme.Plain, "Looked in:")}
-	for _, dir := range c.snap.Searched {
-		text = append(text, line{blank(2), muted(c.tilde(dir))})
+	for _, dir := range s.local().snap.Searched {
+		text = append(text, line{blank(2), muted(s.local().tilde(dir))})
 	}
-	return append(text, nil,
+	return slices.Concat(text, []line{
+		nil,
 		say(theme.Plain, "Start `claude`, `codex` or `gemini` in another terminal and it appears here at once. "+
 			"For a profile with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml. "+
 			"`interlock --demo` shows this screen in use."),
-		nil, say(theme.Muted, aboutArming))
+		nil, say(theme.Muted, aboutArming),
+	})
 }
-
-const aboutArming = "Armed means that you let other sessions, scripts and pad push instructions. " +
-	"A disarm stops pad; the guard (I) stops the rest, and lets you halt."

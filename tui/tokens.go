@@ -7,85 +7,88 @@ import (
 	"strings"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
-
 	"interlock/model"
 	"interlock/model/text"
 	"interlock/model/token"
 	"interlock/theme"
 )
 
-func tokensView() view {
-	return view{
-		area: model.AreaTokens, title: "Tokens",
-		columns: []column{
+// tokensView has a row for each file in which a project keeps an approval.
+type tokensView struct{ list }
+
+func newTokensView() *tokensView {
+	return &tokensView{list{
+		area: model.AreaTokens, title: "Tokens", orders: []string{"folder", "urgency"},
+		ownColumns: []column{
 			{title: "FILE", least: 20},
 			{title: "STATE"},
 			{title: "UNTIL", quiet: true},
 			{title: "DETAIL", least: 14, spare: 1, quiet: true},
 		},
-		orders: []string{"folder", "urgency"},
-		rows:   (*console).tokenRows,
-		empty: func(*console) []line {
-			return []line{
-				say(theme.Strong, "No project here keeps approval tokens."), nil,
-				say(theme.Plain, "A token that a tool such as GENTYR leaves in a project's .claude/ is standing permission. "+
-					"Those of each session's project appear here. For other projects, set tokens.folders in config.toml."),
-			}
-		},
+	}}
+}
+
+func (*tokensView) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
+
+func (*tokensView) empty(scene) []line {
+	return []line{
+		say(theme.Strong, "No project here keeps approval tokens."), nil,
+		say(theme.Plain, "Some tools record your approval, of a commit for example, as a file in a project's .claude/ folder. "+
+			"While such a token lasts, an agent need not ask again. Those of each session's project appear here. "+
+			"For other projects, set tokens.folders in config.toml."),
 	}
 }
 
-// tokenRows puts each folder's files under a heading with its protection.
-func (c *console) tokenRows(order int) []row {
+// rows puts each folder's files under a heading with its protection.
+func (v *tokensView) rows(h hostScene) []row {
 	var groups [][]row
-	byFolder := c.snap.TokensByFolder()
-	for i := range c.snap.TokenFolders {
-		f := &c.snap.TokenFolders[i]
+	byFolder := h.snap.TokensByFolder()
+	for i := range h.snap.TokenFolders {
+		f := &h.snap.TokenFolders[i]
 		heading := row{
 			id: f.Path, banner: true, name: f.Path, keywords: f.Path,
-			cells:   []span{{c.tilde(f.Path), theme.Strong}, muted("  " + f.Protection())},
-			explain: func() explanation { return c.explainTokenFolder(f) },
+			cells:   []span{{h.tilde(f.Path), theme.Strong}, muted("  " + f.Protection())},
+			explain: func() explanation { return explainTokenFolder(h.host, f) },
 		}
 		var files []row
 		for _, t := range byFolder[f.Path] {
-			r := c.tokenRow(t, f)
+			r := tokenRow(h, t, f)
 			heading.keywords += " " + r.name + " " + r.worst.text
 			heading.worst.tone, files = max(heading.worst.tone, r.worst.tone), append(files, r)
 		}
 		groups = append(groups, append([]row{heading}, files...))
 	}
-	if order > 0 {
-		slices.SortStableFunc(groups, func(a, b []row) int { return cmp.Compare(urgency(b[0]), urgency(a[0])) })
+	if v.order > 0 {
+		slices.SortStableFunc(groups, func(a, b []row) int { return cmp.Compare(b[0].worst.tone, a[0].worst.tone) })
 	}
-	return append(c.banners(func(p *model.Problem) bool { return p.Area == model.AreaTokens }), slices.Concat(groups...)...)
+	return append(banners(h, inArea(model.AreaTokens)), slices.Concat(groups...)...)
 }
 
-func (c *console) tokenRow(t *model.Token, f *model.TokenFolder) row {
-	name, cell := strings.TrimSuffix(t.Name(), ".json"), c.tokenCell(t)
+func tokenRow(h hostScene, t *model.Token, f *model.TokenFolder) row {
+	name, cell := strings.TrimSuffix(t.Name(), ".json"), tokenCell(h.glyphs, t)
 	return row{
 		id: t.Path, name: name, worst: cell, keywords: t.Path, target: t.Target(), token: t,
 		cells:   []span{plain(name), cell, muted(t.Expiry()), muted(t.Detail())},
-		explain: func() explanation { return c.explainToken(t, f) },
+		explain: func() explanation { return explainToken(h.host, t, f) },
 	}
 }
 
-func (c *console) tokenCell(t *model.Token) span {
+func tokenCell(g *theme.Glyphs, t *model.Token) span {
 	switch word := string(t.State); {
 	case t.State == token.Corrupt:
-		return state(c.theme.Alert, word, theme.Bad)
+		return state(g.Alert, word, theme.Bad)
 	case t.Standing > 0:
-		return state(c.theme.On, word, theme.Live)
+		return state(g.On, word, theme.Live)
 	case t.State == token.Active:
-		return state(c.theme.Off, "in use", theme.Muted)
+		return state(g.Off, "in use", theme.Muted)
 	case t.State == token.Missing:
-		return state(c.theme.None, word, theme.Muted)
+		return state(g.None, word, theme.Muted)
 	default:
-		return state(c.theme.Off, word, theme.Muted)
+		return state(g.Off, word, theme.Muted)
 	}
 }
 
-func (c *console) explainTokenFolder(f *model.TokenFolder) (e explanation) {
+func explainTokenFolder(h *host, f *model.TokenFolder) (e explanation) {
 	effect := "Files can be created and deleted here."
 	switch {
 	case f.Protected:
@@ -93,13 +96,14 @@ func (c *console) explainTokenFolder(f *model.TokenFolder) (e explanation) {
 	case f.Claimed == token.ClaimsProtected:
 		effect += " Newer GENTYR installs protect only other folders, so the claim may still be true of those."
 	}
-	e.add(say(theme.Plain, c.tilde(f.Path)+" is "+f.Protection()+". "+effect))
+	e.add(say(theme.Plain, h.tilde(f.Path)+" is "+f.Protection()+". "+effect))
 	e.add(say(theme.Muted, "Note that "+token.DatabaseLimit+"."))
 	return e
 }
 
-func (c *console) explainToken(t *model.Token, f *model.TokenFolder) (e explanation) {
-	e.add(say(theme.Plain, strings.TrimSpace(t.Name()+" "+tokenMeaning(t)+" "+tokenStep(t))))
+func explainToken(h *host, t *model.Token, f *model.TokenFolder) (e explanation) {
+	e.say(theme.Plain, t.Name()+" "+tokenMeaning(t)+unless(t.Clear.Allows(true), " It is never cleared."))
+	e.suggest(tokenStep(t))
 	if t.Name() == "bypass-approval-token.json" {
 		e.add(say(theme.Muted, "Note that "+token.DatabaseLimit+"."))
 	}
@@ -117,7 +121,7 @@ func (c *console) explainToken(t *model.Token, f *model.TokenFolder) (e explanat
 		}
 		e.add(say(theme.Muted, strings.Join(parts, " ")))
 	}
-	e.note("File", c.tilde(t.Path))
+	e.note("File", h.tilde(t.Path))
 	e.note("Folder", f.Protection())
 	e.note("Expiry", t.Expiry())
 	for _, field := range t.Fields {
@@ -146,9 +150,7 @@ func tokenMeaning(t *model.Token) string {
 
 func tokenStep(t *model.Token) string {
 	switch {
-	case !t.Clear.Allows(true):
-		return "It is never cleared."
-	case t.State == token.Empty || t.Identity == "":
+	case !t.Clear.Allows(true) || t.State == token.Empty || t.Identity == "":
 		return ""
 	case t.Expired > 0 && t.State != token.Expired && t.Clear.Allows(false):
 		return "Press c to clear it all, or C for only what has expired."
@@ -156,15 +158,15 @@ func tokenStep(t *model.Token) string {
 	return "Press c to clear it."
 }
 
-func (c *console) explainSessionTokens(e *explanation, s *model.Session) {
-	at := slices.IndexFunc(c.snap.TokenFolders, func(f model.TokenFolder) bool { return slices.Contains(f.Projects, s.Cwd) })
+func explainSessionTokens(e *explanation, h *host, s *model.Session) {
+	at := slices.IndexFunc(h.snap.TokenFolders, func(f model.TokenFolder) bool { return slices.Contains(f.Projects, s.Cwd) })
 	if at < 0 {
 		return
 	}
 	var files []string
 	standing := 0
-	for i := range c.snap.Tokens {
-		if t := &c.snap.Tokens[i]; t.Standing > 0 && t.Folder == c.snap.TokenFolders[at].Path {
+	for i := range h.snap.Tokens {
+		if t := &h.snap.Tokens[i]; t.Standing > 0 && t.Folder == h.snap.TokenFolders[at].Path {
 			standing += t.Standing
 			files = append(files, strings.TrimSuffix(t.Name(), ".json")+" until "+t.Expiry())
 		}
@@ -174,44 +176,30 @@ func (c *console) explainSessionTokens(e *explanation, s *model.Session) {
 	}
 }
 
-func tokenKeys() []binding {
-	const area = model.AreaTokens
+// keys withdraw a permission at once. Forgetting state is no move toward safety, so that asks first.
+func (v *tokensView) keys(scene) []binding {
+	rows := where(v.chosen(), func(r *row) bool {
+		return r.token != nil && r.token.State != token.Missing && r.token.Clear.Allows(true)
+	})
 	return []binding{
 		{
-			Binding: keys("c", "clear the token (asks first for a file that holds state)", "c"), hint: "clear", area: area, acts: true,
-			why: func(c *console) string {
-				rows, _ := c.clearable()
-				return unless(len(rows) > 0, "No file that can be cleared is selected.")
+			Binding: keys("c", "clear the token (asks first for a file that holds state)", "c"), hint: "clear", acts: true,
+			disabled: unless(len(rows) > 0, "No file that can be cleared is selected."),
+			press: func() intent {
+				if !slices.ContainsFunc(rows, func(r *row) bool { return !r.token.Grants }) {
+					return actionOn(model.TokenClear, rows)
+				}
+				return ask{
+					send: actionOn(model.TokenClear, rows), title: "Clear " + names(rows, "file") + "?",
+					effect: "State cannot be brought back. Cooldowns kept in it start over, so jobs may start at once.",
+				}
 			},
-			run: (*console).clearTokens,
 		},
 		{
-			Binding: keys("C", "clear every expired token and approval", "C"), hint: "clear expired", area: area, acts: true,
-			run: func(c *console) tea.Cmd {
-				return c.send(model.Action{Verb: model.TokenClear, Token: model.TokenOptions{Expired: true}})
+			Binding: keys("C", "clear every expired token and approval", "C"), hint: "clear expired", acts: true,
+			press: func() intent {
+				return send{action: model.Action{Verb: model.TokenClear, Token: model.TokenOptions{Expired: true}}}
 			},
 		},
 	}
-}
-
-// clearable are the chosen rows that c acts on, and whether one holds state.
-func (c *console) clearable() (rows []*row, state bool) {
-	for _, r := range c.list().chosen() {
-		if t := r.token; t != nil && t.State != token.Missing && t.Clear.Allows(true) {
-			rows, state = append(rows, r), state || !t.Grants
-		}
-	}
-	return rows, state
-}
-
-// clearTokens withdraws a permission at once. Forgetting state is no move
-// toward safety, so that asks first.
-func (c *console) clearTokens() tea.Cmd {
-	rows, state := c.clearable()
-	a := actionOn(model.TokenClear, rows)
-	if !state {
-		return c.send(a)
-	}
-	c.ask(a, "Clear "+names(rows, "file")+"?", "State cannot be brought back. Cooldowns kept in it start over, so jobs may start at once.")
-	return nil
 }

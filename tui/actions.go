@@ -1,0 +1,211 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"interlock/model"
+	"interlock/model/text"
+	"interlock/theme"
+)
+
+// After the operator has quit, a remote host has remoteGrace to answer. An action on
+// this machine is waited for until a signal comes, and signalGrace after that.
+const (
+	remoteGrace = 3 * time.Second
+	signalGrace = 1500 * time.Millisecond
+)
+
+// actions hands actions to the backend, and follows each until its answer has been shown.
+type actions struct {
+	backend    Backend
+	queue      queue
+	unanswered []*call
+}
+
+// request is what the operator has asked for, with the answers so far.
+type request struct {
+	// parts are the action, split by host.
+	parts   []model.Action
+	waiting int
+	result  model.Result
+}
+
+// call is the part of a request that goes to one host.
+type call struct {
+	*request
+	action model.Action
+	// reply may be read once done is closed.
+	reply model.Result
+	done  <-chan struct{}
+}
+
+// answer says that a call has its reply.
+type answer struct{ *call }
+
+// splitByHost gives each host its own action.
+func splitByHost(wanted send, s scene) (parts []model.Action) {
+	a := wanted.action
+	for _, h := range s.hosts {
+		if wanted.host != nil && wanted.host.link.Name != h.link.Name {
+			continue
+		}
+		part := a
+		part.Host = h.link.Name
+		part.Targets = slices.DeleteFunc(slices.Clone(a.Targets), func(t model.Target) bool { return t.Host != part.Host })
+		if len(a.Targets) == 0 || len(part.Targets) > 0 {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// send starts an action. The queue keeps the order where it matters, so a disarm is
+// never overtaken by the arm before it.
+func (as *actions) send(wanted send, s scene) tea.Cmd {
+	parts := splitByHost(wanted, s)
+	r := &request{parts: parts, waiting: len(parts)}
+	var cmds []tea.Cmd
+	for _, a := range parts {
+		c := &call{request: r, action: a}
+		c.done = as.queue.add(a, func() { c.reply = as.backend.Do(a) })
+		as.unanswered = append(as.unanswered, c)
+		cmds = append(cmds, func() tea.Msg {
+			<-c.done
+			return answer{c}
+		})
+	}
+	return tea.Batch(cmds...)
+}
+
+// hear takes one host's answer, and words the request's result so far.
+func (as *actions) hear(a answer, s scene) message {
+	as.unanswered = slices.DeleteFunc(as.unanswered, func(c *call) bool { return c == a.call })
+	a.result.Add(a.outcomes()...)
+	a.result.Warnings = append(a.result.Warnings, a.reply.Warnings...)
+	a.waiting--
+	return a.report(s)
+}
+
+// outcomes are those of the reply, each naming its host.
+func (c *call) outcomes() []model.Outcome {
+	outcomes := slices.Clone(c.reply.Outcomes)
+	for i, o := range outcomes {
+		if !strings.Contains(o.Message, c.action.Host) {
+			outcomes[i].Message = c.action.Host + ": " + o.Message
+		}
+	}
+	return outcomes
+}
+
+// report words a request's result.
+func (r *request) report(s scene) message {
+	glyph, tone, words := s.glyphs.Yes, theme.Good, r.failure()
+	failed := words != ""
+	switch {
+	case failed:
+		glyph, tone = s.glyphs.No, theme.Bad
+	case r.waiting > 0:
+		return tell(theme.Muted, "Working... waiting for "+text.Count(r.waiting, "host"))
+	default:
+		words = r.success(s)
+	}
+	if len(r.result.Warnings) > 0 {
+		tone, words = max(tone, theme.Warn), words+" ("+r.result.Warnings[0]+")"
+	}
+	words = plainWords(s.local().tildes(words))
+	return message{text: line{{glyph + " ", tone}, {words, tone}}, request: r, failed: failed}
+}
+
+// failure tells the first failure in full, and names every host that did not answer.
+// It is empty if nothing has failed.
+func (r *request) failure() string {
+	failed := slices.DeleteFunc(slices.Clone(r.result.Outcomes), model.Outcome.OK)
+	if len(failed) == 0 {
+		return ""
+	}
+	var unreached []string
+	for _, o := range failed {
+		if o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown {
+			unreached = append(unreached, o.Target)
+		}
+	}
+	words := cmp.Or(failed[0].Message, "it failed")
+	if len(unreached) > 1 || (len(unreached) == 1 && failed[0].Target != unreached[0]) {
+		words = "No answer from " + strings.Join(unreached, ", ") + ". " + words
+	}
+	if total := len(r.result.Outcomes); total > 1 {
+		words = fmt.Sprintf("%s: %d of %d failed. %s", verbWords(r.parts[0].Verb), len(failed), total, words)
+	}
+	return words
+}
+
+func (r *request) success(s scene) string {
+	a, outcomes := r.parts[0], r.result.Outcomes
+	switch {
+	case a.Verb == model.Lockdown:
+		return "locked down. The Log view lists what was disarmed and cleared."
+	case len(outcomes) > 2:
+		return fmt.Sprintf("%s: all %d done. The Log view lists them.", verbWords(a.Verb), len(outcomes))
+	}
+	var messages []string
+	for _, o := range outcomes {
+		messages = append(messages, o.Message)
+	}
+	words := strings.Join(messages, "; ")
+	if a.Verb == model.Pause && len(s.hostNamed(a.Host).snap.Capture.Recorders) == 0 {
+		words += ". No recorder is attached: " + attachHint
+	}
+	return words
+}
+
+// finish waits, after the console has closed, for the actions whose answers it has not
+// shown. The error names each one that has failed, or has given no answer in time.
+func (as *actions) finish(ctx context.Context, out io.Writer) error {
+	anyHost, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(signalGrace, giveUp) })()
+	remoteHost, cancel := context.WithTimeout(anyHost, remoteGrace)
+	defer cancel()
+
+	var errs []error
+	for _, c := range as.unanswered {
+		limit, where := anyHost, "this machine"
+		if c.action.Host != "" {
+			limit, where = remoteHost, c.action.Host
+		}
+		verb := verbWords(c.action.Verb)
+		if !c.await(limit, func() { _, _ = fmt.Fprintf(out, "Waiting for %s to confirm: %s.\n", where, verb) }) {
+			errs = append(errs, fmt.Errorf("%s: no answer from %s, so it may not have been done", verb, where))
+			continue
+		}
+		for _, o := range slices.DeleteFunc(c.outcomes(), model.Outcome.OK) {
+			errs = append(errs, fmt.Errorf("%s: %s", verb, o.Message))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// await reports whether the reply has come before ctx ended. It calls slow if that
+// takes long enough to be noticed.
+func (c *call) await(ctx context.Context, slow func()) bool {
+	noticed := time.After(300 * time.Millisecond)
+	for {
+		select {
+		case <-c.done:
+			return true
+		case <-ctx.Done():
+			return isClosed(c.done)
+		case <-noticed:
+			slow()
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// column describes one column of a view.
+type column struct {
+	title string
+	// least, if set, is how far the column may shrink before others are dropped.
+	least int
+	// spare columns go when room runs out, the highest number first.
+	spare int
+	// roomy columns are shown only if no other has to shrink for them.
+	roomy bool
+	// path columns keep their end rather than their start.
+	path bool
+	// quiet columns are left out while all their cells are empty.
+	quiet bool
+	// long columns hold sentences, and take all the room that they need.
+	long bool
+}
+
+const (
+	gutter    = 3 // the cursor and the mark
+	leastGap  = 2
+	widestGap = 5
+	widest    = 60
+)
+
+// layout gives each column a width, or 0 if it is left out.
+func (l *list) layout(room int) (widths []int, gap int) {
+	widths = slices.Clone(l.measure())
+	excess := func(width func(int) int) (total int) {
+		for i, w := range widths {
+			if w > 0 {
+				total += width(i) + leastGap
+			}
+		}
+		return total - leastGap - room
+	}
+	natural := func(i int) int { return widths[i] }
+	shrunk := func(i int) int {
+		if least := l.columns[i].least; least > 0 {
+			return min(least, widths[i])
+		}
+		return widths[i]
+	}
+	for excess(natural) > 0 {
+		drop := highest(widths, func(i int) int { return l.columns[i].spare })
+		if drop < 0 || (!l.columns[drop].roomy && excess(shrunk) <= 0) {
+			break
+		}
+		widths[drop] = 0
+	}
+	for excess(natural) > 0 {
+		shrink := highest(widths, func(i int) int { return widths[i] - shrunk(i) })
+		if shrink < 0 {
+			break
+		}
+		widths[shrink]--
+	}
+	return widths, min(leastGap+max(-excess(natural), 0)/max(len(widths), 1), widestGap)
+}
+
+// highest is the shown column with the highest score above 0, or -1.
+func highest(widths []int, score func(int) int) int {
+	best, high := -1, 0
+	for i, w := range widths {
+		if w > 0 && score(i) > high {
+			best, high = i, score(i)
+		}
+	}
+	return best
+}
+
+// measure goes over all rows, so that columns stay put under a filter.
+func (l *list) measure() []int {
+	if l.widths != nil {
+		return l.widths
+	}
+	l.widths = make([]int, len(l.columns))
+	for i, col := range l.columns {
+		measured := map[string]bool{} // Most cells with a glyph repeat, and measuring those is slow.
+		for j := range l.all {
+			if r := &l.all[j]; !r.banner && len(r.cells[i].text) > l.widths[i] && !measured[r.cells[i].text] {
+				measured[r.cells[i].text] = true
+				l.widths[i] = max(l.widths[i], ansi.StringWidth(r.cells[i].text))
+			}
+		}
+		if !col.long {
+			l.widths[i] = min(l.widths[i], widest)
+		}
+		if l.widths[i] > 0 || !col.quiet {
+			l.widths[i] = max(l.widths[i], len(col.title))
+		}
+	}
+	return l.widths
+}

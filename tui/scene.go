@@ -1,0 +1,124 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"interlock/model"
+	"interlock/model/gate"
+	"interlock/model/text"
+	"interlock/theme"
+)
+
+// scene is everything that a view may draw from. Views only read it.
+type scene struct {
+	// hosts has this machine first.
+	hosts []*host
+	// loaded is set once the first snapshot has come.
+	loaded bool
+	glyphs *theme.Glyphs
+	now    time.Time
+	// wide is set when there is room to give each fact a column of its own.
+	wide bool
+	// terminal knows how to reach a tmux pane and an editor.
+	terminal Terminal
+}
+
+// host is one machine's snapshot, indexed.
+type host struct {
+	// link is the zero value for this machine.
+	link   model.Host
+	snap   model.Snapshot
+	totals model.Totals
+	// problems has those that need attention, and then the silenced ones.
+	problems  []*model.Problem
+	bySession map[string][]*model.Problem
+	silenced  map[*model.Problem]bool
+	hooks     hookIndex
+}
+
+// hostScene is the scene as it concerns one host. Rows are made for each host in turn.
+type hostScene struct {
+	scene
+	*host
+}
+
+func newHost(link model.Host, s model.Snapshot) *host {
+	h := &host{
+		link: link, snap: s, totals: s.Totals(),
+		bySession: map[string][]*model.Problem{}, silenced: map[*model.Problem]bool{},
+	}
+	h.hooks = indexHooks(&h.snap)
+	all := slices.Concat(s.Problems, s.Acked)
+	for i := range all {
+		p := &all[i]
+		h.problems = append(h.problems, p)
+		h.silenced[p] = i >= len(s.Problems)
+		if p.Session != "" {
+			h.bySession[p.Session] = append(h.bySession[p.Session], p)
+		}
+	}
+	return h
+}
+
+// withSnapshot is the scene after a snapshot. Only the hosts that have changed are indexed again.
+func (s scene) withSnapshot(snap model.Snapshot) scene {
+	before := s.hosts
+	s.hosts = []*host{newHost(model.Host{}, snap)}
+	for i, link := range snap.Hosts {
+		if i+1 < len(before) && before[i+1].link == link {
+			s.hosts = append(s.hosts, before[i+1])
+		} else {
+			s.hosts = append(s.hosts, newHost(link, *cmp.Or(link.Last, &model.Snapshot{})))
+		}
+	}
+	return s
+}
+
+func (s scene) local() *host { return s.hosts[0] }
+
+// hostNamed is that host, or this machine if there is none such.
+func (s scene) hostNamed(name string) *host {
+	return s.hosts[max(slices.IndexFunc(s.hosts, func(h *host) bool { return h.link.Name == name }), 0)]
+}
+
+func (s scene) readOnly() bool { return s.local().snap.ReadOnly }
+
+func (s scene) anyLockdown() bool { return slices.ContainsFunc(s.hosts, (*host).lockedDown) }
+
+// total adds up a count over the hosts.
+func (s scene) total(count func(*host) int) (n int) {
+	for _, h := range s.hosts {
+		n += count(h)
+	}
+	return n
+}
+
+// onEveryHost ends a question that is about every host, if there is more than one.
+func (s scene) onEveryHost() string {
+	return unless(len(s.hosts) == 1, " on "+text.Count(len(s.hosts), "host"))
+}
+
+// onHost ends a question that is about h, if there is more than one host.
+func (s scene) onHost(h *host) string { return unless(len(s.hosts) == 1, " on "+h.label()) }
+
+// old reports whether the snapshot is only the last that was seen.
+func (h *host) old() bool { return h.remote() && h.link.State != model.Connected }
+
+func (h *host) remote() bool { return h.link.Name != "" }
+
+func (h *host) label() string { return cmp.Or(h.link.Name, h.snap.Host) }
+
+func (h *host) lockedDown() bool { return h.snap.Capture.Blocked(gate.Lockdown) }
+
+func (h *host) tilde(path string) string { return text.Tilde(path, h.snap.Home) }
+
+// tildes shortens the paths within a sentence.
+func (h *host) tildes(sentence string) string {
+	if len(h.snap.Home) < 2 {
+		return sentence
+	}
+	return strings.ReplaceAll(" "+sentence, " "+h.snap.Home+"/", " ~/")[1:]
+}

@@ -1,0 +1,208 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/guard"
+	"interlock/model/text"
+	"interlock/theme"
+)
+
+// explain goes from what needs the operator now to what is only good to know, since a
+// small pane shows the first few lines.
+func (r sessionRow) explain() (e explanation) {
+	s := r.s
+	r.explainWait(&e)
+	r.explainHalt(&e)
+	if risky(s) {
+		e.say(theme.Bad, "Risky: "+s.Name+" can be pushed to, and runs tools without asking you.")
+	}
+	e.say(theme.Plain, r.consentWords())
+	e.suggest(nextStep(s))
+	r.explainPushes(&e)
+	r.explainProblems(&e)
+	if s.Detached {
+		e.say(theme.Warn, "Its terminal has gone. It runs on without one, and still takes queued prompts.")
+	}
+	e.say(theme.Muted, r.activityWords())
+	e.say(theme.Muted, s.Unknown)
+	if s.Owner != consent.Alive {
+		e.say(theme.Muted, "Owner: "+r.ownerWords()+".")
+	}
+	hookWords{r.hostScene}.explainSession(&e, s)
+	explainSessionTokens(&e, r.host, s)
+	r.noteFacts(&e)
+	return e
+}
+
+func (r sessionRow) explainWait(e *explanation) {
+	const shortCommand = 160
+	s := r.s
+	since := unless(s.StatusSince.IsZero(), " since "+shortClock(s.StatusSince, r.now))
+	switch {
+	case !s.NeedsYou():
+		return
+	case !s.Waiting():
+		e.say(theme.Warn, s.Name+" has stopped on an API error, and has waited for you"+since+".")
+	case s.Tool != "":
+		e.say(theme.Warn, s.Name+" has waited"+since+" to use "+s.Tool+".")
+	default:
+		e.say(theme.Warn, s.Name+" has waited for you"+since+": "+cmp.Or(s.WaitingFor, "it has a question")+".")
+	}
+	if whyNoJump(r.scene, r.host, s) == "" {
+		e.suggest("Press t to go there.")
+	}
+	if s.Waiting() && s.Command != "" {
+		// The command has a paragraph of its own, so that none of it can pass for our words.
+		e.add(line{muted(r.glyphs.Bar + " "), {text.Cut(s.Command, shortCommand), theme.Strong}})
+		if text.Cut(s.Command, shortCommand) != s.Command {
+			e.more = section("The whole command", []line{say(theme.Plain, s.Command)})
+		}
+	}
+}
+
+func (r sessionRow) explainHalt(e *explanation) {
+	s := r.s
+	if s.Halt == "" || s.Guard == guard.Off || s.Guard == guard.Broken {
+		return // A halt that does not hold is a problem, which says so itself.
+	}
+	words := s.Name + " is halted, and runs no tool."
+	if s.Halt == guard.Pending {
+		words = s.Name + " will wait at its next tool call."
+	}
+	if s.Guard == guard.Unheard {
+		words = s.Name + " should wait at its next tool call, but the guard has not been heard from there."
+	}
+	if s.Frozen > 0 {
+		words += " Its running commands are frozen; the agent's own time-outs may kill them."
+	}
+	e.say(theme.Warn, words)
+	if r.lockedDown() {
+		e.suggest("Press U to end the lockdown.")
+	} else {
+		e.suggest("Press h to resume it.")
+	}
+}
+
+func (r sessionRow) consentWords() string {
+	if s := r.s; s.Reason == consent.AutoArmed {
+		return s.Name + " is armed by " + r.tilde(s.AutoArmFile) + ": it accepts pushed instructions."
+	}
+	return r.s.Why(r.snap.Home)
+}
+
+func nextStep(s *model.Session) string {
+	switch {
+	case s.ArmedEarlier:
+		return "Press a to arm it too, or d to disarm the directory."
+	case s.Armed || s.Consent == consent.Undecided:
+		return "Press d to disarm."
+	case s.Consent == consent.Unreadable && s.Lives && s.Cwd != "":
+		return "Press a or d to replace the file, or r to remove it."
+	case s.Consent == consent.Unreadable:
+		return "Press r to remove the file."
+	case s.Stale:
+		return "Press r to clean up the file."
+	case s.Disputed():
+		return "Press d to disarm it for other tools too."
+	case s.Lives:
+		return "Press a to arm."
+	}
+	return ""
+}
+
+func (r sessionRow) explainPushes(e *explanation) {
+	s := r.s
+	if s.ArmedBy != "" {
+		e.say(theme.Warn, "It was armed by "+s.Armer()+", with a command of the agent's.")
+	}
+	if s.Lives && s.Inbound != nil && !s.Armed {
+		tone := theme.Plain
+		if s.Exposed() {
+			tone = theme.Warn
+		}
+		sentence, remedy := s.PushesInPlainWords()
+		e.say(tone, r.tildes(sentence))
+		e.suggest(map[model.Remedy]string{
+			model.ByDisarming: "Press d to close that.", model.ByInstallingGuard: "Press I to install the guard, a hook that refuses them.",
+		}[remedy])
+	}
+	if push := s.LastPush; push != nil {
+		e.say(theme.Plain, fmt.Sprintf("Last push: %s, from %s%s.", clock(push.At), cmp.Or(push.From, push.Route.Sender()), unless(!push.Refused, ", refused")))
+	}
+}
+
+func (r sessionRow) explainProblems(e *explanation) {
+	aboutArmFile := []string{model.UnreadableArmFile.Code, model.StaleFile.Code, model.PadWouldArm.Code}
+	for _, p := range r.bySession[r.s.ID] {
+		switch {
+		case !slices.Contains(aboutArmFile, p.Code):
+			explainProblem(e, r.host, p)
+		case r.s.Disputed() && r.s.Consent != consent.Unreadable:
+			e.say(theme.Bad, "pad, which checks less, would call it armed.")
+			explainSilence(e, r.host, p)
+		case r.silenced[p]:
+			explainSilence(e, r.host, p)
+		}
+	}
+}
+
+// activityWords has what the columns of a wide screen say.
+func (r sessionRow) activityWords() string {
+	s := r.s
+	parts := []string{
+		s.Agent, s.Model, unless(s.Mode == "", s.Mode+" mode"+unless(!s.SkipsApprovals, ", "+neverAsks)),
+		unless(s.Branch == "", "on "+s.Branch), unless(s.LastActive.IsZero(), "active "+shortClock(s.LastActive, r.now)),
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " "+r.glyphs.Dot+" ")
+}
+
+func (r sessionRow) ownerWords() string {
+	s := r.s
+	words := string(s.Owner) + ", " + s.OwnerReason.Words()
+	if s.Lives && s.Stale && s.Owner == consent.Dead {
+		words = "alive, but its arm file is an earlier session's: " + s.OwnerReason.Words()
+	}
+	return words + unless(s.PID <= 0, fmt.Sprintf(" (pid %d)", s.PID))
+}
+
+func (r sessionRow) noteFacts(e *explanation) {
+	s := r.s
+	e.note("Project", r.tilde(s.Cwd))
+	e.note("Branch", s.Branch)
+	e.note("Agent", strings.TrimSpace(s.Agent+" "+s.Version))
+	e.note("Model", s.Model)
+	if s.Mode != "" {
+		e.note("Mode", s.Mode+unless(s.ModeAt.IsZero(), ", as recorded at "+clock(s.ModeAt)))
+	}
+	e.note("Owner", r.ownerWords())
+	if s.Guard != "" {
+		e.note("Guard", string(s.Guard)+": "+r.tildes(s.GuardReason))
+	}
+	for _, route := range s.Routes() {
+		if route.Route == guard.Pad && !r.snap.PadInUse {
+			continue
+		}
+		senders := unless(len(route.Senders) == 0, " ("+strings.Join(route.Senders, ", ")+")")
+		state := strings.Replace(string(route.State), "asks", "held for you", 1)
+		e.note("Route", fmt.Sprintf("%s%s is %s: %s", route.Route, senders, state, r.tildes(route.Reason)))
+	}
+	e.note("Halted", clock(s.HaltedAt))
+	e.note("tmux", s.Tmux)
+	e.note("Started", clock(s.StartedAt))
+	e.note("Id", s.ID)
+	e.note("Chat", s.AgentSession)
+	e.note("Socket", r.tilde(s.Socket))
+	e.note("Arm file", r.tilde(s.File))
+	if s.AutoArmFile != "" {
+		e.note("auto_arm", map[bool]string{true: "on", false: "off"}[s.AutoArm]+", by "+r.tilde(s.AutoArmFile))
+	}
+	if s.Booted {
+		e.note("Connected", "pad has made its first connection")
+	}
+}
