@@ -98,9 +98,10 @@ func TestCodexThreadsShowWithNoSetUp(t *testing.T) {
 	c.Type("WAIT:reply ASK:" + g.pauseCommand("go"))
 	g.awaitRow(web.ID, "its turn", func(s model.Session) bool { return s.Status == "busy" && s.Mode == "on-request" && !s.SkipsApprovals })
 	g.API.Release("reply")
-	if row := g.awaitStatus(web.ID, "waiting"); row.Tool != "Bash" || row.StatusSince.IsZero() || testrig.Session(g.Status(), web.ID).Status != "waiting" {
+	if row := g.awaitStatus(web.ID, "waiting"); row.Tool != "Bash" || row.StatusSince.IsZero() || row.LastActive.IsZero() || row.ModeAt.IsZero() || testrig.Session(g.Status(), web.ID).Status != "waiting" {
 		t.Errorf("got %+v", row)
 	}
+	awaitCommand(g.Home, web.ID, "Bash", g.pauseCommand("go"))
 
 	// A daemon that does not answer leaves only that unknown.
 	testrig.Must(t, syscall.Kill(web.PID, syscall.SIGSTOP))

@@ -36,9 +36,10 @@ func TestGeminiShowsByItsArgumentsAndThenByItsHooks(t *testing.T) {
 	c.Type("WAIT:reply " + g.pause("go"))
 	g.awaitStatus("web", "busy")
 	g.API.Release("reply")
-	if row := g.awaitStatus("web", "waiting"); row.Tool != "run_shell_command" || row.Model == "" || testrig.Session(g.Status(), "web").Status != "waiting" {
+	if row := g.awaitStatus("web", "waiting"); row.Tool != "run_shell_command" || row.Model == "" || row.LastActive.IsZero() || testrig.Session(g.Status(), "web").Status != "waiting" {
 		t.Errorf("got %+v", row)
 	}
+	awaitCommand(g.Home, "web", "run_shell_command", g.pauseCommand("go"))
 	c.Choose("Allow once", testrig.Enter)
 	command := g.paused("go")
 	g.awaitRow("web", "the approved command", func(s model.Session) bool { return s.Status == "busy" && !s.MayWait })

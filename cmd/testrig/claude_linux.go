@@ -65,21 +65,29 @@ func (c *Claude) Type(prompt string) {
 	c.Press(Enter)
 }
 
+// question is in every permission dialog.
+const question = "Do you want to proceed"
+
 // Approve says yes to the permission dialog.
-func (c *Claude) Approve() { c.sandbox.T.Helper(); c.answer(Enter) }
+func (c *Claude) Approve() { c.sandbox.T.Helper(); c.answer(Enter, question) }
+
+// ApproveOneOfSeveral says yes to the dialog about a command, which another follows at once.
+func (c *Claude) ApproveOneOfSeveral(command string) {
+	c.sandbox.T.Helper()
+	c.answer(Enter, "╌\n "+command)
+}
 
 // Deny says no to it.
-func (c *Claude) Deny() { c.sandbox.T.Helper(); c.answer("\x1b") }
+func (c *Claude) Deny() { c.sandbox.T.Helper(); c.answer("\x1b", question) }
 
 // answer presses the key until the dialog has gone, since that ignores keys for a
 // moment after it appears.
-func (c *Claude) answer(key string) {
+func (c *Claude) answer(key, dialog string) {
 	c.sandbox.T.Helper()
-	const question = "Do you want to proceed"
-	c.See(question)
+	c.See(regexp.QuoteMeta(dialog))
 	var pressed time.Time
 	Until(c.sandbox.T, "the answer to be taken", func() bool {
-		asking := strings.Contains(c.Text(), question)
+		asking := strings.Contains(c.Text(), dialog)
 		if asking && time.Since(pressed) > time.Second/2 {
 			pressed = time.Now()
 			c.Press(key)

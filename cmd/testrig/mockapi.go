@@ -24,6 +24,7 @@ import (
 //	ASK:command        one that needs an approval, in Codex
 //	FAIL               HTTP 400
 //
+// For Claude Code, a step may be several calls in one reply, with " ++ " between them.
 // Anything else is answered with "ok". Within a step, " %% " stands for " ;; ". A
 // pushed message is obeyed if it holds "DO steps END".
 type MockAPI struct {
@@ -205,20 +206,22 @@ func reply(w http.ResponseWriter, request apiRequest, id int, step string) {
 		fmt.Fprintf(w, `{%s, "content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn"}`, message)
 		return
 	}
-	block, delta, stop := `{"type": "text", "text": ""}`, `{"type": "text_delta", "text": "ok"}`, "end_turn"
-	if tool, input := toolCall(step); tool != "" {
-		block = fmt.Sprintf(`{"type": "tool_use", "id": "toolu_%d", "name": %s, "input": {}}`, id, quote(tool))
-		delta, stop = `{"type": "input_json_delta", "partial_json": `+quote(input)+`}`, "tool_use"
+	events, stop := [][2]string{{"message_start", `, "message": {` + message + `, "content": [], "stop_reason": null}`}}, "end_turn"
+	for i, call := range strings.Split(step, " ++ ") {
+		block, delta, index := `{"type": "text", "text": ""}`, `{"type": "text_delta", "text": "ok"}`, fmt.Sprint(`, "index": `, i)
+		if tool, input := toolCall(call); tool != "" {
+			block = fmt.Sprintf(`{"type": "tool_use", "id": "toolu_%d_%d", "name": %s, "input": {}}`, id, i, quote(tool))
+			delta, stop = `{"type": "input_json_delta", "partial_json": `+quote(input)+`}`, "tool_use"
+		}
+		events = append(events, [][2]string{
+			{"content_block_start", index + `, "content_block": ` + block},
+			{"content_block_delta", index + `, "delta": ` + delta},
+			{"content_block_stop", index},
+		}...)
 	}
+	events = append(events, [2]string{"message_delta", `, "delta": {"stop_reason": "` + stop + `"}, "usage": {"output_tokens": 1}`}, [2]string{"message_stop"})
 	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range [][2]string{
-		{"message_start", `, "message": {` + message + `, "content": [], "stop_reason": null}`},
-		{"content_block_start", `, "index": 0, "content_block": ` + block},
-		{"content_block_delta", `, "index": 0, "delta": ` + delta},
-		{"content_block_stop", `, "index": 0`},
-		{"message_delta", `, "delta": {"stop_reason": "` + stop + `"}, "usage": {"output_tokens": 1}`},
-		{"message_stop", ""},
-	} {
+	for _, event := range events {
 		fmt.Fprintf(w, "event: %s\ndata: {\"type\": %[1]q%s}\n\n", event[0], event[1])
 	}
 }

@@ -22,6 +22,7 @@ type Registration struct {
 	Version    string
 	StartedAt  int64 // epoch ms
 	PromptedAt int64 // epoch ms; 0 before the first prompt
+	StatusAt   int64 // epoch ms; when Status began, or 0
 	WrittenAt  int64 // epoch ms; when the entry's file was last written
 	// Spare marks a process that was started ahead of need, and has no task yet.
 	Spare bool

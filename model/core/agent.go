@@ -40,6 +40,9 @@ type Activity struct {
 	Version, Tmux      string
 	TerminalPID        int
 	Detached, MayWait  bool
+	// Branch is the one that the agent has recorded. It is shown only where the
+	// session's directory does not say.
+	Branch string
 	// Unknown has a sentence for each thing that cannot be told.
 	Unknown []string
 }

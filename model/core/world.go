@@ -48,6 +48,8 @@ type World struct {
 	// LastGoodConfig stands in while the config's file does not answer.
 	LastGoodConfig func() config.Config
 	WorkingDir     func(pid int) consent.WorkingDir
+	// Branch gives the git branch of a directory, or "".
+	Branch func(cache *evidence.Cache, dir string) string
 	// RealPath resolves the links in a path.
 	RealPath func(path string) (string, error)
 

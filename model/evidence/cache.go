@@ -42,6 +42,8 @@ type Cache struct {
 	late       []*read
 	incomplete bool
 	overdue    map[string]bool
+	// optional is set within Optional.
+	optional bool
 	// deriving is the value that Derive is computing just now, if any.
 	deriving *derivation
 }
@@ -104,6 +106,15 @@ func (c *Cache) Pass(now time.Time, look func()) (complete bool) {
 	}
 	c.inPass = false
 	return !c.incomplete
+}
+
+// Optional calls look, whose reads are of things that a view can do without. One that
+// is late does not keep a live view from being shown, and Overdue never lists it.
+func (c *Cache) Optional(look func()) {
+	outer := c.optional
+	c.optional = true
+	look()
+	c.optional = outer
 }
 
 // Repeat has the current pass made again, because it has learnt something that

@@ -161,12 +161,15 @@ func (c *Cache) allowsOldValue(e *entry) bool {
 		if c.overdue == nil {
 			c.overdue = map[string]bool{}
 		}
-		c.overdue[e.running.path] = true
+		if !c.optional {
+			c.overdue[e.running.path] = true
+		}
 		e.hasValue = false
 		return false
 	}
 	c.late = append(c.late, e.running)
-	c.incomplete = c.incomplete || !e.hasValue
+	canFollowLater := c.optional && c.wake != nil
+	c.incomplete = c.incomplete || (!e.hasValue && !canFollowLater)
 	return e.hasValue
 }
 

@@ -60,6 +60,18 @@ func (args arguments) firstOf(flags ...string) string {
 	return ""
 }
 
+// mode is the permission mode that the flags ask for, or "".
+func (args arguments) mode() string {
+	if args.firstOf("--dangerously-skip-permissions") != "" {
+		return "bypassPermissions"
+	}
+	mode, _ := args.value("--permission-mode")
+	if mode == "manual" { // Transcripts have the older name.
+		return "default"
+	}
+	return mode
+}
+
 // skips gives the flag by which a session leaves out the user's, the project's or
 // the local settings, or "".
 func (args arguments) skips(source string) string {

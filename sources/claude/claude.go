@@ -26,6 +26,7 @@ type Agent struct {
 // The core finds these abilities by type assertion, so the compiler must be told.
 var (
 	_ core.CallerFinder     = (*Agent)(nil)
+	_ core.Describer        = (*Agent)(nil)
 	_ core.Guardable        = (*Agent)(nil)
 	_ core.HookFinder       = (*Agent)(nil)
 	_ core.ProcessExplainer = (*Agent)(nil)

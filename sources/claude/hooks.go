@@ -17,22 +17,9 @@ import (
 // SessionHooks gives the hooks that a session's settings declare, and what its
 // transcripts record of them.
 func (a *Agent) SessionHooks(scope *core.Scope, session *consent.Registration) core.SessionHooks {
-	hooks := a.followTranscripts(scope, session)
-	hooks.Declarations = core.Derive(scope, session, func(scope *core.Scope) core.Declarations { return a.declarations(scope, session) })
-	return hooks
-}
-
-// followTranscripts reads what is new in a session's transcripts, once in a pass.
-func (a *Agent) followTranscripts(scope *core.Scope, session *consent.Registration) core.SessionHooks {
-	return core.Derive(scope, session, func(scope *core.Scope) (hooks core.SessionHooks) {
-		if paths := findTranscripts(scope, session); len(paths) > 0 {
-			hooks.Ledger, hooks.Behind = a.transcripts.Follow(paths, scope.Cache.Wake())
-		}
-		if hooks.Behind {
-			scope.Cache.DependOn(func() bool { return false })
-		}
-		return hooks
-	})
+	read := a.followTranscripts(scope, session)
+	declarations := core.Derive(scope, session, func(scope *core.Scope) core.Declarations { return a.declarations(scope, session) })
+	return core.SessionHooks{Declarations: declarations, Ledger: read.Ledger, Behind: read.behind}
 }
 
 // ProjectHooks gives the hooks that a new session in dir would have, once for

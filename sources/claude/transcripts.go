@@ -14,6 +14,32 @@ import (
 
 const transcriptSuffix = ".jsonl"
 
+// transcriptsRead is what a session's transcripts say. It is empty if there is none.
+type transcriptsRead struct {
+	transcript.Summary
+	// behind is set while more of them is still being read.
+	behind bool
+}
+
+func (r transcriptsRead) isComplete() bool {
+	return !r.behind && (r.Ledger == nil || !r.Ledger.Unreadable)
+}
+
+// followTranscripts reads what is new in a session's transcripts, once in a pass.
+func (a *Agent) followTranscripts(scope *core.Scope, session *consent.Registration) transcriptsRead {
+	return core.Derive(scope, session, func(scope *core.Scope) transcriptsRead {
+		paths := findTranscripts(scope, session)
+		if len(paths) == 0 {
+			return transcriptsRead{}
+		}
+		summary, behind := a.transcripts.Summarize(paths, scope.Cache.Wake())
+		if behind {
+			scope.Cache.DependOn(func() bool { return false })
+		}
+		return transcriptsRead{*summary, behind}
+	})
+}
+
 // findTranscripts gives the path of the session's transcript, and then those of
 // its subagents. There is none before the first prompt.
 func findTranscripts(scope *core.Scope, session *consent.Registration) []string {

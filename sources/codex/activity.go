@@ -40,9 +40,18 @@ func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.
 	} else {
 		a.describeMode(scope, &activity, own)
 		a.describeState(scope, &activity, session.Profile, family)
+		activity.LastActive = lastActive(family)
 	}
 	a.describeTerminal(scope, &activity, session.Profile, own)
 	return activity
+}
+
+// lastActive counts what a thread's subagents do as its own.
+func lastActive(family []thread) (latest time.Time) {
+	for _, t := range family {
+		latest = slices.MaxFunc([]time.Time{latest, t.record.LastActive, t.record.Since}, time.Time.Compare)
+	}
+	return latest
 }
 
 // whyUnreadable reports a transcript that cannot be relied on, and says why.
@@ -83,6 +92,9 @@ func (a *Agent) describeMode(scope *core.Scope, activity *core.Activity, t threa
 	default:
 		activity.Mode = recorded.Policy
 	}
+	if activity.Mode != "" {
+		activity.ModeAt = t.record.SettingsAt
+	}
 }
 
 // isBusy is false for a turn that an earlier process has left unfinished.
@@ -107,7 +119,7 @@ func (a *Agent) describeState(scope *core.Scope, activity *core.Activity, profil
 			activity.Status, activity.Since, activity.APIError = "waiting", t.record.Since, false
 			activity.WaitingFor = cmp.Or(map[string]string{"waitingOnApproval": "permission prompt", "waitingOnUserInput": "input"}[answer.waitsFor], answer.waitsFor)
 			if calls := t.record.Calls; len(calls) > 0 {
-				activity.Tool, activity.Since = calls[0].Tool, calls[0].At
+				activity.Tool, activity.Command, activity.Since = calls[0].Tool, calls[0].Command, calls[0].At
 			}
 			return
 		case whyNot != "" && len(t.record.Calls) > 0 && t.record.Settings.Policy != "never":
@@ -132,7 +144,10 @@ func (a *Agent) statusOf(scope *core.Scope, profile string, t thread) (answer th
 	asked := time.Now()
 	for _, other := range a.threads(scope.Apart(), profile) {
 		if other.inDaemon && other.isBusy() {
-			ids, question = append(ids, other.id), fmt.Sprint(question, other.record.Turn.ID, other.record.Calls)
+			ids, question = append(ids, other.id), question+" "+other.record.Turn.ID
+			for _, call := range other.record.Calls {
+				question += " " + call.ID
+			}
 		}
 	}
 	answers, known := a.statuses.Latest(scope.Cache, "busy threads in "+profile, question, func() (threadAnswers, bool) {

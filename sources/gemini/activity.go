@@ -29,6 +29,7 @@ func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.
 	if activity.Mode == "" {
 		activity.Unknown = append(activity.Unknown, "Its mode is unknown, because Gemini CLI records none.")
 	} else {
+		activity.ModeAt = time.UnixMilli(session.StartedAt)
 		activity.Unknown = append(activity.Unknown, "Its mode is the one that it was started with: Gemini CLI records no change.")
 	}
 	return activity
@@ -58,7 +59,7 @@ func (a *Agent) record(scope *core.Scope, session *consent.Registration) (record
 }
 
 func (a *Agent) describeState(scope *core.Scope, activity *core.Activity, session *consent.Registration, record *chat.Summary) {
-	activity.Status, activity.Model = "idle", record.Model
+	activity.Status, activity.Model, activity.LastActive = "idle", record.Model, record.LastActive
 	if record.Since.Before(time.UnixMilli(session.StartedAt)) {
 		return // All that it records is from before this process resumed it.
 	}
@@ -71,6 +72,7 @@ func (a *Agent) describeState(scope *core.Scope, activity *core.Activity, sessio
 	case record.Tool == "":
 	case tie.AskedAt.After(record.ToolSince) && !a.hasBegunCommand(scope, session, tie.AskedAt):
 		activity.Status, activity.WaitingFor, activity.Tool, activity.Since = "waiting", "permission prompt", record.Tool, tie.AskedAt
+		activity.Command = record.Command
 		if record.Tool != shellTool {
 			activity.Unknown = append(activity.Unknown, "Gemini CLI records no approval, so it shows as waiting until the tool has ended.")
 		}

@@ -38,7 +38,9 @@ type stage struct {
 	// These two are nil if they could not be started.
 	codex, gemini *standin.Other
 	calls         int
-	err           error
+	// asked is the id of the call that waits for approval.
+	asked string
+	err   error
 
 	locked, away atomic.Bool
 }
@@ -137,6 +139,7 @@ func (s *stage) with(name string, act func(*standin.Agent)) {
 func (s *stage) status(name, status string) {
 	s.with(name, func(a *standin.Agent) {
 		a.Status, a.WaitingFor = status, map[string]string{"waiting": "permission prompt"}[status]
+		a.StatusAt = time.Now().UnixMilli()
 		s.check(a.Register())
 	})
 }

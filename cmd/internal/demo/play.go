@@ -15,6 +15,9 @@ import (
 const (
 	healthy = `[RELAY] VERDICT=HEALTHY reason="inbox checked"`
 	mute    = `[RELAY] VERDICT=MUTE reason="wrong store: mail goes elsewhere"`
+
+	opus, sonnet = "claude-opus-5-6", "claude-sonnet-5"
+	pushCommand  = "git push origin fix-login"
 )
 
 func (s *stage) setUp() {
@@ -23,8 +26,13 @@ func (s *stage) setUp() {
 		s.hook(project, "PostToolUse", "Bash", hook)
 	}
 	s.hook("ml", "PreToolUse", "bash", "guard.sh") // The matcher is wrong, so it never runs.
+	for project, branch := range map[string]string{
+		"api": "main", "web": "fix-login", "docs": "main", "etl": "backfill-2026", "ml": "tune-ranker", "db": "add-indexes", "site": "main",
+	} {
+		s.write("src/"+project+"/.git/HEAD", "ref: refs/heads/"+branch+"\n")
+	}
 	s.agent("api-91", "api", "busy", nil)
-	s.agent("web-12", "web", "waiting", nil)
+	s.agent("web-12", "web", "busy", nil)
 	s.agent("docs-07", "docs", "idle", nil)
 	s.agent("etl-33", "etl", "idle", func(e *standin.Entry) { e.Socket = "" })
 	s.agent("infra-55", "infra", "idle", nil)
@@ -43,11 +51,17 @@ func (s *stage) setUp() {
 	s.with("old-02", (*standin.Agent).Exit)
 	s.with("ml-20", func(a *standin.Agent) { s.write(".pad/sessions/arm-"+string(a.Key())+".json", "{}") })
 
+	s.prompt("api-91", "bypassPermissions", opus)
+	s.prompt("web-12", "default", opus)
+	s.prompt("docs-07", "acceptEdits", sonnet)
+	s.prompt("etl-33", "default", sonnet)
+	s.prompt("ml-20", "plan", opus)
 	for range 3 {
 		s.tool("api-91", "check-relay.sh", healthy, 0)
 		s.tool("web-12", "check-relay.sh", healthy, 0)
 	}
 	s.tool("web-12", "check-relay.sh", mute, 0)
+	s.ask("web-12", pushCommand)
 	s.tool("docs-07", "lint.sh", "", 2)
 
 	soon, past := time.Now().Add(15*time.Minute), time.Now().Add(-time.Hour)
@@ -83,17 +97,21 @@ func (s *stage) hook(project, event, matcher, script string) {
 func (s *stage) play(ctx context.Context) {
 	scenes := []func(){
 		func() { s.status("api-91", "idle"); s.tool("api-91", "check-relay.sh", healthy, 0) },
-		func() { s.agent("web-48", "web", "busy", nil); s.geminiTurn(true) },
-		func() { s.locked.Store(true) },
-		func() { s.tool("etl-33", "", "", 0) }, // it owes a verdict
-		func() { s.locked.Store(false); s.codexTurn(false) },
-		func() { s.status("web-12", "busy"); s.tool("web-12", "check-relay.sh", healthy, 0) },
+		func() {
+			s.agent("web-48", "web", "busy", nil)
+			s.prompt("web-48", "default", sonnet)
+			s.geminiTurn(true)
+		},
+		func() { s.locked.Store(true); s.failRequest("etl-33") },
+		func() { s.tool("api-91", "check-relay.sh", healthy, 0) },
+		func() { s.locked.Store(false); s.codexTurn(false); s.tool("etl-33", "", "", 0) }, // etl-33 owes a verdict.
+		func() { s.approve("web-12", "check-relay.sh", healthy) },
 		func() { s.tool("docs-07", "lint.sh", "", 1); s.write(bypassToken, `{"code": "DEMO"}`) },
 		func() { s.away.Store(true); s.geminiTurn(false) },
 		func() { s.with("web-48", (*standin.Agent).Exit); s.tool("etl-33", "sync-inbox.sh", healthy, 0) },
 		func() { s.away.Store(false); s.status("api-91", "busy"); s.codexTurn(true) },
 		func() { s.tool("docs-07", "lint.sh", "", 0); s.write(bypassToken, "{}") },
-		func() { s.status("web-12", "waiting"); s.tool("web-12", "check-relay.sh", mute, 0) },
+		func() { s.tool("web-12", "check-relay.sh", mute, 0); s.ask("web-12", pushCommand) },
 	}
 	for i := 0; child.Sleep(ctx, 3*time.Second); i++ {
 		scenes[i%len(scenes)]()
@@ -102,19 +120,3 @@ func (s *stage) play(ctx context.Context) {
 }
 
 const bypassToken = "src/api/.claude/bypass-approval-token.json"
-
-// tool writes a call of Bash to an agent's transcript, with the run of a hook
-// after it unless that is empty.
-func (s *stage) tool(name, hook, stdout string, exit int) {
-	s.calls++
-	line := func(format string, args ...any) string {
-		return fmt.Sprintf(`{"timestamp": %q, `, time.Now().UTC().Format(time.RFC3339Nano)) + fmt.Sprintf(format, args...) + "}\n"
-	}
-	lines := line(`"type": "assistant", "message": {"content": [{"type": "tool_use", "id": "t%d", "name": "Bash"}]}`, s.calls) +
-		line(`"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "t%d"}]}`, s.calls)
-	if kind := map[bool]string{true: "hook_success", false: "hook_non_blocking_error"}[exit == 0]; hook != "" {
-		lines += line(`"type": "attachment", "attachment": {"type": %q, "hookName": "PostToolUse:Bash", "hookEvent": "PostToolUse", `+
-			`"toolUseID": "t%d", "command": "~/hooks/%s", "stdout": %q, "exitCode": %d, "durationMs": %d}`, kind, s.calls, hook, stdout, exit, 20+s.calls%40)
-	}
-	s.with(name, func(a *standin.Agent) { s.put(".claude/projects/demo/"+a.SessionID+".jsonl", lines, os.O_APPEND) })
-}

@@ -37,6 +37,7 @@ type Entry struct {
 	Name       string `json:"name"`
 	Status     string `json:"status"`
 	WaitingFor string `json:"waitingFor,omitempty"`
+	StatusAt   int64  `json:"statusUpdatedAt,omitempty"`
 	PromptedAt int64  `json:"promptedAt,omitempty"`
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"interlock/model/core"
 	"interlock/model/evidence"
+	"interlock/sources/git"
 	"interlock/sources/mounts"
 	"interlock/sources/pad"
 	"interlock/sources/procs"
@@ -89,7 +90,7 @@ func (p Place) World() core.World {
 		Agents: p.agents(), Pad: padFiles,
 
 		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault,
-		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks,
+		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks, Branch: git.Branch,
 		Arms: arms.Store{Dir: padFiles.SessionsDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
 		Debts: debts.Store{Dir: p.StateDir}, Capture: p.capture(), Guard: p.guard(),
 		Hooks:  core.HookWorld{Runs: p.HookRuns(), Givers: &core.Givers{}},

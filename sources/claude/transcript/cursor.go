@@ -22,10 +22,8 @@ const keepOfTalk = 128
 // cursor is our place in one file.
 type cursor struct {
 	parser
-	// offset is the end of the last whole line, and seen the file as it was
-	// when it was last read to its end.
-	offset int64
-	seen   fs.FileInfo
+	// seen is the file as it was when it was last read to its end.
+	seen fs.FileInfo
 	// tail is what stood before offset, by which a rewritten file is known.
 	tail []byte
 }
@@ -60,12 +58,12 @@ func (t *session) advance(paths []string, budget int64, progress func()) (done b
 			return false
 		}
 	}
-	ledger := t.ledger.Clone()
+	summary := t.summary(paths)
 	if fault != "" {
 		// What was read earlier may be out of date by now.
-		ledger = &verdict.Ledger{Fault: fault, Unreadable: true}
+		summary = &Summary{Ledger: &verdict.Ledger{Fault: fault, Unreadable: true}}
 	}
-	t.published.Store(ledger)
+	t.published.Store(summary)
 	return true
 }
 
@@ -99,7 +97,7 @@ func (c *cursor) read(path string, budget *int64, progress func()) error {
 	defer pool.Put(b)
 	b.reader.Reset(reporting{io.NewSectionReader(f, c.offset, info.Size()-c.offset), progress})
 	for *budget > 0 {
-		line, size, err := b.next()
+		line, size, err := b.nextBrief()
 		switch {
 		case err != nil && !errors.Is(err, io.EOF):
 			return err
@@ -133,7 +131,12 @@ func before(f *os.File, offset int64) []byte {
 	return tail[:n]
 }
 
-// next returns a line, abridged, and its size in the file.
+// newLineReader reads between two offsets.
+func newLineReader(f *os.File, from, to int64) *buffers {
+	return &buffers{reader: bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), int(min(max(to-from+1, 0), searchStep)))}
+}
+
+// next returns a line and its size in the file. One that is larger than the buffer is abridged.
 func (b *buffers) next() (line []byte, size int64, err error) {
 	b.long.reset(verdict.Examined)
 	line, err = b.reader.ReadSlice('\n')
@@ -145,6 +148,12 @@ func (b *buffers) next() (line []byte, size int64, err error) {
 		}
 		line = b.long.line
 	}
+	return line, size, err
+}
+
+// nextBrief is next, with little left of each string unless the line may tell of a hook.
+func (b *buffers) nextBrief() (line []byte, size int64, err error) {
+	line, size, err = b.next()
 	if !b.long.overflow && !mayTellOfHook(line) {
 		b.short.reset(keepOfTalk)
 		b.short.write(line)

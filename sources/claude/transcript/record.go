@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"interlock/model/verdict"
 )
 
-// record is the part of a line that can bear on hooks.
+// record is the part of a line that can bear on hooks, or on the session's state.
 type record struct {
 	Type      string `json:"type"`
 	Subtype   string `json:"subtype"`
@@ -31,9 +32,14 @@ type record struct {
 		Kind string `json:"kind"`
 	} `json:"origin"`
 
+	Mode     string `json:"permissionMode"`
+	Branch   string `json:"gitBranch"`
+	APIError bool   `json:"isApiErrorMessage"`
+
 	Attachment attachment `json:"attachment"`
 	Content    content    `json:"content"`
 	Message    struct {
+		Model   string  `json:"model"`
 		Content content `json:"content"`
 	} `json:"message"`
 
@@ -122,7 +128,11 @@ type parser struct {
 	at time.Time
 	// commandAt is when the latest slash command was typed.
 	commandAt time.Time
-	calls     map[string]verdict.Firing
+	// calls are those without a result, oldest first.
+	calls    []Call
+	activity Activity
+	// offset is the start of the line that is being parsed, and so the end of the last one.
+	offset int64
 }
 
 // isHookRecord tells by keys, which within a string would have escaped quotes.
@@ -159,6 +169,7 @@ func (p *parser) parse(line []byte) {
 		}
 	}
 	p.inbound(&r, line)
+	p.noteActivity(&r)
 	switch {
 	case r.Attachment.isGuardAtWork():
 	case r.Attachment.HookEvent != "" || strings.HasPrefix(r.Attachment.Type, "hook_"):
@@ -193,32 +204,34 @@ func (p *parser) reply(r *record) {
 		if b.Type != "tool_use" {
 			continue
 		}
-		if p.calls == nil || len(p.calls) >= maxCalls {
-			p.calls = map[string]verdict.Firing{}
+		if len(p.calls) >= maxCalls {
+			p.calls = slices.Delete(p.calls, 0, 1)
 		}
-		p.calls[name(b.ID)] = verdict.Firing{
-			Topic: verdict.Topic{Event: verdict.PreToolUse, Subject: name(b.Name)}, ID: name(b.ID), Began: p.at, At: p.at, Over: true,
-		}
+		p.calls = append(p.calls, Call{ID: name(b.ID), Tool: name(b.Name), At: p.at, offset: p.offset})
 	}
 }
 
 // results notes what tool calls have fired. One that failed may have fired nothing.
 func (p *parser) results(r *record) {
 	for _, b := range r.Message.Content {
-		call, known := p.calls[b.ToolUseID]
-		delete(p.calls, b.ToolUseID)
+		var call Call
+		i := p.findCall(b.ToolUseID)
+		if i >= 0 {
+			call = p.calls[i]
+			p.calls = slices.Delete(p.calls, i, i+1)
+		}
 		switch {
 		case b.IsError && r.Permission.Source == "hook" && r.Permission.Decision == "reject":
-			prose, topic := b.resultText(), verdict.Topic{Event: verdict.PreToolUse, Subject: call.Subject}
+			prose, topic := b.resultText(), verdict.Topic{Event: verdict.PreToolUse, Subject: call.Tool}
 			if rest, ok := strings.CutPrefix(prose, verdict.PreToolUse+":"); ok {
 				tool, _, _ := strings.Cut(rest, " ")
 				topic.Subject = name(tool)
 			}
 			p.blocked(topic, name(b.ToolUseID), prose, "hook error: ")
-		case known && !b.IsError:
-			p.ledger.Fire(call)
-			call.Event, call.Began, call.At, call.Over = verdict.PostToolUse, p.at, p.at, false
-			p.ledger.Fire(call)
+		case i >= 0 && !b.IsError:
+			before, after := verdict.Topic{Event: verdict.PreToolUse, Subject: call.Tool}, verdict.Topic{Event: verdict.PostToolUse, Subject: call.Tool}
+			p.ledger.Fire(verdict.Firing{Topic: before, ID: call.ID, Began: call.At, At: call.At, Over: true})
+			p.ledger.Fire(verdict.Firing{Topic: after, ID: call.ID, Began: p.at, At: p.at})
 		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package transcript follows Claude Code's transcripts. They are private
-// conversations: it keeps hook runs, and the times and origins of events, never what was said.
+// conversations: it keeps hook runs, the session's state, and the times and origins of
+// events, never what was said. Call.Command alone reads some of that, on demand.
 package transcript
 
 import (
@@ -40,7 +41,7 @@ type Source struct {
 // session is a transcript and those of its subagents.
 type session struct {
 	dropped   atomic.Bool
-	published atomic.Pointer[verdict.Ledger]
+	published atomic.Pointer[Summary]
 	// job is the read under way, if any. Source.mu guards it.
 	job *job
 
@@ -96,11 +97,17 @@ func (s *Source) RetainFunc(wanted func(path string) bool) {
 	})
 }
 
-// Follow reads what is new in a transcript, paths[0], and in its subagents'.
+// Follow is Summarize for the ledger alone.
+func (s *Source) Follow(paths []string, wake func()) (ledger *verdict.Ledger, behind bool) {
+	summary, behind := s.Summarize(paths, wake)
+	return summary.Ledger, behind
+}
+
+// Summarize reads what is new in a transcript, paths[0], and in its subagents'.
 // With wake set it leaves a long read to the background, answers with what it
 // had and with behind set, and calls wake when it is worth asking again. If the
 // disk stops answering, the ledger is empty and Overdue, with or without wake.
-func (s *Source) Follow(paths []string, wake func()) (ledger *verdict.Ledger, behind bool) {
+func (s *Source) Summarize(paths []string, wake func()) (summary *Summary, behind bool) {
 	t, j, started := s.start(paths, wake != nil)
 	switch {
 	case wake == nil:
@@ -108,7 +115,7 @@ func (s *Source) Follow(paths []string, wake func()) (ledger *verdict.Ledger, be
 		case <-j.stalled:
 		case <-j.done:
 			if !started { // It may have passed over what is new to this caller.
-				return s.Follow(paths, nil)
+				return s.Summarize(paths, nil)
 			}
 		}
 	case started:
@@ -132,7 +139,7 @@ func (s *Source) Follow(paths []string, wake func()) (ledger *verdict.Ledger, be
 	}
 	select {
 	case <-j.stalled:
-		return &verdict.Ledger{Unreadable: true, Overdue: true}, true
+		return &Summary{Ledger: &verdict.Ledger{Unreadable: true, Overdue: true}}, true
 	default:
 		return t.published.Load(), true
 	}
@@ -145,7 +152,7 @@ func (s *Source) start(paths []string, live bool) (t *session, j *job, started b
 	t, known := s.sessions[paths[0]]
 	if !known {
 		t = &session{cursors: map[string]*cursor{}}
-		t.published.Store(&verdict.Ledger{})
+		t.published.Store(&Summary{Ledger: &verdict.Ledger{}})
 		if s.sessions == nil {
 			s.sessions = map[string]*session{}
 		}

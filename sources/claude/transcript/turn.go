@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -83,9 +82,9 @@ func eachLine(f *os.File, from, to int64, visit func(line []byte) bool) (end int
 	if from >= to {
 		return from, nil
 	}
-	b := buffers{reader: bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), int(min(to-from+1, searchStep)))}
+	b := newLineReader(f, from, to)
 	for end = from; ; {
-		line, size, err := b.next()
+		line, size, err := b.nextBrief()
 		if errors.Is(err, io.EOF) {
 			return end, nil
 		}

@@ -1,5 +1,6 @@
 // Package rollout reads Codex's transcripts. They are private conversations: it keeps
-// the state, the settings and the times of events, never what was said.
+// the state, the settings and the times of events, never what was said. The one exception
+// is the command of a call that has no result yet.
 package rollout
 
 import (
@@ -17,6 +18,7 @@ import (
 	"interlock/model/verdict"
 	"interlock/sources/internal/file"
 	"interlock/sources/internal/tail"
+	"interlock/sources/internal/toolinput"
 )
 
 const (
@@ -53,9 +55,13 @@ type Summary struct {
 	// it ended in an error.
 	Busy, Failed bool
 	Since        time.Time
+	// LastActive is the time of the latest message, call or result.
+	LastActive time.Time
 	// Calls are the tool calls of the turn that have no result yet.
-	Calls    []Call
-	Settings Settings
+	Calls []Call
+	// Settings were recorded at SettingsAt.
+	Settings   Settings
+	SettingsAt time.Time
 
 	// LastPush is the latest that reached the model. UnknownAt is when a turn of unknown
 	// origin last did.
@@ -77,6 +83,8 @@ type Turn struct {
 type Call struct {
 	ID, Tool string
 	At       time.Time
+	// Command is what the tool was asked to do.
+	Command string
 }
 
 // Settings are a thread's, as last recorded.
@@ -106,10 +114,11 @@ func (s *Summary) Take(line []byte) {
 	case "":
 		s.fault = "it has a line of no known shape"
 	case "turn_context":
-		s.takeSettings(gjson.GetBytes(line, "payload"))
+		s.takeSettings(gjson.GetBytes(line, "payload"), timeOf(line))
 	case "event_msg":
 		s.takeEvent(gjson.GetBytes(line, "payload.type").Str, line)
 	case "response_item":
+		s.LastActive = timeOf(line)
 		s.takeItem(gjson.GetBytes(line, "payload.type").Str, line)
 	}
 }
@@ -133,7 +142,8 @@ func timeOf(line []byte) time.Time {
 	return at
 }
 
-func (s *Summary) takeSettings(settings gjson.Result) {
+func (s *Summary) takeSettings(settings gjson.Result, at time.Time) {
+	s.SettingsAt = at
 	policy := settings.Get("approval_policy")
 	if policy.IsObject() { // Such a policy has one key, which names it.
 		policy = policy.Get("@keys.0")
@@ -165,7 +175,7 @@ func (s *Summary) takeEvent(event string, line []byte) {
 		s.Busy, s.Failed, s.Since, s.Calls = false, false, timeOf(line), nil
 		s.Interruptions = append(slices.Clip(s.Interruptions[max(len(s.Interruptions)+1-keptInterruptions, 0):]), s.Since)
 	case "thread_settings_applied":
-		s.takeSettings(gjson.GetBytes(line, "payload.thread_settings"))
+		s.takeSettings(gjson.GetBytes(line, "payload.thread_settings"), timeOf(line))
 	case "item_completed":
 		item := gjson.GetBytes(line, "payload.item.type").Str
 		if item == "EnteredReviewMode" {
@@ -219,7 +229,7 @@ func (s *Summary) takeInput(item string, at time.Time) {
 func (s *Summary) takeItem(item string, line []byte) {
 	switch item {
 	case "function_call", "custom_tool_call", "local_shell_call":
-		call := Call{keep(gjson.GetBytes(line, "payload.call_id").Str), keep(gjson.GetBytes(line, "payload.name").Str), timeOf(line)}
+		call := Call{keep(gjson.GetBytes(line, "payload.call_id").Str), keep(gjson.GetBytes(line, "payload.name").Str), timeOf(line), commandOf(line)}
 		if call.Tool == shellTool {
 			call.Tool = "Bash"
 		}
@@ -236,6 +246,18 @@ func (s *Summary) takeItem(item string, line []byte) {
 			s.requireTurn()
 		}
 	}
+}
+
+// commandOf knows the three kinds of call. A function's arguments are JSON within a string.
+func commandOf(line []byte) string {
+	payload := gjson.GetBytes(line, "payload")
+	if arguments := payload.Get("arguments"); arguments.Exists() {
+		return toolinput.Describe(gjson.Parse(arguments.String()))
+	}
+	if action := payload.Get("action"); action.Exists() {
+		return toolinput.Describe(action)
+	}
+	return keep(payload.Get("input").Str)
 }
 
 // requireTurn is called when the model speaks, which it does only within a turn.

@@ -1,5 +1,6 @@
 // Package chat reads Gemini CLI's transcripts. They are private conversations: it keeps
-// the state and the times of events, never what was said.
+// the state and the times of events, never what was said. The one exception is the
+// command of a call that has no result yet.
 package chat
 
 import (
@@ -15,6 +16,7 @@ import (
 	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/internal/tail"
+	"interlock/sources/internal/toolinput"
 )
 
 // The events whose firing a transcript shows.
@@ -43,12 +45,15 @@ type Summary struct {
 	// it ended in an error.
 	Busy, Failed bool
 	Since        time.Time
-	// Tool is the one that runs, or that waits for approval, since ToolSince.
-	Tool      string
-	ToolSince time.Time
+	// Tool is the one that runs, or that waits for approval, since ToolSince. Command
+	// is what it was asked to do.
+	Tool, Command string
+	ToolSince     time.Time
 	// CancelledAt is when the person last stopped a turn.
 	CancelledAt time.Time
 	Model       string
+	// LastActive is the time of the latest prompt, reply or result.
+	LastActive time.Time
 
 	// Ledger has the firings, and the refusals that no warning has named a hook for.
 	Ledger   verdict.Ledger
@@ -90,8 +95,10 @@ func (s *Summary) takeMessage(message gjson.Result, isCut bool) {
 	at, _ := time.Parse(time.RFC3339Nano, message.Get("timestamp").Str)
 	switch kind := message.Get("type").Str; kind {
 	case "user":
+		s.LastActive = later(s.LastActive, at)
 		s.takePrompt(message.Get("content"), at)
 	case "gemini":
+		s.LastActive = later(s.LastActive, at)
 		s.takeReply(message, at, isCut)
 	case "error":
 		if s.Busy || strings.HasPrefix(message.Get("content").Str, "[API Error") {
@@ -110,7 +117,7 @@ func (s *Summary) takeMessage(message gjson.Result, isCut bool) {
 }
 
 func (s *Summary) rest(at time.Time) {
-	s.Busy, s.Failed, s.Since, s.Tool, s.Fault = false, false, at, "", ""
+	s.Busy, s.Failed, s.Since, s.Tool, s.Command, s.Fault = false, false, at, "", "", ""
 }
 
 // takePrompt passes over what Gemini CLI itself adds under the person's name: its
@@ -139,7 +146,7 @@ func (s *Summary) takeReply(message gjson.Result, at time.Time, isCut bool) {
 	if !s.Busy && at.After(s.CancelledAt) { // The text of a reply is recorded before its tool calls.
 		s.Busy, s.Failed, s.Since = true, false, later(s.turnBegan, s.CancelledAt)
 	}
-	s.Tool, s.Fault = "", ""
+	s.Tool, s.Command, s.Fault = "", "", ""
 	for _, call := range slices.Backward(calls) {
 		s.takeCall(call, at, isCut)
 	}
@@ -158,7 +165,7 @@ func (s *Summary) takeCall(call gjson.Result, began time.Time, isCut bool) {
 	before := verdict.Topic{Event: BeforeTool, Subject: tool}
 	switch status := call.Get("status").Str; status {
 	case "scheduled", "validating", "awaiting_approval", "executing":
-		s.Tool, s.ToolSince = tool, began
+		s.Tool, s.Command, s.ToolSince = tool, toolinput.Describe(call.Get("args")), began
 	case "success":
 		s.Ledger.Fire(verdict.Firing{Topic: before, Began: began, At: began, Over: true})
 		s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: AfterTool, Subject: tool}, Began: began, At: ended, Over: true})
