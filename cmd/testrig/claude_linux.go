@@ -61,7 +61,7 @@ func (c *Claude) Type(prompt string) {
 	c.sandbox.T.Helper()
 	// Enter that arrives together with the text would be taken for part of a paste.
 	words := strings.Fields(prompt)
-	c.Press(prompt).See(`^❯(?s:.*)` + regexp.QuoteMeta(words[len(words)-1]) + `\s*\n\s*─`)
+	c.Send(prompt).See(`^❯(?s:.*)` + regexp.QuoteMeta(words[len(words)-1]) + `\s*\n\s*─`)
 	c.Press(Enter)
 }
 

@@ -152,6 +152,15 @@ func (p *Process) Signal(sig syscall.Signal) {
 	}
 }
 
+func (p *Process) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Wait returns the exit status, or -1 if a signal ended the process.
 func (p *Process) Wait() int {
 	p.home.T.Helper()

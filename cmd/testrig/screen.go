@@ -1,6 +1,7 @@
 package testrig
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"github.com/charmbracelet/x/term"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 )
 
 // Keys that have no letter.
@@ -144,12 +146,39 @@ func (s *Screen) Raw() string {
 	return string(s.raw)
 }
 
-// Press types keys.
+// Press types keys one by one, as a fast typist does. An escape sequence is one key,
+// and so is a bracketed paste.
 func (s *Screen) Press(keys ...string) *Screen {
 	s.home.T.Helper()
-	_, err := s.pty.WriteString(strings.Join(keys, ""))
-	Must(s.home.T, err)
+	for _, text := range keys {
+		for _, key := range oneKey.FindAllString(text, -1) {
+			s.Send(key)
+			time.Sleep(keyGap)
+		}
+	}
 	return s
+}
+
+// keyGap is the time from the reading of one key to the typing of the next.
+const keyGap = 12 * time.Millisecond
+
+var oneKey = regexp.MustCompile(`(?s)\x1b\[200~.*?(\x1b\[201~|$)|\x1b\[[ -?]*[@-~]|\x1b\].*?(\a|\x1b\\)|\x1bO?[ -~]|.`)
+
+// Send writes bytes all at once, and gives the program time to read them. So a pause that
+// follows is one that the program sees, however loaded the machine is.
+func (s *Screen) Send(bytes string) *Screen {
+	s.home.T.Helper()
+	_, err := s.pty.WriteString(bytes)
+	Must(s.home.T, err)
+	// A program may rightly leave its input unread, so running out of time is no failure.
+	eventuallyWithin(Patience/3, func() bool { return s.ended() || !s.hasUnreadInput() })
+	return s
+}
+
+func (s *Screen) hasUnreadInput() bool {
+	fds := []unix.PollFd{{Fd: int32(s.tty.Fd()), Events: unix.POLLIN}}
+	_, err := unix.Poll(fds, 0)
+	return errors.Is(err, unix.EINTR) || fds[0].Revents == unix.POLLIN
 }
 
 // See waits until the screen matches all the regular expressions at once.
@@ -185,6 +214,13 @@ func (s *Screen) Resize(width, height int) *Screen {
 	s.emulator.Resize(width, height)
 	Must(s.home.T, pty.Setsize(s.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
 	return s
+}
+
+// HangUp takes the terminal away, as closing its window does.
+func (s *Screen) HangUp() {
+	s.home.T.Helper()
+	Must(s.home.T, s.pty.Close())
+	_, _ = s.tty.WriteString(" ") // The close takes effect once our own read has returned.
 }
 
 // AwaitRestored waits until the terminal is as the program found it.
