@@ -16,7 +16,9 @@ type Config struct {
 	ClaudeDirs []string `toml:"claude_dirs"`
 	Hosts      []string `toml:"hosts"`
 	Bell       bool     `toml:"bell"`
-	// OnAttention is a command for each new problem.
+	// AlertOn lists what rings the bell and runs OnAttention.
+	AlertOn []string `toml:"alert_on"`
+	// OnAttention is a command for each new alert.
 	OnAttention []string  `toml:"on_attention"`
 	Remote      Remote    `toml:"remote"`
 	Processes   Processes `toml:"processes"`
@@ -37,7 +39,7 @@ type Processes struct {
 // Default is what applies with no file.
 func Default() Config {
 	return Config{
-		ClaudeDirs: []string{}, Hosts: []string{}, OnAttention: []string{},
+		ClaudeDirs: []string{}, Hosts: []string{}, AlertOn: []string{alertOnProblem}, OnAttention: []string{},
 		Remote: defaultRemote(),
 		Processes: Processes{
 			Agents:  []string{"claude"},
@@ -85,6 +87,7 @@ func (c Config) Check() []Fault {
 		checkNames("processes.agents", c.Processes.Agents),
 		checkNames("processes.lockers", c.Processes.Lockers),
 		checkNames("processes.recorders", c.Processes.Recorders),
+		c.checkAlertOn(),
 		c.Capture.Idle.check(),
 		c.checkRemote(),
 		c.Guard.check(),

@@ -23,6 +23,7 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	}
 	cfg, _ := r.config()
 	s.Bell, s.OnAttention = cfg.Bell, cfg.OnAttention
+	s.AlertOn = model.AlertOn{Waiting: cfg.AlertsOnWaiting(), NoProblems: !cfg.AlertsOnProblems()}
 	for _, dir := range found.searched {
 		s.Searched = append(s.Searched, text.Clean(dir))
 	}

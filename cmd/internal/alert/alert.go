@@ -1,11 +1,11 @@
-// Package alert runs the on_attention command once for each new problem.
+// Package alert runs the on_attention command once for each new problem, and if
+// alert_on says so, for each session that comes to need the user.
 package alert
 
 import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"interlock/model/crash"
@@ -25,15 +25,15 @@ const patience = 30 * time.Second
 type alerter struct {
 	place wire.Place
 	store alerted.Store
-	// standing has the keys of the problems in the last snapshot, by host.
-	standing map[string]map[string]bool
+	// histories are by host, "" being this one.
+	histories map[string]*history
 }
 
 // Start returns a function to show each snapshot to, which never blocks, and one
 // to call at the end.
 func Start(ctx context.Context, place wire.Place) (see func(model.Snapshot), done func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	a := &alerter{place, alerted.Store{StateDir: place.StateDir}, map[string]map[string]bool{}}
+	a := &alerter{place, alerted.Store{StateDir: place.StateDir}, map[string]*history{}}
 	latest := make(chan model.Snapshot, 1)
 	var running crash.Group
 	running.Go(func() {
@@ -42,10 +42,10 @@ func Start(ctx context.Context, place wire.Place) (see func(model.Snapshot), don
 			case <-ctx.Done():
 				return
 			case s := <-latest:
-				a.review(ctx, s.OnAttention, "", s)
+				a.review(ctx, &s, "", &s)
 				for _, h := range s.Hosts {
 					if h.State == model.Connected {
-						a.review(ctx, s.OnAttention, h.Name, *h.Last)
+						a.review(ctx, &s, h.Name, h.Last)
 					}
 				}
 			}
@@ -77,27 +77,18 @@ func Unattended(ctx context.Context, place wire.Place) {
 	}
 }
 
-func (a *alerter) review(ctx context.Context, argv []string, host string, s model.Snapshot) {
-	scope, now := model.Digest(host)+"-", map[string]bool{}
-	for _, p := range s.Problems {
-		key := scope + model.Digest(cmp.Or(p.OldID, p.ID), p.Fingerprint) // An upgrade repeats no alert.
-		now[key] = true
-		if !a.standing[host][key] && ctx.Err() == nil && a.store.First(key) {
-			a.run(ctx, argv, cmp.Or(host, s.Host), p)
-		}
+// review alerts to what is new on one host, by the settings of this machine.
+func (a *alerter) review(ctx context.Context, here *model.Snapshot, host string, s *model.Snapshot) {
+	if ctx.Err() != nil {
+		return
 	}
-	if a.standing[host] == nil { // some may have ended while nobody looked
-		a.standing[host] = map[string]bool{}
-		for _, key := range a.store.Keys() {
-			a.standing[host][key] = strings.HasPrefix(key, scope)
-		}
+	if a.histories[host] == nil {
+		a.histories[host] = newHistory(a.store, host)
 	}
-	for key, ours := range a.standing[host] {
-		if ours && !now[key] {
-			a.store.Forget(key)
-		}
-	}
-	a.standing[host] = now
+	a.histories[host].review(here.AlertOn, s, func(p model.Problem) bool {
+		a.run(ctx, here.OnAttention, cmp.Or(host, s.Host), p)
+		return ctx.Err() == nil
+	})
 }
 
 // run passes the problem only as a whole argument and in the environment, so
