@@ -20,8 +20,8 @@ const (
 	Acknowledge  Verb = "ack"
 )
 
-// Action is a request to change something. The core checks it against fresh
-// evidence before it acts.
+// Action is a request to change something, or to list something. The core checks it
+// against fresh evidence before it acts.
 type Action struct {
 	Verb Verb `json:"verb"`
 	// Host, if set, is the remote machine to act on.
@@ -39,6 +39,8 @@ type Action struct {
 	Freeze bool `json:"freeze,omitempty"`
 	// Agents are those whose guard is meant. Left empty, it is all that are set up.
 	Agents []string `json:"agents,omitempty"`
+	// Lines is how much of the audit log to list.
+	Lines int `json:"lines,omitempty"`
 }
 
 // Target names what an Action is about.
@@ -100,6 +102,8 @@ type Result struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// HasGuard marks the answer of a remote host whose interlock knows the guard.
 	HasGuard bool `json:"has_guard,omitempty"`
+	// Listing answers a verb that only looks.
+	Listing *Listing `json:"listing,omitempty"`
 }
 
 // Add appends outcomes.

@@ -40,6 +40,9 @@ func (c *Core) Capture() model.Capture { return c.newReader().capture() }
 
 // Do checks an action against fresh evidence, applies it and audits it.
 func (c *Core) Do(a model.Action) model.Result {
+	if onlyLooks(a.Verb) {
+		return c.list(a)
+	}
 	var res model.Result
 	if a.DryRun && a.Verb != model.Reap && a.Verb != model.InstallGuard && a.Verb != model.UninstallGuard {
 		res.Add(model.Refused.Because(model.CodeUsage, "%s has no dry run", a.Verb))

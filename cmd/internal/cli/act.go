@@ -26,19 +26,9 @@ func (a *app) act(action model.Action) error {
 		return err
 	}
 	defer done()
-	results := make([]chan model.Result, len(hosts))
-	for i, host := range hosts {
-		results[i] = make(chan model.Result, 1)
-		forHost := action
-		forHost.Host = host
-		crash.Go(func() { results[i] <- local.Do(forHost) })
-	}
 	status := exitYes
-	for i, host := range hosts {
-		if host != "" || len(hosts) > 1 {
-			host = cmp.Or(host, config.Local) + ": "
-		}
-		status = max(status, a.report(host, <-results[i]))
+	for i, result := range askEach(local, hosts, action) {
+		status = max(status, a.report(hostPrefix(hosts[i], len(hosts) > 1), <-result))
 	}
 	if action.Verb == model.ReleaseLockdown && len(a.hosts) == 0 {
 		// A lockdown names this in its own result, with the sessions that it may have missed.
@@ -48,6 +38,26 @@ func (a *app) act(action model.Action) error {
 		}
 	}
 	return exit(status)
+}
+
+// askEach sends an action to all the hosts at once.
+func askEach(local wire.Local, hosts []string, action model.Action) []chan model.Result {
+	results := make([]chan model.Result, len(hosts))
+	for i, host := range hosts {
+		results[i] = make(chan model.Result, 1)
+		forHost := action
+		forHost.Host = host
+		crash.Go(func() { results[i] <- local.Do(forHost) })
+	}
+	return results
+}
+
+// hostPrefix names the host that a line is about, unless this machine alone was asked.
+func hostPrefix(host string, several bool) string {
+	if host == "" && !several {
+		return ""
+	}
+	return cmp.Or(host, config.Local) + ": "
 }
 
 // ackHost silences a problem with a host here, where it is seen.

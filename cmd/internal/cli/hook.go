@@ -88,26 +88,34 @@ func (a *app) hookListCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the hooks of this directory and of every live session", Args: cobra.NoArgs,
-		RunE: a.run(func(*cobra.Command, []string) error {
-			local, err := a.local()
-			if err != nil {
-				return err
-			}
-			hooks, problems := local.HookList()
-			if asJSON {
-				err = writeJSON(a.out, hookList{hooks, append([]model.Problem{}, problems...)}, "  ")
-			} else if len(hooks) > 0 || len(problems) == 0 {
-				printHookList(a.out, hooks, local.Home)
-			}
-			for _, p := range problems {
-				a.warn("%s", p.Message)
-				err = cmp.Or[error](err, exit(exitNo))
-			}
-			return err
-		}),
+		RunE: a.run(func(*cobra.Command, []string) error { return a.listHooks(asJSON) }),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "as JSON")
-	return cmd
+	return a.withHosts(listOf, cmd)
+}
+
+func (a *app) listHooks(asJSON bool) error {
+	all, err := a.list(model.Action{Verb: model.ListHooks})
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		merged := all.merged()
+		err = writeJSON(a.out, hookList{merged.Hooks, merged.Problems}, "  ")
+	} else {
+		a.printEach(all, func(l hostListing) {
+			if len(l.Hooks) > 0 || len(l.Problems) == 0 {
+				printHookList(a.out, l.Hooks, l.Home)
+			}
+		})
+	}
+	for _, l := range all.answers {
+		for _, p := range l.Problems {
+			a.warn("%s%s", hostPrefix(l.host, all.several), p.Message)
+			err = cmp.Or[error](err, exit(exitNo))
+		}
+	}
+	return cmp.Or(err, all.failure)
 }
 
 func printHookList(w io.Writer, hooks []model.Hook, home string) {

@@ -15,10 +15,11 @@ import (
 	"interlock/model/core"
 )
 
-// The two meanings of --host.
+// The meanings of --host.
 const (
 	alsoShow = "also show this `HOST`, in place of the configured ones; \"local\" for none (repeatable)"
 	actOn    = "act on this `HOST` instead of here; \"local\" is here (repeatable)"
+	listOf   = "list those of this `HOST` instead of here; \"local\" is here (repeatable)"
 )
 
 func (a *app) withHosts(help string, cmd *cobra.Command) *cobra.Command {

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"interlock/model"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -25,34 +28,44 @@ func (a *app) logCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVarP(&lines, "lines", "n", 100, "how many of the latest entries; 0 for all")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "as JSON lines")
-	return cmd
+	return a.withHosts(listOf, cmd)
+}
+
+// logLine is one line of `log --json`.
+type logLine struct {
+	model.Origin
+	model.Entry
 }
 
 func (a *app) printLog(lines int, asJSON bool) error {
-	local, err := a.local()
+	all, err := a.list(model.Action{Verb: model.ListLog, Lines: lines})
 	if err != nil {
 		return err
 	}
-	entries, err := local.Log(lines)
-	switch {
-	case err != nil:
-		return fmt.Errorf("the audit log cannot be read: %w", err)
-	case asJSON:
-		for _, e := range entries {
-			if err := writeJSON(a.out, e, ""); err != nil {
+	if !asJSON {
+		a.printEach(all, func(l hostListing) { printEntries(a.out, l.Log) })
+		return all.failure
+	}
+	for _, l := range all.answers {
+		for _, e := range l.Log {
+			if err := writeJSON(a.out, logLine{model.Origin{Host: l.host}, e}, ""); err != nil {
 				return err
 			}
 		}
-	case len(entries) == 0:
-		fmt.Fprintln(a.out, "The audit log is empty.")
-	default:
-		rows := [][]string{{"TIME", "ACTION", "TARGET", "NAME", "BY", "OUTCOME", "CODE"}}
-		for _, e := range entries {
-			rows = append(rows, []string{
-				e.Time.Local().Format(time.DateTime), string(e.Action), e.Target, e.Name, e.Actor(), string(e.Outcome), e.Code,
-			})
-		}
-		printTable(a.out, rows)
 	}
-	return nil
+	return all.failure
+}
+
+func printEntries(w io.Writer, entries []model.Entry) {
+	if len(entries) == 0 {
+		fmt.Fprintln(w, "The audit log is empty.")
+		return
+	}
+	rows := [][]string{{"TIME", "ACTION", "TARGET", "NAME", "BY", "OUTCOME", "CODE"}}
+	for _, e := range entries {
+		rows = append(rows, []string{
+			e.Time.Local().Format(time.DateTime), string(e.Action), e.Target, e.Name, e.Actor(), string(e.Outcome), e.Code,
+		})
+	}
+	printTable(w, rows)
 }

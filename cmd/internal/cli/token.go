@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -43,11 +44,16 @@ func absolute(paths []string) (err error) {
 	return err
 }
 
-func (a *app) actOnPaths(action model.Action, paths []string) error {
+// resolvePaths makes paths absolute. For another host they must be so already.
+func (a *app) resolvePaths(paths []string) error {
 	if len(a.hosts) > 0 && slices.ContainsFunc(paths, func(p string) bool { return !filepath.IsAbs(p) }) {
 		return usage("with --host a path must be absolute")
 	}
-	if err := absolute(paths); err != nil {
+	return absolute(paths)
+}
+
+func (a *app) actOnPaths(action model.Action, paths []string) error {
+	if err := a.resolvePaths(paths); err != nil {
 		return err
 	}
 	action.Targets = targets(paths)
@@ -59,46 +65,54 @@ func (a *app) tokenListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list [DIR]", Short: "List the state files of DIR, or of every session and configured folder", Args: cobra.MaximumNArgs(1),
 		RunE: a.run(func(_ *cobra.Command, args []string) error {
-			if err := absolute(args); err != nil {
+			if err := a.resolvePaths(args); err != nil {
 				return err
 			}
-			return a.listTokens(append(args, "")[0], asJSON)
+			return a.listTokens(args, asJSON)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "as JSON")
-	return cmd
+	return a.withHosts(listOf, cmd)
 }
 
-func (a *app) listTokens(project string, asJSON bool) error {
-	local, err := a.local()
+// tokenList is what `token list --json` prints.
+type tokenList struct {
+	Tokens   []model.Token       `json:"tokens"`
+	Folders  []model.TokenFolder `json:"token_folders"`
+	Problems []model.Problem     `json:"problems"`
+}
+
+// listTokens takes one project, or none.
+func (a *app) listTokens(projects []string, asJSON bool) error {
+	all, err := a.list(model.Action{Verb: model.ListTokens, Targets: targets(projects)})
 	if err != nil {
 		return err
 	}
-	s, err := local.Tokens(project)
-	switch {
-	case err != nil:
-		return err
-	case asJSON:
-		return writeJSON(a.out, struct {
-			Tokens   []model.Token       `json:"tokens"`
-			Folders  []model.TokenFolder `json:"token_folders"`
-			Problems []model.Problem     `json:"problems"`
-		}{s.Tokens, s.TokenFolders, append([]model.Problem{}, s.Problems...)}, "  ")
-	case len(s.Tokens) == 0 && project == "":
-		fmt.Fprintln(a.out, "No state files in any session's project or in tokens.folders. `interlock token list DIR` looks elsewhere.")
-	case len(s.Tokens) == 0:
-		fmt.Fprintf(a.out, "No state files in %s.\n", text.Clean(token.Dir(project)))
+	if asJSON {
+		merged := all.merged()
+		return cmp.Or(writeJSON(a.out, tokenList{merged.Tokens, merged.TokenFolders, merged.Problems}, "  "), all.failure)
 	}
-	gap, byFolder := "", s.TokensByFolder()
-	for _, f := range s.TokenFolders {
-		fmt.Fprintf(a.out, "%s%s: %s\n", gap, text.Tilde(f.Path, s.Home), f.Protection())
-		printTokens(a.out, byFolder[f.Path], (*model.Token).Name)
+	a.printEach(all, func(l hostListing) { printTokenList(a.out, l.Listing, projects) })
+	return all.failure
+}
+
+func printTokenList(w io.Writer, l model.Listing, projects []string) {
+	switch {
+	case len(l.Tokens) > 0:
+	case len(projects) == 0:
+		fmt.Fprintln(w, "No state files in any session's project or in tokens.folders. `interlock token list DIR` looks elsewhere.")
+	default:
+		fmt.Fprintf(w, "No state files in %s.\n", text.Clean(token.Dir(projects[0])))
+	}
+	gap, byFolder := "", model.Snapshot{Tokens: l.Tokens}.TokensByFolder()
+	for _, f := range l.TokenFolders {
+		fmt.Fprintf(w, "%s%s: %s\n", gap, text.Tilde(f.Path, l.Home), f.Protection())
+		printTokens(w, byFolder[f.Path], (*model.Token).Name)
 		gap = "\n"
 	}
-	for _, p := range s.Problems {
-		fmt.Fprintf(a.out, "\n! %s\n  %s\n", p.Message, p.Advice)
+	for _, p := range l.Problems {
+		fmt.Fprintf(w, "\n! %s\n  %s\n", p.Message, p.Advice)
 	}
-	return nil
 }
 
 func printTokens(w io.Writer, tokens []*model.Token, name func(*model.Token) string) {

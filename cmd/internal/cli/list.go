@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"interlock/cmd/internal/remote"
+	"interlock/model"
+	"interlock/model/config"
+	"interlock/model/core"
+	"interlock/model/text"
+)
+
+// hostListing is one host's answer. Its rows carry the host's name, unless it is this machine.
+type hostListing struct {
+	model.Listing
+	host string
+}
+
+// listings are the answers to a command that lists.
+type listings struct {
+	answers []hostListing
+	// unreachable has a problem for each host that was not reached. As for status, that is no failure.
+	unreachable []model.Problem
+	// several is set if more than one host was asked.
+	several bool
+	// failure is the command's exit status if a host answered with an error.
+	failure error
+}
+
+// list asks each host for a listing, and says on standard error which gave none.
+func (a *app) list(action model.Action) (all listings, err error) {
+	local, hosts, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.ActOnly, false})
+	if err != nil {
+		return all, err
+	}
+	defer done()
+	all.several = len(hosts) > 1
+	for i, result := range askEach(local, hosts, action) {
+		host, res := hosts[i], <-result
+		switch {
+		case res.Listing != nil:
+			all.answers = append(all.answers, newHostListing(host, *res.Listing))
+		case res.Outcomes[0].Code == model.CodeUnreachable:
+			p := unreachableProblem(local.Fleet.List(), host)
+			a.warn("%s. %s", p.Message, p.Advice)
+			all.unreachable = append(all.unreachable, p)
+		default:
+			a.report(hostPrefix(host, all.several), res)
+			all.failure = exit(exitNo)
+		}
+	}
+	if len(all.answers)+len(all.unreachable) == 0 {
+		return all, all.failure
+	}
+	return all, nil
+}
+
+func unreachableProblem(hosts []model.Host, name string) model.Problem {
+	h := hosts[slices.IndexFunc(hosts, func(h model.Host) bool { return h.Name == name })]
+	p := model.HostUnreachable.New(name, fmt.Sprintf("%s is unreachable: %s", name, h.Cause), h.Mend)
+	p.Advice = h.Mend
+	return p
+}
+
+func newHostListing(host string, l model.Listing) hostListing {
+	for i := range l.Hooks {
+		l.Hooks[i].Host = host
+	}
+	for i := range l.Tokens {
+		l.Tokens[i].Host = host
+	}
+	for i := range l.TokenFolders {
+		l.TokenFolders[i].Host = host
+	}
+	for i := range l.Problems {
+		l.Problems[i].Host = host
+	}
+	return hostListing{l, host}
+}
+
+// merged has the hooks, tokens and problems of all hosts, in lists that are never null.
+func (all listings) merged() model.Listing {
+	m := model.Listing{
+		Hooks: []model.Hook{}, Tokens: []model.Token{}, TokenFolders: []model.TokenFolder{},
+		Problems: append([]model.Problem{}, all.unreachable...),
+	}
+	for _, l := range all.answers {
+		m.Hooks, m.Problems = append(m.Hooks, l.Hooks...), append(m.Problems, l.Problems...)
+		m.Tokens, m.TokenFolders = append(m.Tokens, l.Tokens...), append(m.TokenFolders, l.TokenFolders...)
+	}
+	return m
+}
+
+// printEach prints each answer, under its host's name unless this machine alone was asked.
+func (a *app) printEach(all listings, printOne func(hostListing)) {
+	gap := ""
+	for _, l := range all.answers {
+		if l.host != "" || all.several {
+			fmt.Fprintf(a.out, "%s%s:\n", gap, text.Clean(cmp.Or(l.host, config.Local)))
+			gap = "\n"
+		}
+		printOne(l)
+	}
+}
