@@ -3,14 +3,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -159,15 +156,6 @@ func via(otherwise model.Via) model.Via {
 		return model.ViaSSH
 	}
 	return otherwise
-}
-
-// untilSignal is the context of a command that runs until it is told to end.
-func untilSignal() (context.Context, context.CancelFunc) {
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	return signal.NotifyContext(context.Background(), signals...)
 }
 
 func (a *app) warn(format string, args ...any) {

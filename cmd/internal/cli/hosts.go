@@ -90,7 +90,7 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			// A lost link must not kill an action half-way.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			ctx, stop := untilSignal()
+			ctx, stop := a.untilSignal()
 			defer stop()
 			remote.Serve(ctx, local, remote.Mode(args[0]), os.Stdin, a.out)
 			return nil

@@ -69,7 +69,7 @@ if the gate stayed open throughout.`,
 			if err != nil {
 				return err
 			}
-			ctx, stop := untilSignal()
+			ctx, stop := a.untilSignal()
 			defer stop()
 			return r.Run(ctx)
 		}),
@@ -129,7 +129,7 @@ func (a *app) daemon() error {
 	if err != nil {
 		return err
 	}
-	signalled, stop := untilSignal()
+	signalled, stop := a.untilSignal()
 	defer stop()
 	ctx, fail := context.WithCancelCause(signalled)
 	defer fail(nil)

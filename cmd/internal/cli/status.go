@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -170,6 +171,11 @@ func stateWord(s *model.Session) string {
 		word = "unknown"
 	case s.MayWait && s.Halt == "":
 		word += " or waiting"
+	case s.Waiting() && s.Tool != "" && s.Halt == "":
+		word += " to use " + s.Tool
+	}
+	if s.APIError && s.Lives {
+		word = strings.TrimPrefix(word+", stopped on an API error", ", ")
 	}
 	if s.Detached {
 		word += ", terminal gone"
@@ -189,7 +195,7 @@ func (a *app) watchCommand() *cobra.Command {
 				return err
 			}
 			defer done()
-			ctx, stop := untilSignal()
+			ctx, stop := a.untilSignal()
 			defer stop()
 			var last bytes.Buffer
 			local.Watch(ctx, func(s model.Snapshot) {
@@ -204,6 +210,9 @@ func (a *app) watchCommand() *cobra.Command {
 					stop()
 				}
 			})
+			if errors.Is(err, errNobodyReads) {
+				return nil // A signal has ended it, as it would have with a reader.
+			}
 			return err
 		}),
 	})

@@ -69,7 +69,7 @@ func (a *app) whileArmed(argv []string) error {
 	defer release()
 	child.EndLeftovers(local.Runs())()
 
-	ctx, stop := untilSignal()
+	ctx, stop := a.untilSignal()
 	defer stop()
 	permit := child.NewPermit()
 	ended := make(chan consent.Reason, 1)

@@ -32,11 +32,25 @@ func At(file string, line int) Command {
 	return Command{exec.Command("/bin/sh", append([]string{"-c", editor + ` "$@"`, "editor"}, args...)...)}
 }
 
+// lender is a wrapper around the terminal. An editor needs the terminal itself: behind
+// a wrapper it would get a pipe.
+type lender interface{ Lend() *os.File }
+
 // SetStdin gives the editor the keyboard.
-func (c Command) SetStdin(r io.Reader) { c.Stdin = r }
+func (c Command) SetStdin(r io.Reader) {
+	c.Stdin = r
+	if wrapper, ok := r.(lender); ok {
+		c.Stdin = wrapper.Lend()
+	}
+}
 
 // SetStdout gives the editor the screen.
-func (c Command) SetStdout(w io.Writer) { c.Stdout = w }
+func (c Command) SetStdout(w io.Writer) {
+	c.Stdout = w
+	if wrapper, ok := w.(lender); ok {
+		c.Stdout = wrapper.Lend()
+	}
+}
 
 // SetStderr says where the editor's errors go.
 func (c Command) SetStderr(w io.Writer) { c.Stderr = w }
