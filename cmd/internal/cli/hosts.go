@@ -15,10 +15,11 @@ import (
 	"interlock/model/core"
 )
 
-// The two meanings of --host.
+// The meanings of --host.
 const (
 	alsoShow = "also show this `HOST`, in place of the configured ones; \"local\" for none (repeatable)"
 	actOn    = "act on this `HOST` instead of here; \"local\" is here (repeatable)"
+	listOf   = "list those of this `HOST` instead of here; \"local\" is here (repeatable)"
 )
 
 func (a *app) withHosts(help string, cmd *cobra.Command) *cobra.Command {
@@ -89,7 +90,7 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			// A lost link must not kill an action half-way.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			ctx, stop := untilSignal()
+			ctx, stop := a.untilSignal()
 			defer stop()
 			remote.Serve(ctx, local, remote.Mode(args[0]), os.Stdin, a.out)
 			return nil
