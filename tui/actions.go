@@ -2,26 +2,15 @@ package tui
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"interlock/model"
 	"interlock/model/text"
 	"interlock/theme"
-)
-
-// After the operator has quit, a remote host has remoteGrace to answer. An action on
-// this machine is waited for until a signal comes, and signalGrace after that.
-const (
-	remoteGrace = 3 * time.Second
-	signalGrace = 1500 * time.Millisecond
 )
 
 // actions hands actions to the backend, and follows each until its answer has been shown.
@@ -132,13 +121,7 @@ func (r *request) failure() string {
 	if len(failed) == 0 {
 		return ""
 	}
-	var unreached []string
-	for _, o := range failed {
-		if o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown {
-			unreached = append(unreached, o.Target)
-		}
-	}
-	words := cmp.Or(failed[0].Message, "it failed")
+	words, unreached := cmp.Or(failed[0].Message, "it failed"), r.unreached()
 	if len(unreached) > 1 || (len(unreached) == 1 && failed[0].Target != unreached[0]) {
 		words = "No answer from " + strings.Join(unreached, ", ") + ". " + words
 	}
@@ -146,6 +129,16 @@ func (r *request) failure() string {
 		words = fmt.Sprintf("%s: %d of %d failed. %s", verbWords(r.parts[0].Verb), len(failed), total, words)
 	}
 	return words
+}
+
+// unreached names the hosts that gave no answer.
+func (r *request) unreached() (hosts []string) {
+	for _, o := range r.result.Outcomes {
+		if o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown {
+			hosts = append(hosts, o.Target)
+		}
+	}
+	return hosts
 }
 
 func (r *request) success(s scene) string {
@@ -165,47 +158,4 @@ func (r *request) success(s scene) string {
 		words += ". No recorder is attached: " + attachHint
 	}
 	return words
-}
-
-// finish waits, after the console has closed, for the actions whose answers it has not
-// shown. The error names each one that has failed, or has given no answer in time.
-func (as *actions) finish(ctx context.Context, out io.Writer) error {
-	anyHost, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(signalGrace, giveUp) })()
-	remoteHost, cancel := context.WithTimeout(anyHost, remoteGrace)
-	defer cancel()
-
-	var errs []error
-	for _, c := range as.unanswered {
-		limit, where := anyHost, "this machine"
-		if c.action.Host != "" {
-			limit, where = remoteHost, c.action.Host
-		}
-		verb := verbWords(c.action.Verb)
-		if !c.await(limit, func() { _, _ = fmt.Fprintf(out, "Waiting for %s to confirm: %s.\n", where, verb) }) {
-			errs = append(errs, fmt.Errorf("%s: no answer from %s, so it may not have been done", verb, where))
-			continue
-		}
-		for _, o := range slices.DeleteFunc(c.outcomes(), model.Outcome.OK) {
-			errs = append(errs, fmt.Errorf("%s: %s", verb, o.Message))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// await reports whether the reply has come before ctx ended. It calls slow if that
-// takes long enough to be noticed.
-func (c *call) await(ctx context.Context, slow func()) bool {
-	noticed := time.After(300 * time.Millisecond)
-	for {
-		select {
-		case <-c.done:
-			return true
-		case <-ctx.Done():
-			return isClosed(c.done)
-		case <-noticed:
-			slow()
-		}
-	}
 }

@@ -26,7 +26,8 @@ type console struct {
 	filter   filter
 	pager    pager
 	question *ask
-	message  message
+	// dismissed is the message that the latest key has taken away.
+	message, dismissed message
 	// wakeAt is when the next age on the screen changes.
 	wakeAt time.Time
 	// drawn is the screen as of the latest Update.

@@ -21,6 +21,8 @@ type explanation struct {
 type paragraph struct {
 	text line
 	step string
+	// repeatsFacts is set if it is of use only where the facts are not shown.
+	repeatsFacts bool
 }
 
 type fact struct{ label, value string }
@@ -41,6 +43,13 @@ func (e *explanation) add(text line) { e.paragraphs = append(e.paragraphs, parag
 func (e *explanation) say(tone theme.Tone, words string) {
 	if words != "" {
 		e.add(say(tone, words))
+	}
+}
+
+// sumUpFacts adds a paragraph for the summary alone.
+func (e *explanation) sumUpFacts(words string) {
+	if words != "" {
+		e.paragraphs = append(e.paragraphs, paragraph{text: say(theme.Muted, words), repeatsFacts: true})
 	}
 }
 
@@ -76,13 +85,14 @@ func (e *explanation) dropSteps() {
 
 // summary is the paragraphs, with the meaning of each special term that they use.
 func (e *explanation) summary() []line {
-	lines := e.prose()
+	lines := linesOf(e.paragraphs)
 	return append(lines, defineTerms(lines)...)
 }
 
 // details is everything, in two parts that may stand side by side.
 func (e *explanation) details() (prose, facts []line) {
-	prose = append(e.prose(), e.more...)
+	paragraphs := slices.DeleteFunc(slices.Clone(e.paragraphs), func(p paragraph) bool { return p.repeatsFacts })
+	prose = append(linesOf(paragraphs), e.more...)
 	for _, f := range e.facts {
 		facts = append(facts, line{muted(fmt.Sprintf("%-10s ", f.label)), plain(f.value)})
 	}
@@ -98,9 +108,9 @@ func (e *explanation) whole() []line {
 	return slices.Concat(prose, []line{nil}, facts)
 }
 
-func (e *explanation) prose() []line {
-	lines := make([]line, len(e.paragraphs))
-	for i, p := range e.paragraphs {
+func linesOf(paragraphs []paragraph) []line {
+	lines := make([]line, len(paragraphs))
+	for i, p := range paragraphs {
 		lines[i] = slices.Clone(p.text)
 		if end := len(p.text) - 1; p.step != "" {
 			lines[i][end].text = strings.TrimSpace(p.text[end].text) + p.step

@@ -6,7 +6,10 @@ import (
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"interlock/model/text"
+	"interlock/theme"
 )
 
 const longestFilter = 200
@@ -57,9 +60,14 @@ func (f *filter) edit(msg tea.Msg, l *list) {
 	l.setFilter(f.input.Value())
 }
 
-// draw is the input with its cursor, in one cell more than width.
-func (f *filter) draw(width int) string {
-	f.input.SetWidth(max(width, 1))
-	f.input.SetCursor(f.input.Position()) // This scrolls the text for the new width.
-	return f.input.View()
+// draw is the footer while the filter is open. Its hints go first when room runs out.
+func (f *filter) draw(p painter, width int) string {
+	const prompt, leastText = " /", 12
+	hints := fitHints([]line{hint("enter", "keep"), hint("esc", "clear")}, width)
+	if width-hints.width() < leastText {
+		hints = nil
+	}
+	f.input.SetWidth(max(width-hints.width()-len(prompt)-2, 1)) // The cursor takes a cell, and so does the margin.
+	f.input.SetCursor(f.input.Position())                       // This scrolls the text for the new width.
+	return ansi.Truncate(p.Paint(prompt, theme.Accent, false)+p.Fit(f.input.View())+p.paint(hints, hints.width(), false), width, "")
 }

@@ -29,7 +29,7 @@ func (c *console) draw(bindings []binding) string {
 	p, width := c.painter, c.size.width
 	heading := header{p, c.scene, c.size, c.views, c.active, c.view()}
 	top := p.paintAll(heading.lines(c.filter.open()), width)
-	said := p.paintAll(c.message.lines(width), width)
+	said := c.message.draw(p, width)
 	bottom := append(slices.Clone(said), c.drawFooter(bindings))
 	if c.size.cramped() && len(said) > 0 && c.question == nil {
 		bottom = said
@@ -105,9 +105,7 @@ func (c *console) drawFooter(bindings []binding) string {
 	case c.question != nil:
 		hints = []line{hint(c.question.yes, "confirm"), hint("n", "cancel")}
 	case c.filter.open():
-		after := fitHints([]line{hint("enter", "keep"), hint("esc", "clear")}, width)
-		input := c.filter.draw(width - after.width() - 4)
-		return " " + p.Paint("/", theme.Accent, false) + p.Fit(input) + p.paint(after, after.width(), false)
+		return c.filter.draw(p, width)
 	case c.pager.open():
 		hints = []line{hint("j/k", "scroll"), hint("esc", "back"), hint("q", "quit")}
 	default:

@@ -30,13 +30,13 @@ var glossary = []struct {
 func defineTerms(lines []line) (meanings []line) {
 	used := map[string]bool{}
 	for _, l := range lines {
-		for word := range strings.FieldsSeq(l.String()) {
-			word = strings.TrimRightFunc(strings.TrimLeft(word, "(`"), unicode.IsPunct)
+		for word := range strings.FieldsFuncSeq(l.String(), func(r rune) bool { return r == ' ' || r == '-' }) {
+			word = strings.TrimRightFunc(strings.TrimLeft(strings.ToLower(word), "(`"), unicode.IsPunct)
 			used[strings.TrimPrefix(strings.TrimSuffix(word, "'s"), "push.")] = true
 		}
 	}
 	for _, term := range glossary {
-		if slices.ContainsFunc(term.forms, func(form string) bool { return used[form] }) {
+		if slices.ContainsFunc(term.forms, func(form string) bool { return used[strings.ToLower(form)] }) {
 			meanings = append(meanings, say(theme.Muted, term.forms[0]+": "+term.meaning))
 		}
 	}

@@ -14,10 +14,10 @@ import (
 
 // press hands a key to the open question, the filter or the action table.
 func (c *console) press(k tea.KeyPressMsg) tea.Cmd {
-	c.message = message{}
+	c.dismissed, c.message = c.message, message{}
 	switch {
 	case k.String() == "ctrl+c":
-		return tea.Quit
+		return c.carryOut(quit{})
 	case c.question != nil:
 		return c.answerQuestion(k)
 	case c.filter.open():
@@ -76,6 +76,9 @@ func (c *console) carryOut(wanted intent) tea.Cmd {
 		return wanted.cmd
 	case listProblems:
 		c.problems = newProblemsView()
+	case quit:
+		c.message = c.dismissed // It may have come too late to be read, so Run has the last word on it.
+		return tea.Quit
 	}
 	return nil
 }
@@ -122,7 +125,7 @@ func (c *console) commonKeys() []binding {
 		{Binding: keys("shift+tab", "previous view", "shift+tab"), press: tab(-1)},
 		{Binding: keys("ctrl+z", "suspend", "ctrl+z"), press: func() intent { return start{tea.Suspend} }},
 		{Binding: keys("?", "this help", "?"), hint: "help", press: change(func() { c.pager.toggle(helpPage) })},
-		{Binding: keys("q", "quit", "q"), hint: "quit", press: func() intent { return start{tea.Quit} }},
+		{Binding: keys("q", "quit", "q"), hint: "quit", press: func() intent { return quit{} }},
 	})
 }
 

@@ -61,11 +61,13 @@ type (
 	start struct{ cmd tea.Cmd }
 	// listProblems shows the list of all problems.
 	listProblems struct{}
+	quit         struct{}
 )
 
 func (send) isIntent()         {}
 func (start) isIntent()        {}
 func (listProblems) isIntent() {}
+func (quit) isIntent()         {}
 
 func (q *ask) text() []line { return []line{say(theme.Warn, q.title), say(theme.Plain, q.effect)} }
 

@@ -1,15 +1,14 @@
 package tui
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
-	"interlock/model"
-	"interlock/model/consent"
-	"interlock/model/gate"
 	"interlock/theme"
 )
 
@@ -33,13 +32,13 @@ func tell(tone theme.Tone, words string) message { return message{text: say(tone
 
 func refusal(why string) message { return message{text: say(theme.Warn, why), refusal: true} }
 
-// lines wraps the message, since an error may need more than one line.
-func (m message) lines(width int) []line {
+// draw wraps the message, since an error may need more than one line.
+func (m message) draw(p painter, width int) []string {
+	const most = 3
 	if len(m.text) == 0 {
 		return nil
 	}
-	lines := wrap(append(line{blank(1)}, m.text...), width-1)
-	return lines[:min(len(lines), 3)]
+	return p.box([]line{m.text}, size{width, min(len(wrap(m.text, width-2)), most)})
 }
 
 // checked is the message if it is still true, and else none.
@@ -58,6 +57,19 @@ func (m message) checked(s scene, bindings []binding) message {
 		return message{}
 	}
 	return m
+}
+
+// repeatFailure leaves a failure on the terminal after the console has closed. It is an
+// error if a host was not reached, as it would be had the answer come a moment later.
+func (m message) repeatFailure(out io.Writer) error {
+	if !m.failed {
+		return nil
+	}
+	if len(m.request.unreached()) > 0 {
+		return errors.New(m.request.failure())
+	}
+	_, _ = fmt.Fprintln(out, m.text)
+	return nil
 }
 
 // snapshotDue says that the scene must show the effect of a request by now.
@@ -80,85 +92,4 @@ func (m message) settled(due snapshotDue, s scene) message {
 		return m
 	}
 	return message{}
-}
-
-// effect is how the things stand that a request was about.
-type effect struct {
-	// holds is set while they are as the request asked.
-	holds bool
-	// details stands for whatever else its report may speak of.
-	details string
-}
-
-func effectOf(r *request, s scene) effect {
-	all := effect{holds: true}
-	for _, a := range r.parts {
-		h := s.hostNamed(a.Host)
-		e := effectOn(&h.snap, a)
-		all.holds = all.holds && e.holds && !h.old()
-		all.details += e.details
-	}
-	return all
-}
-
-func effectOn(snap *model.Snapshot, a model.Action) effect {
-	g := &snap.Capture
-	hold := gate.Manual
-	if a.Capture.Privacy {
-		hold = gate.Privacy
-	}
-	switch a.Verb {
-	case model.Lockdown, model.ReleaseLockdown:
-		return effect{holds: g.Blocked(gate.Lockdown) == (a.Verb == model.Lockdown)}
-	case model.Pause:
-		return effect{g.Blocked(hold), fmt.Sprint(len(g.Recorders))}
-	case model.Resume:
-		if a.Capture.AckLock {
-			return effect{!g.Latched, fmt.Sprint(g.BlockedBy)}
-		}
-		return effect{!g.Blocked(hold), fmt.Sprint(g.BlockedBy)}
-	case model.InstallGuard:
-		return effect{holds: !slices.ContainsFunc(snap.Guards, func(g model.GuardSetup) bool { return !g.Installed })}
-	case model.Acknowledge:
-		return effect{holds: slices.ContainsFunc(snap.Acked, func(p model.Problem) bool { return isTarget(a, p.ID) })}
-	case model.TokenClear:
-		return effect{holds: a.Token.Expired || !slices.ContainsFunc(snap.Tokens, func(t model.Token) bool {
-			return t.Standing > 0 && isTarget(a, t.Target().Name)
-		})}
-	}
-	return effectOnSessions(snap.Sessions, a)
-}
-
-func effectOnSessions(sessions []model.Session, a model.Action) effect {
-	e, found := effect{holds: true}, 0
-	for i := range sessions {
-		s := &sessions[i]
-		if !a.All && !isTarget(a, s.ID) {
-			continue
-		}
-		found++
-		switch a.Verb {
-		case model.Arm:
-			e.holds = e.holds && s.Armed
-		case model.Disarm:
-			e.holds = e.holds && !s.Armed && (a.All || s.Consent == consent.Disarmed || !s.Lives)
-		case model.Reset:
-			e.holds = e.holds && s.File == ""
-		case model.Halt, model.Unhalt:
-			e.holds = e.holds && (!s.Lives || s.HaltedByName == (a.Verb == model.Halt))
-		default:
-			continue // What has been cleaned up stays so.
-		}
-		if !a.All {
-			e.details += fmt.Sprintln(s.Lives, s.Guard, s.Armed)
-		}
-	}
-	if found < len(a.Targets) && (a.Verb == model.Arm || a.Verb == model.Halt) {
-		e.holds = false
-	}
-	return e
-}
-
-func isTarget(a model.Action, name string) bool {
-	return slices.ContainsFunc(a.Targets, func(t model.Target) bool { return t.Name == name })
 }

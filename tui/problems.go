@@ -25,6 +25,8 @@ func (*problemsView) rows(h hostScene) (rows []row) {
 		r.cells, r.banner, r.place = []span{muted(string(p.Area)), r.cells[0]}, false, middle
 		if h.silenced[p] {
 			r.place = last
+		} else if hasNoRow(p) {
+			r.place = first
 		}
 		rows = append(rows, r)
 	}
@@ -107,11 +109,14 @@ func problemsLine(s scene) []row {
 	return []row{r}
 }
 
-// leadingProblem is the first that no session's row shows, or else the first of all.
+// hasNoRow reports whether no session's row shows the problem.
+func hasNoRow(p *model.Problem) bool { return p.Session == "" || p.Code == model.DisarmOwed.Code }
+
+// leadingProblem is the first that has no row, or else the first of all.
 func leadingProblem(s scene) (leadingHost *host, leading *model.Problem) {
 	for _, h := range s.hosts {
 		for _, p := range h.problems[:len(h.snap.Problems)] {
-			if p.Session == "" || p.Code == model.DisarmOwed.Code {
+			if hasNoRow(p) {
 				return h, p
 			}
 			leadingHost, leading = cmp.Or(leadingHost, h), cmp.Or(leading, p)

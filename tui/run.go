@@ -89,10 +89,7 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
 		err = nil // After a hang-up there is no terminal left to fail on.
 	}
-	if c.message.failed { // It may have come too late to be read.
-		_, _ = io.WriteString(term.Out, c.message.text.String()+"\n")
-	}
-	err = errors.Join(err, c.actions.finish(ctx, term.Out))
+	err = errors.Join(err, c.message.repeatFailure(term.Out), c.actions.finish(ctx, term.Out))
 	cancel()
 	watching.Lock() // The backend may have a role to give up.
 	defer watching.Unlock()

@@ -29,7 +29,7 @@ func (r sessionRow) explain() (e explanation) {
 	if s.Detached {
 		e.say(theme.Warn, "Its terminal has gone. It runs on without one, and still takes queued prompts.")
 	}
-	e.say(theme.Muted, r.activityWords())
+	e.sumUpFacts(r.activityWords())
 	e.say(theme.Muted, s.Unknown)
 	if s.Owner != consent.Alive {
 		e.say(theme.Muted, "Owner: "+r.ownerWords()+".")
@@ -156,7 +156,7 @@ func (r sessionRow) explainProblems(e *explanation) {
 func (r sessionRow) activityWords() string {
 	s := r.s
 	parts := []string{
-		s.Agent, s.Model, unless(s.Mode == "", s.Mode+" mode"+unless(!s.SkipsApprovals, ", "+neverAsks)),
+		unless(s.Agent == "", s.Agent+" in "+r.tilde(s.Cwd)), s.Model, unless(s.Mode == "", s.Mode+" mode"+unless(!s.SkipsApprovals, ", "+unaskedMark(s))),
 		unless(s.Branch == "", "on "+s.Branch), unless(s.LastActive.IsZero(), "active "+shortClock(s.LastActive, r.now)),
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " "+r.glyphs.Dot+" ")

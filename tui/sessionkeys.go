@@ -14,10 +14,10 @@ import (
 func (v *sessionsView) keys(s scene) []binding {
 	rows := where(v.chosen(), func(r *row) bool { return r.session != nil })
 	needsSession := unless(len(rows) > 0, "No session is selected.")
-	// The footer offers only the one of the two that changes something.
+	// The footer leaves out a key that would change nothing.
 	armable := where(rows, func(r *row) bool { return r.session.Lives && (!r.session.Armed || r.session.ArmedEarlier) })
-	armed := where(rows, func(r *row) bool {
-		return r.session.Armed || r.session.PadArmed || r.session.Consent == consent.Undecided
+	disarmable := where(rows, func(r *row) bool {
+		return r.session.PadArmed || (r.session.Lives && r.session.Consent != consent.Disarmed)
 	})
 	return slices.Concat([]binding{
 		{
@@ -25,7 +25,7 @@ func (v *sessionsView) keys(s scene) []binding {
 			disabled: needsSession, press: func() intent { return askArm(rows) },
 		},
 		{
-			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: unless(len(armed) == 0, "disarm"), acts: true,
+			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: unless(len(disarmable) == 0, "disarm"), acts: true,
 			disabled: needsSession, press: func() intent { return actionOn(model.Disarm, rows) },
 		},
 		{

@@ -14,20 +14,26 @@ import (
 	"interlock/theme"
 )
 
-// neverAsks marks a session that runs tools without approval.
-const neverAsks = "never asks"
+// unaskedMark is the mark of a session that runs tools without approval. In Claude Code's
+// auto mode a classifier approves them, and hands a few on to the person.
+func unaskedMark(s *model.Session) string {
+	if s.Mode == "auto" {
+		return "rarely asks"
+	}
+	return "never asks"
+}
 
 func sessionColumns() []column {
 	return []column{
 		{title: "SESSION", least: 10},
 		{title: "AGENT", spare: 3, roomy: true, quiet: true},
-		{title: "PROJECT", least: 9, spare: 1},
+		{title: "PROJECT", least: 8, spare: 1},
 		{title: "BRANCH", least: 10, spare: 2, quiet: true},
 		{title: "STATE"},
 		{title: "MODE", quiet: true},
 		{title: "PUSHES"},
 		{title: "OWNER"},
-		{title: "HOOKS", least: 12, quiet: true},
+		{title: "HOOKS", least: 9, quiet: true},
 		{title: "MODEL", spare: 5, roomy: true, quiet: true},
 		{title: "ACTIVE", spare: 4, roomy: true, quiet: true},
 		{title: "GUARD", spare: 6, roomy: true, quiet: true},
@@ -53,8 +59,8 @@ func (r sessionRow) row() row {
 	worst := r.worstCell(stateCell, pushesCell, hooksCell)
 	if !r.wide { // The branch and the mark of the mode have no columns of their own.
 		project.text = strings.TrimSpace(project.text + " " + s.Branch)
-		if s.SkipsApprovals && stateCell.tone < theme.Warn {
-			stateCell = state(r.glyphs.Alert, strings.TrimPrefix(r.status()+", "+neverAsks, ", "), mode.tone)
+		if s.SkipsApprovals {
+			stateCell = r.withUnaskedMark(stateCell, mode.tone)
 		}
 		branch, mode = span{}, span{}
 	}
@@ -74,6 +80,13 @@ func (r sessionRow) row() row {
 	}
 }
 
+func (r sessionRow) withUnaskedMark(cell span, tone theme.Tone) span {
+	if cell.tone >= theme.Warn { // It has a glyph already.
+		return span{cell.text + ", " + unaskedMark(r.s), max(cell.tone, tone)}
+	}
+	return state(r.glyphs.Alert, strings.TrimPrefix(r.status()+", ", ", ")+unaskedMark(r.s), tone)
+}
+
 // worstCell is the one thing that a narrow screen says of the session.
 func (r sessionRow) worstCell(stateCell, pushesCell, hooksCell span) span {
 	s, worst := r.s, pushesCell
@@ -82,7 +95,7 @@ func (r sessionRow) worstCell(stateCell, pushesCell, hooksCell span) span {
 		worst = stateCell
 		worst.tone = max(worst.tone, pushesCell.tone)
 	case risky(s):
-		worst = state(r.glyphs.Alert, neverAsks, theme.Bad)
+		worst = state(r.glyphs.Alert, unaskedMark(r.s), theme.Bad)
 	case hooksCell.tone == theme.Bad && pushesCell.tone < theme.Bad:
 		worst = hooksCell
 	default:
@@ -229,9 +242,9 @@ func (r sessionRow) pendingHaltCell() span {
 func (r sessionRow) modeCell() span {
 	switch {
 	case risky(r.s):
-		return state(r.glyphs.Alert, neverAsks, theme.Bad)
+		return state(r.glyphs.Alert, unaskedMark(r.s), theme.Bad)
 	case r.s.SkipsApprovals:
-		return state(r.glyphs.Alert, neverAsks, theme.Warn)
+		return state(r.glyphs.Alert, unaskedMark(r.s), theme.Warn)
 	}
 	return muted(text.Cut(r.s.Mode, 12))
 }

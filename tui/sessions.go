@@ -59,7 +59,9 @@ func (v *sessionsView) compare(a, b *row) int {
 	case byNeed:
 		return compareNeed(a, b)
 	case byUrgency:
-		return cmp.Or(trueFirst(risky(a.session), risky(b.session)), cmp.Compare(b.worst.tone, a.worst.tone))
+		return cmp.Or(
+			trueFirst(risky(a.session), risky(b.session)), trueFirst(a.worst.tone == theme.Bad, b.worst.tone == theme.Bad),
+			compareNeed(a, b), trueFirst(a.session.Armed, b.session.Armed), cmp.Compare(b.worst.tone, a.worst.tone))
 	case byProject:
 		return cmp.Compare(a.session.Cwd, b.session.Cwd)
 	case byStart:

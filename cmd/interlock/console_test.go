@@ -18,27 +18,27 @@ import (
 func TestOperatorArmsDisarmsAndReaps(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)
-	screen := h.Console(80, 24).See("No agent sessions are running", `~/.claude/sessions`, "disarm stops pad")
+	screen := h.Console(80, 24).See("No agent sessions are running", `~/.claude/sessions`, "To arm a session is to accept pushes")
 
 	api := h.Agent("api", "src/api")
-	screen.See(`> +api +~/src/api +○ off +! peers open +✓ alive +idle`, "Press I to install the guard")
+	screen.See(`> +api +claude +api +idle +! open +✓ alive`, `Press I to install the\s+guard`)
 	screen.Press("a").See(`Arm api\?`).Press("n").See("Cancelled")
 	h.As(api).Exits(1, "should-arm")
 	screen.Press("a").See(`Arm api\?`).Press("y").See("● armed", "✓ armed api", "1 armed")
 	h.As(api).Run("should-arm")
-	screen.Press("d").See("○ disarmed", "Open to pushes by peers")
+	screen.Press("d").See("! disarmed, open", "Open to pushes: any other session")
 	h.As(api).Exits(1, "should-arm")
 
 	api.Status, api.WaitingFor = "waiting", "permission prompt"
 	testrig.Must(t, api.Register())
-	screen.See("1 waiting", "It waits for you: permission prompt")
+	screen.See("1 needs you", "api has waited for you: permission prompt")
 
 	h.Run("arm", "api")
 	h.Kill(api)
 	screen.See(`! stale +✗ dead`, "1 problem", "pad, which checks less, would call it armed")
-	screen.Press("x").See("1 acked").SeeNo("1 problem")
-	screen.Press("r").See("reaped api", "No agent sessions")
-	screen.Press("5").See(`reap +api +console +✓ done`, `arm +api +cli`)
+	screen.Press("x").See("1 silenced").SeeNo("1 problem")
+	screen.Press("r").See("cleaned up after api", "No agent sessions")
+	screen.Press("5").See(`clean up +api +console +✓ done`, `arm +api +cli`)
 	screen.Press("q").AwaitRestored()
 }
 
@@ -91,12 +91,12 @@ func TestMarksFilterSortAndBulkActions(t *testing.T) {
 	screen.Press("/WEB", testrig.Enter).See("/WEB", `> +web-1`).SeeNo("docs")
 	screen.Press("  a").See(`Arm 2 sessions \(web-1, web-2\)\?`).Press("y").See("2 armed").SeeNo("marked")
 	screen.Press(testrig.Esc).See("docs")
-	screen.Press("s").See("by urgency", `web-2.*\n +api`)
+	screen.Press("ss").See("by urgency", `web-2.*\n +api`)
 	screen.Press("/nothing").See("Nothing matches").Press(testrig.Esc).See("docs")
-	screen.Press("g", testrig.Enter).See(`Arm file +~/.pad/sessions/arm-sess-`).Press(testrig.Esc).See("CONSENT")
-	screen.Press("?").See("disarm every session").Press("?").See("CONSENT")
+	screen.Press("g", testrig.Enter).See(`Arm file +~/.pad/sessions/arm-sess-`).Press(testrig.Esc).See("OWNER")
+	screen.Press("?").See("disarm every session").Press("?").See("OWNER")
 	screen.Press("D").See("0 armed")
-	screen.Press("u").See("Remove the override of web-1").Press("y").See(`web-1 .*○ off`)
+	screen.Press("u").See("Undo your arm or disarm of web-1").Press("y").See(`web-1 .*! open`)
 }
 
 func TestEndedSessionsFoldIntoOneLineAndReapAllAsks(t *testing.T) {
@@ -109,7 +109,7 @@ func TestEndedSessionsFoldIntoOneLineAndReapAllAsks(t *testing.T) {
 	}
 	screen := h.Console(80, 24).See("▸ 3 ended").SeeNo("old1", "problem")
 	screen.Press(testrig.Enter).See("▾ 3 ended", `old1 .*○ stale +✗ dead`)
-	screen.Press("R").See(`Reap 3 stale files\?`)
+	screen.Press("R").See(`Clean up 3 stale files\?`)
 	if n := len(h.Status().Sessions); n != 3 {
 		t.Fatalf("%d files are left before the answer, want 3", n)
 	}
@@ -154,14 +154,14 @@ func TestLayoutFollowsResizesAndLinesUpWideCharacters(t *testing.T) {
 	screen := h.Console(80, 24).See("日本語", "plain", "q quit")
 	columns := map[int]bool{}
 	for line := range strings.Lines(screen.Text()) {
-		if before, _, ok := strings.Cut(line, "○ off"); ok {
+		if before, _, ok := strings.Cut(line, "! open"); ok {
 			columns[ansi.StringWidth(before)] = true
 		}
 	}
 	if len(columns) != 1 {
-		t.Errorf("the consent column starts at %v on\n%s", columns, screen.Text())
+		t.Errorf("the column of pushes starts at %v on\n%s", columns, screen.Text())
 	}
-	screen.Resize(40, 10).See(`\A Sessions .*0 armed`, `plain +○ off`, `q quit\s*\z`).SeeNo("OWNER")
+	screen.Resize(40, 10).See(`\A Sessions .*0 armed`, `plain +! open`, `q quit\s*\z`).SeeNo("OWNER")
 	screen.Press("a").See(`Arm plain\?`, "y confirm").Press("n")
 	screen.Resize(160, 50).See("OWNER", `│ Socket +~/run`)
 	screen.Resize(5, 2).Resize(80, 24).See("OWNER", `q quit\s*\z`)
@@ -171,7 +171,7 @@ func TestPlainTerminalsGetNoColourAndOnlyASCII(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)
 	h.Agent("café", "a")
-	screen := h.With("NO_COLOR=yes", "LANG=C").Console(80, 24).See(`> +caf\? .*o off .*\+ alive`, "q quit")
+	screen := h.With("NO_COLOR=yes", "LANG=C").Console(80, 24).See(`> +caf\? .*! open .*\+ alive`, "q quit")
 	if colour := regexp.MustCompile(`\x1b\[(\d+;)*([349][0-8]|10[0-7])(;\d+)*m`).FindString(screen.Raw()); colour != "" {
 		t.Errorf("wrote the colour %q", colour)
 	}

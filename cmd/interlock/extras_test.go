@@ -147,7 +147,7 @@ func TestJumpingToASessionsPane(t *testing.T) {
 	other.Tmux = inPane.Tmux
 	testrig.Must(t, other.Register())
 
-	screen := h.OnTerminal(h.Program("tmux", "-u", "-S", h.Path("tmux"), "new-session", testrig.Binary(t)), 100, 30).See("another", "t tmux")
+	screen := h.OnTerminal(h.Program("tmux", "-u", "-S", h.Path("tmux"), "new-session", testrig.Binary(t)), 100, 30).See("another", "t go there")
 	screen.Press("t").See("not under this tmux server").Press("jt").See("the agent at work")
 }
 

@@ -215,7 +215,7 @@ func TestARestartedLogindForgetsTheLockButWeDoNot(t *testing.T) {
 			k.closes(gate.Locked, gate.CauseLatch)
 			k.source(gate.SourceLogind, "")
 			k.staysClosed(locked.Generation)
-			k.Console(80, 24).See("PAUSED, lock latched").Press("L").See(`Release the lock latch\?`).Press("y").See("● OPEN")
+			k.Console(80, 24).See("PAUSED, no unlock was seen").Press("L").See(`Take the screen to be unlocked\?`).Press("y").See("● OPEN")
 		})
 	}
 }
@@ -339,12 +339,12 @@ func TestTheKeeperDisarmsOnLockAndInALockdown(t *testing.T) {
 func TestAConsoleKeepsTheGateOnlyWhileNobodyElseDoes(t *testing.T) {
 	t.Parallel()
 	d := testrig.NewHome(t).Desktop()
-	d.Console(80, 24, "--read-only").See("PAUSED, no keeper").Press("q").Wait()
-	screen := d.Console(80, 24).See("Capture ● OPEN", "no recorder", "lock ✓ logind").Press("2").See(`keeper +console`)
+	d.Console(80, 24, "--read-only").See("PAUSED, nothing watches the screen lock").Press("q").Wait()
+	screen := d.Console(80, 24).See("Capture ● OPEN", "no recorder", "lock ✓ logind").Press("2").See(`watcher +console`)
 	daemon := d.Start("daemon")
-	screen.See(`keeper +daemon`, "● OPEN")
+	screen.See(`watcher +daemon`, "● OPEN")
 	daemon.Signal(syscall.SIGTERM)
-	screen.See(`keeper +console`, "● OPEN")
+	screen.See(`watcher +console`, "● OPEN")
 
 	screen.Press("p").See("PAUSED, manual hold", `No recorder is attached`, "p resume")
 	screen.Press("P").See("PAUSED, privacy hold")
@@ -359,15 +359,15 @@ func TestAConsoleLetsGoBeforeItIsSuspended(t *testing.T) {
 	testrig.Need(t, "bash")
 	h := testrig.NewHome(t)
 	testrig.Binary(t)
-	screen := h.OnTerminal(h.Program("bash", "--norc", "-i"), 80, 24).Press("interlock\r").See("the system bus cannot be reached")
+	screen := h.OnTerminal(h.Program("bash", "--norc", "-i"), 80, 24).Press("interlock\r").See("capture off").Press("2").See("the system bus cannot be reached")
 	screen.Press("\x1a").See("Stopped")
 	if keeper := h.Status().Capture.Keeper; keeper.State != model.KeeperNone {
 		t.Errorf("the keeper is %+v", keeper)
 	}
-	screen.Press("fg\r").See("the system bus cannot be reached").Press("2").See(`keeper +console`).Press("q").See("fg")
+	screen.Press("fg\r").See("the system bus cannot be reached", `watcher +console`).Press("q").See("fg")
 
 	// With no shell to return to, Ctrl-Z must not strand it.
-	h.Console(80, 24).See("the system bus cannot be reached").Press("\x1a", "2").See(`keeper +console`)
+	h.Console(80, 24).See("capture off").Press("\x1a", "2").See(`watcher +console`)
 }
 
 func TestAHomeTooLongForASocketAddress(t *testing.T) {

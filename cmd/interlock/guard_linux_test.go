@@ -20,7 +20,7 @@ func TestWithoutTheGuardADisarmSaysThatPeersStayOpen(t *testing.T) {
 	box.Write(".claude/settings.json", `{"permissions": {"allow": ["Bash", "SendMessage"]}}`)
 	g := &guarded{box, t, "default", box.Watch()}
 	one, two := g.session("one"), g.session("two")
-	screen := box.Console(120, 30).See("2 sessions").Press("G").See(`two .*! peers open`, "2 open to pushes", "Press I to install")
+	screen := box.Console(120, 30).See("2 sessions").Press("G").See(`two .*! disarmed, open`, "2 open to pushes", "Press I to install")
 	wantText(t, box.Run("disarm", "two"), "two: Open to pushes by peers", "`interlock guard install` closes that")
 	one.Type("SEND:two DO " + g.touch("first") + " END")
 	g.awaitMark("first")

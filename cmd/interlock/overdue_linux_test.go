@@ -47,11 +47,11 @@ func TestOneHungProjectHoldsUpNoKeyAndNoLock(t *testing.T) {
 	t.Parallel()
 	d, mend := hungProject(t)
 	d.Config("consent.disarm_on_lock = true")
-	screen := d.Console(120, 30).See("● OPEN", `api .*● auto`, `stuck .*\? unknown .*✓ alive`)
-	screen.Press("d").See(`api .*○ disarmed`).Press("jj").See("Whether stuck is armed is unknown")
+	screen := d.Console(120, 30).See("● OPEN", `api .*● auto`, `stuck .*\? may be armed .*✓ alive`)
+	screen.Press("d").See(`api .*disarmed`).Press("jj").See("Whether stuck is armed is unknown")
 	screen.Press("p").See("PAUSED, manual hold").Press("py").See("● OPEN")
 	d.Hint(true)
-	screen.See("PAUSED, screen locked", `web .*○ disarmed`, `stuck .*○ disarmed`)
+	screen.See("PAUSED, screen locked", `web .*disarmed`, `stuck .*disarmed`)
 	screen.Press("!!").See("LOCKDOWN", "may hold tokens")
 	mend()
 	screen.SeeNo("problem").Press("q").Wait()
@@ -134,10 +134,21 @@ func BenchmarkBesideAHungProject(b *testing.B) {
 		command("disarm", "api")
 		command("status")
 		screen := d.Console(120, 30)
-		report("first-frame", screen.When("stuck .*unknown", func() {}).Sub(screen.Began))
+		report("first-frame", screen.When("stuck .*may be armed", func() {}).Sub(screen.Began))
 		screen.See("OPEN")
 		report("disarm-on-lock", latency(screen, `(?s)screen locked.*stuck [^\n]*disarmed`, func() { d.Hint(true) }))
 		report("pause-key", latency(screen, "manual hold", func() { screen.Press("dp") }))
 		command("lockdown")
 	})
+}
+
+// A library that looks for programs when it is loaded would hang every hook.
+func TestAHungFolderOnPathHoldsUpNoHook(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t).Isolated()
+	h.AutoArm("src")
+	api := h.Agent("api", "src/api")
+	h.Write("mnt/bin/tool", "")
+	h.HangMount("mnt")
+	h.As(api).With("PATH=" + h.Path("mnt/bin")).Run("should-arm")
 }

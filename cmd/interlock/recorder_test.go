@@ -58,7 +58,7 @@ func TestRecordersThatCrashOrRunOutsideAreProblems(t *testing.T) {
 		t.Errorf("not gated: %v", got)
 	}
 	k.Start("capture", "run", "--", "false").Await("starting it again in 500ms")
-	k.Console(100, 30).See("NOT GATED").Press("2").See("✗ crashing", "● recording")
+	k.Console(100, 30).See("CANNOT BE PAUSED").Press("2").See("✗ crashing", "● recording")
 	if out := k.Run("capture", "pause"); !strings.Contains(out, "NOT GATED") {
 		t.Errorf("said %q", out)
 	}

@@ -1,0 +1,207 @@
+package tui
+
+import (
+	"context"
+	"flag"
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"pgregory.net/rapid"
+
+	"interlock/model"
+	"interlock/model/consent"
+	"interlock/model/gate"
+	"interlock/model/guard"
+	"interlock/model/verdict"
+	"interlock/theme"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
+	m.Run()
+}
+
+// backendFunc answers actions, and has no snapshots of its own.
+type backendFunc func(model.Action) model.Result
+
+func (backendFunc) Watch(context.Context, func(model.Snapshot)) {}
+func (f backendFunc) Do(a model.Action) model.Result            { return f(a) }
+
+func succeed(a model.Action) model.Result {
+	return model.Result{Outcomes: []model.Outcome{model.Done.Because("done", "did %s", a.Verb)}}
+}
+
+func testConsole(backend backendFunc, room size, snap model.Snapshot) *console {
+	c := newConsole(backend, Terminal{}, theme.New(func(name string) string { return map[string]string{"LANG": "C.UTF-8"}[name] }, true))
+	c.Update(tea.WindowSizeMsg{Width: room.width, Height: room.height})
+	c.Update(snap)
+	return c
+}
+
+func keyPress(name string) tea.KeyPressMsg {
+	if code, named := map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "pgdown": tea.KeyPgDown}[name]; named {
+		return tea.KeyPressMsg{Code: code}
+	}
+	return tea.KeyPressMsg{Code: []rune(name)[0], Text: name}
+}
+
+func (c *console) text() string { return ansi.Strip(c.View().Content) }
+
+// troubled is a machine with something to say in every view, in the core's own terms.
+func troubled() model.Snapshot {
+	open := &guard.Routes{{Route: guard.Pad, State: guard.Closed, Reason: "pad calls it not armed"}, {Route: guard.Peers, State: guard.Open, Reason: "anyone can"}}
+	stale := model.StaleFile.New("old", "old: pad still calls it armed, though its process is gone")
+	stale.Session = "old"
+	return model.Snapshot{
+		Host: "laptop", Home: "/home/u", PadInUse: true,
+		Sessions: []model.Session{
+			{ID: "api", Name: "api", Lives: true, Armed: true, Consent: consent.Auto, Reason: consent.AutoArmed, SkipsApprovals: true, Inbound: open},
+			{ID: "old", Name: "old", Stale: true, PadArmed: true, Reason: consent.StaleFile},
+			{ID: "web", Name: "日本語のセッション", Lives: true, Status: "waiting", Tool: "Bash", Command: strings.Repeat("git push ", 99), Inbound: open},
+			{ID: "gone", Name: "gone", Stale: true},
+		},
+		Capture: model.Capture{Status: gate.Status{BlockedBy: []gate.Block{gate.NoKeeper, gate.Locked}, Latched: true}},
+		Hooks:   []model.Hook{{Session: "api", Name: "sync.sh", Verdict: verdict.Missing, Owes: true, Reason: "it exited 0 without the verdict that it owes"}},
+		Problems: []model.Problem{
+			model.KeeperNeeded.New("", "there is a lockdown, but no keeper to disarm new sessions"), stale,
+			model.GateState.New("", "the gate's stored state was unreadable, so capture is closed"),
+		},
+		Log: []model.Entry{{Action: model.GateClosed, By: model.ViaKeeper, Outcome: model.Done}, {Action: model.Reap, By: model.ViaCLI, Outcome: model.Done}},
+	}
+}
+
+func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
+	withHosts := troubled()
+	withHosts.Hosts = []model.Host{{Name: "far", State: model.Unreachable, Last: new(troubled())}, {Name: "slow", State: model.Connecting}}
+	snapshots := []model.Snapshot{{}, troubled(), withHosts}
+	names := strings.Split("j|k|g|G|n|s|/|?|a|d|h|r|R|x|p|!|y|t|e|c| |1|2|3|4|5|enter|esc|pgdown", "|")
+	rapid.Check(t, func(t *rapid.T) {
+		room := size{rapid.IntRange(1, 220).Draw(t, "width"), rapid.IntRange(1, 60).Draw(t, "height")}
+		c := testConsole(succeed, room, rapid.SampledFrom(snapshots).Draw(t, "first"))
+		for _, name := range rapid.SliceOfN(rapid.SampledFrom(names), 10, 25).Draw(t, "keys") {
+			c.Update(keyPress(name))
+			if rapid.IntRange(0, 5).Draw(t, "change") == 0 {
+				c.Update(rapid.SampledFrom(snapshots).Draw(t, "next"))
+			}
+			lines := strings.Split(c.text(), "\n")
+			if len(lines) != room.height {
+				t.Fatalf("%d lines in\n%s", len(lines), c.text())
+			}
+			for _, l := range lines {
+				if ansi.StringWidth(l) > room.width {
+					t.Fatalf("%q is too wide in\n%s", l, c.text())
+				}
+			}
+		}
+	})
+}
+
+func TestASpecialTermAppearsOnlyInDetailsAndWithItsMeaning(t *testing.T) {
+	c := testConsole(succeed, size{200, 80}, troubled())
+	defined := 0
+	for _, keys := range []string{"1", "1 g enter", "2", "3", "4", "5"} {
+		for name := range strings.FieldsSeq(keys + " g") {
+			c.Update(keyPress(name))
+		}
+		for range 6 {
+			parts := regexp.MustCompile(`(?m)^─.*\n`).Split(c.text(), 3)
+			pane, footer, _ := strings.Cut(parts[2], "q quit")
+			for _, term := range glossary {
+				use := regexp.MustCompile(`(?i)[ (](` + strings.Join(term.forms, "|") + `)\b`)
+				if use.MatchString(parts[0] + parts[1] + footer) {
+					t.Fatalf("%q stands outside the details in\n%s", term.forms[0], c.text())
+				}
+				if use.MatchString(pane) && !strings.Contains(pane, " "+term.forms[0]+": ") {
+					t.Fatalf("%q has no meaning in\n%s", term.forms[0], c.text())
+				}
+				defined += len(use.FindAllString(pane, 1))
+			}
+			c.Update(keyPress("j"))
+		}
+	}
+	if defined == 0 {
+		t.Error("no term was met")
+	}
+}
+
+func TestOnlyAWaitOrAHaltSetsATimer(t *testing.T) {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	for _, c := range []struct {
+		session model.Session
+		wake    time.Duration
+		age     string
+	}{
+		{model.Session{Status: "busy", StatusSince: now.Add(-time.Hour)}, 0, ""},
+		{model.Session{Status: "waiting"}, 0, ""},
+		{model.Session{Status: "waiting", StatusSince: now.Add(-250 * time.Second)}, 50 * time.Second, " 4m"},
+		{model.Session{Status: "waiting", StatusSince: now.Add(time.Hour)}, 61 * time.Minute, " <1m"},
+		{model.Session{Status: "idle", APIError: true, StatusSince: now.Add(-5 * time.Hour)}, time.Minute, " 5h"},
+		{model.Session{Halt: guard.Halted, HaltedAt: now.Add(-72 * time.Hour)}, time.Minute, " 3d"},
+	} {
+		c.session.Lives = true
+		at := nextChangeOfAge(scene{now: now}.withSnapshot(model.Snapshot{Sessions: []model.Session{c.session}}))
+		if got := age(agedSince(&c.session), now); got != c.age || at.IsZero() != (c.wake == 0) || (c.wake > 0 && at.Sub(now) != c.wake) {
+			t.Errorf("%+v: the age is %q, and changes at %v", c.session, got, at)
+		}
+	}
+}
+
+func TestTheReportOfAnActionOutlivesNoChangeAndNoFailureIsLost(t *testing.T) {
+	locked := model.Snapshot{Capture: model.Capture{Status: gate.Status{BlockedBy: []gate.Block{gate.Lockdown}}}}
+	fail := func(model.Action) model.Result {
+		return model.Result{Outcomes: []model.Outcome{model.Failed.Because("broken", "locked down in part")}}
+	}
+	for _, c := range []struct {
+		backend backendFunc
+		events  string
+		stays   bool
+	}{
+		{succeed, "answer", true},
+		{succeed, "answer free locked due", true},
+		{succeed, "locked answer due", true},
+		{succeed, "answer locked free", false},
+		{succeed, "locked free answer due", false},
+		{fail, "answer locked due", true},
+		{fail, "answer due free", true},
+		{fail, "answer due locked", false},
+	} {
+		screen := testConsole(c.backend, size{80, 24}, model.Snapshot{})
+		screen.Update(keyPress("!"))
+		_, cmd := screen.Update(keyPress("!"))
+		reply := cmd().(answer)
+		for event := range strings.FieldsSeq(c.events) {
+			screen.Update(map[string]tea.Msg{"answer": reply, "due": snapshotDue{reply.request}, "locked": locked, "free": model.Snapshot{}}[event])
+		}
+		if stays := strings.Contains(screen.text(), "locked down"); stays != c.stays {
+			t.Errorf("after %s the screen is\n%s", c.events, screen.text())
+		}
+	}
+}
+
+func TestQuittingWaitsForThisMachineUntilASignalAndForAHostOnlyBriefly(t *testing.T) {
+	const signalAfter = time.Minute
+	for stuck, want := range map[string]time.Duration{"": signalAfter + signalGrace, "far": remoteGrace} {
+		synctest.Test(t, func(t *testing.T) {
+			c := testConsole(func(a model.Action) model.Result {
+				if a.Host == stuck {
+					<-t.Context().Done()
+				}
+				return succeed(a)
+			}, size{80, 24}, model.Snapshot{Hosts: []model.Host{{Name: "far"}}})
+			c.Update(keyPress("D"))
+			ctx, cancel := context.WithTimeout(t.Context(), signalAfter)
+			defer cancel()
+			began := time.Now()
+			if err := c.actions.finish(ctx, io.Discard); err == nil || time.Since(began) != want {
+				t.Errorf("with %q stuck: %v after %v", stuck, err, time.Since(began))
+			}
+		})
+	}
+}
