@@ -1,6 +1,7 @@
 package keyboard
 
 import (
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -101,7 +102,7 @@ func TestATerminalThatGoesIsNoticedWithoutARead(t *testing.T) {
 	case <-time.After(testrig.Patience):
 		t.Fatal("it was not noticed")
 	}
-	if _, err := r.Read(make([]byte, 1)); err != io.EOF {
+	if _, err := r.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("a read gave %v", err)
 	}
 }
