@@ -24,6 +24,7 @@ const (
 	Live // permission is granted: worth a look, and no fault
 	Warn
 	Bad
+	Calling // an agent that waits for the operator
 	tones
 )
 
@@ -88,9 +89,9 @@ func New(getenv func(string) string, rich bool) Theme {
 // Against returns the theme for a background.
 func (t Theme) Against(bg Background) Theme {
 	p := palettes[bg]
-	p.tones[Tab] = p.tones[Accent]
+	p.tones[Tab], p.tones[Calling] = p.tones[Accent], p.tones[Warn]
 	for tone := range tones {
-		style := lipgloss.NewStyle().Bold(tone == Strong || tone == Tab || tone == Bad).Reverse(tone == Tab)
+		style := lipgloss.NewStyle().Bold(tone == Strong || tone == Tab || tone >= Bad).Reverse(tone == Tab || tone == Calling)
 		t.selected[tone] = codesOf(style.Reverse(true))
 		if c := p.tones[tone]; c != nil && t.colours {
 			style = style.Foreground(c)

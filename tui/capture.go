@@ -49,8 +49,7 @@ func (c captureStatus) gateRows() []row {
 	}
 	for _, b := range c.g.BlockedBy {
 		words, _ := c.g.Explain(b)
-		name := cmp.Or(map[gate.Block]string{gate.NoKeeper: "no watcher"}[b], string(b))
-		rows = append(rows, captureRow("paused by", name, state(c.glyphs.Paused, plainWords(words), theme.Warn), blockDetail(c.g, b), func() (e explanation) {
+		rows = append(rows, captureRow("paused by", plainWords(string(b)), state(c.glyphs.Paused, plainWords(words), theme.Warn), blockDetail(c.g, b), func() (e explanation) {
 			c.explainBlock(&e, b)
 			return e
 		}))
@@ -99,7 +98,7 @@ func (c captureStatus) historyRows() (rows []row) {
 		if t.Open {
 			cell = state(c.glyphs.On, "opened", theme.Plain)
 		}
-		rows = append(rows, captureRow("history", fmt.Sprint("gen ", t.Generation), cell, t.At.Local().Format(time.TimeOnly)+" "+t.Cause,
+		rows = append(rows, captureRow("history", fmt.Sprint("gen ", t.Generation), cell, t.At.Local().Format(time.TimeOnly)+" "+plainWords(t.Cause),
 			explainWith("Each change starts a new generation. A screenshot is kept only if the generation in which it was taken still lasts.")))
 	}
 	return rows

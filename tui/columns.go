@@ -17,6 +17,8 @@ type column struct {
 	roomy bool
 	// path columns keep their end rather than their start.
 	path bool
+	// spareWord columns leave out what follows a cell's last space, rather than cut it short.
+	spareWord bool
 	// quiet columns are left out while all their cells are empty.
 	quiet bool
 	// long columns hold sentences, and take all the room that they need.

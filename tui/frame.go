@@ -72,11 +72,11 @@ func (c *console) drawPane(room size) []string {
 	}
 	switch e := explainSelection(l, c.scene); {
 	case room.width >= splitFrom:
-		var log []model.Entry
-		if l.area != model.AreaLog {
-			log = c.scene.local().snap.Log
+		mostRecent := room.height / 3
+		if l.area == model.AreaLog {
+			mostRecent = 0
 		}
-		return drawSplitPane(p, &e, log, room)
+		return drawSplitPane(p, &e, recentActions(c.scene.local(), mostRecent, c.scene.glyphs), room)
 	case c.size.height >= tallFrom:
 		return p.box(e.whole(), room)
 	default:
@@ -85,12 +85,14 @@ func (c *console) drawPane(room size) []string {
 }
 
 // drawSplitPane puts the facts beside the explanation, and the latest actions in what room is left.
-func drawSplitPane(p painter, e *explanation, log []model.Entry, room size) []string {
+func drawSplitPane(p painter, e *explanation, recent []line, room size) []string {
 	prose, facts := e.details()
 	left := size{room.width / 2, room.height}
-	spare := room.height - len(wrapAll(prose, left.width-2)) - 2
-	recent := p.paintAll(recentActions(log, min(spare, room.height/3), &p.Glyphs), left.width)
-	lines := append(p.box(prose, size{left.width, room.height - len(recent)}), recent...)
+	recent = recent[:max(min(len(recent), room.height-len(wrapAll(prose, left.width-2))-1), 0)]
+	if len(recent) == 1 { // That is only their heading.
+		recent = nil
+	}
+	lines := append(p.box(prose, size{left.width, room.height - len(recent)}), p.paintAll(recent, left.width)...)
 	for i, right := range p.box(facts, size{room.width - left.width - 1, room.height}) {
 		lines[i] += p.Paint(p.Bar, theme.Muted, false) + right
 	}

@@ -76,7 +76,7 @@ func (h header) counts() (counts []line) {
 		marked := len(h.shown.table().marked())
 		add(marked, theme.Accent, fmt.Sprint(marked, " marked"))
 	}
-	add(t.needYou, theme.Warn, fmt.Sprintf("%s %d need%s you", h.Waiting, t.needYou, unless(t.needYou > 1, "s")))
+	add(t.needYou, theme.Calling, fmt.Sprintf("%s %d need%s you", h.Waiting, t.needYou, unless(t.needYou > 1, "s")))
 	add(t.problems, theme.Bad, h.Alert+" "+text.Count(t.problems, "problem"))
 	if capture := captureOf(h.scene, h.shown); h.size.narrow() && !capture.unused() { // There is no capture line.
 		cell := capture.gateCell()

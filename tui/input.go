@@ -104,7 +104,7 @@ func (c *console) commonKeys() []binding {
 	if c.pager.open() {
 		page = c.pager.height()
 	}
-	next := sessions.nextWaitingKey(c.scene, func() { c.show(0) })
+	next := sessions.nextWaitingKey(c.scene, l == sessions.table(), func() { c.show(0) })
 	return slices.Concat([]binding{next, silenceKey(l)}, captureKeys(c.scene, c.view()), []binding{
 		{Binding: keys("/", "filter: Enter keeps it, Esc clears it", "/"), hint: "filter", press: change(func() {
 			c.pager.close()

@@ -31,7 +31,7 @@ func newLogView() *logView {
 func (*logView) rows(h hostScene) []row {
 	rows := banners(h, inArea(model.AreaLog))
 	for _, e := range h.snap.Log {
-		action, target, outcome := verbWords(e.Action), cmp.Or(e.Name, e.Target), outcomeCell(e.Outcome, h.glyphs)
+		action, target, outcome := verbWords(e.Action), cmp.Or(e.Name, h.tilde(e.Target)), outcomeCell(e.Outcome, h.glyphs)
 		actor := e.Actor()
 		if e.By == model.ViaKeeper {
 			actor = "watcher"
@@ -39,7 +39,7 @@ func (*logView) rows(h hostScene) []row {
 		rows = append(rows, row{
 			id: fmt.Sprint(e.Time.UnixNano(), e.Target), name: action + " " + target, worst: outcome, at: e.Time,
 			keywords: e.Target + " " + string(e.Action),
-			cells:    []span{muted(clock(e.Time)), plain(action), plain(target), muted(actor), outcome, muted(e.Code)},
+			cells:    []span{muted(clock(e.Time)), plain(action), plain(target), muted(actor), outcome, muted(plainWords(e.Code))},
 			explain: func() (x explanation) {
 				x.say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", action, target, e.Actor(), e.Outcome, e.Code))
 				x.note("Action", string(e.Action))
@@ -68,7 +68,8 @@ func (*logView) empty(scene) []line {
 func (*logView) keys(scene) []binding { return nil }
 
 // recentActions is a heading and the last n entries, for room that the other views leave over.
-func recentActions(log []model.Entry, n int, g *theme.Glyphs) (lines []line) {
+func recentActions(h *host, n int, g *theme.Glyphs) (lines []line) {
+	log := h.snap.Log
 	n = min(n, len(log))
 	if n <= 0 {
 		return nil
@@ -78,7 +79,7 @@ func recentActions(log []model.Entry, n int, g *theme.Glyphs) (lines []line) {
 		outcome := outcomeCell(e.Outcome, g)
 		outcome.text, _, _ = strings.Cut(outcome.text, " ")
 		lines = append(lines, line{
-			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), outcome, plain(" " + verbWords(e.Action) + ": " + cmp.Or(e.Name, e.Target)),
+			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), outcome, plain(" " + verbWords(e.Action) + ": " + cmp.Or(e.Name, h.tilde(e.Target))),
 		})
 	}
 	return lines

@@ -27,7 +27,7 @@ func sessionColumns() []column {
 	return []column{
 		{title: "SESSION", least: 10},
 		{title: "AGENT", spare: 3, roomy: true, quiet: true},
-		{title: "PROJECT", least: 8, spare: 1},
+		{title: "PROJECT", least: 8, spare: 1, spareWord: true},
 		{title: "BRANCH", least: 10, spare: 2, quiet: true},
 		{title: "STATE"},
 		{title: "MODE", quiet: true},
@@ -57,8 +57,10 @@ func (r sessionRow) row() row {
 		name.tone = theme.Strong
 	}
 	worst := r.worstCell(stateCell, pushesCell, hooksCell)
-	if !r.wide { // The branch and the mark of the mode have no columns of their own.
-		project.text = strings.TrimSpace(project.text + " " + s.Branch)
+	if r.wide {
+		project.text += " " // Its last word is not to be spared.
+	} else { // The branch and the mark of the mode have no columns of their own.
+		project.text += " " + s.Branch
 		if s.SkipsApprovals {
 			stateCell = r.withUnaskedMark(stateCell, mode.tone)
 		}
@@ -111,10 +113,10 @@ func (r sessionRow) worstCell(stateCell, pushesCell, hooksCell span) span {
 func (r sessionRow) projectCell() span {
 	const longestPath = 24
 	short := r.tilde(r.s.Cwd)
-	if short == "" || (r.wide && len(short) <= longestPath) {
-		return muted(short)
+	if short != "" && (!r.wide || len(short) > longestPath) {
+		short = path.Base(short)
 	}
-	return muted(path.Base(short))
+	return muted(short)
 }
 
 // pushesCell says whether the operator accepts pushes, and if not, whether they get in all the same.
@@ -200,13 +202,13 @@ func (r sessionRow) stateCell() span {
 	case s.Halt == guard.Halted:
 		return state(g.Paused, "halted"+since, theme.Warn)
 	case s.Waiting() && s.Tool != "": // A question to the person stands, even if a halt is pending.
-		return state(g.Waiting, "asks "+shortToolName(s.Tool)+since, theme.Warn)
+		return state(g.Waiting, "asks "+shortToolName(s.Tool)+since, theme.Calling)
 	case s.Waiting():
-		return state(g.Waiting, "waiting"+since, theme.Warn)
+		return state(g.Waiting, "waiting"+since, theme.Calling)
 	case s.Halt != "":
 		return r.pendingHaltCell()
 	case s.NeedsYou():
-		return state(g.Waiting, "API error"+since, theme.Warn)
+		return state(g.Waiting, "API error"+since, theme.Calling)
 	case s.Detached:
 		return state(g.Alert, "no terminal", theme.Warn)
 	case s.Status == "" && s.Unknown != "":

@@ -124,7 +124,7 @@ func nextChangeOfAge(s scene) (at time.Time) {
 }
 
 // nextWaitingKey works in every view. show brings this one to the screen.
-func (v *sessionsView) nextWaitingKey(s scene, show func()) binding {
+func (v *sessionsView) nextWaitingKey(s scene, onScreen bool, show func()) binding {
 	waiting := s.total(func(h *host) (n int) {
 		for i := range h.snap.Sessions {
 			if h.needsYou(&h.snap.Sessions[i]) {
@@ -133,7 +133,7 @@ func (v *sessionsView) nextWaitingKey(s scene, show func()) binding {
 		}
 		return n
 	})
-	there := v.current && waiting == 1 && v.selected() != nil && rowNeedsYou(v.selected())
+	there := onScreen && waiting == 1 && v.selected() != nil && rowNeedsYou(v.selected())
 	return binding{
 		Binding: keys("n", "go to the next session that needs you", "n"), hint: unless(there, "next waiting"),
 		disabled: unless(waiting > 0, "No session is waiting for you."),

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -95,6 +96,9 @@ func (g grid) cells(cells []span) (l line) {
 		}
 		if g.list.columns[i].path {
 			cell.text = g.keepEnd(cell.text, width)
+		}
+		if at := strings.LastIndexByte(cell.text, ' '); g.list.columns[i].spareWord && at >= 0 && ansi.StringWidth(cell.text) > width {
+			cell.text = cell.text[:at]
 		}
 		l = append(l, g.fit(line{cell}, width)...)
 	}

@@ -21,6 +21,8 @@ var plainWords = strings.NewReplacer(
 	"no keeper watches", "no interlock process watches",
 	"but no keeper", "but no interlock process",
 	"no keeper", "nothing watches the screen lock",
+	"new-keeper", "a new watcher",
+	"no-keeper", "no watcher",
 	"the keeper", "the lock watcher",
 	"this keeper", "this lock watcher",
 	"the gate's", "capture's",

@@ -148,7 +148,7 @@ func TestJumpingToASessionsPane(t *testing.T) {
 	testrig.Must(t, other.Register())
 
 	screen := h.OnTerminal(h.Program("tmux", "-u", "-S", h.Path("tmux"), "new-session", testrig.Binary(t)), 100, 30).See("another", "t go there")
-	screen.Press("t").See("not under this tmux server").Press("jt").See("the agent at work")
+	screen.Press("t").See("not under this tmux server").Press("j").SeeNo("not under this tmux server").Press("t").See("the agent at work")
 }
 
 func TestEveryListInTheJSONIsThere(t *testing.T) {

@@ -47,7 +47,7 @@ func awaitBlockedWrite(t *testing.T, pid int) {
 
 func TestASignalEndsACommandWhoseOutputNobodyReads(t *testing.T) {
 	t.Parallel()
-	for _, command := range []string{"watch", "daemon", "capture run -- sleep 600", "while-armed -- sleep 600", "serve live"} {
+	for _, command := range []string{"watch", "daemon", "capture run -- sleep 600", "while-armed -- sleep 600", "serve live", "hook run -- echo hi"} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
 			h := testrig.NewHome(t)

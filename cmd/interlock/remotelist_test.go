@@ -45,17 +45,16 @@ func TestAHostListsWhatItWouldListItself(t *testing.T) {
 	}
 }
 
-func TestListingAnUnreachableHostSaysSoAndExitsAsStatusDoes(t *testing.T) {
+func TestListingAnUnreachableHostSaysSoAndFails(t *testing.T) {
 	t.Parallel()
 	near, far := nearAndFar(t)
 	far.Cut()
-	_, status := near.Try("status", "--host", "far")
 	for _, command := range listCommands {
-		if out := near.Exits(status, append(command, "--host", "far")...); !strings.Contains(out, "far is unreachable") || strings.Count(out, "\n") != 1 {
+		if out := near.Exits(1, append(command, "--host", "far")...); !strings.Contains(out, "far is unreachable") || strings.Count(out, "\n") != 1 {
 			t.Errorf("%v said %q", command, out)
 		}
 	}
-	wantText(t, near.Exits(status, "token", "list", "--json", "--host", "far"), `"code": "host-unreachable"`, `"tokens": []`)
+	wantText(t, near.Exits(1, "token", "list", "--json", "--host", "far"), `"code": "host-unreachable"`, `"tokens": []`)
 	wantText(t, near.Run("log"), "The audit log is empty.")
 }
 

@@ -21,11 +21,11 @@ type hostListing struct {
 // listings are the answers to a command that lists.
 type listings struct {
 	answers []hostListing
-	// unreachable has a problem for each host that was not reached. As for status, that is no failure.
+	// unreachable has a problem for each host that was not reached.
 	unreachable []model.Problem
 	// several is set if more than one host was asked.
 	several bool
-	// failure is the command's exit status if a host answered with an error.
+	// failure is the command's exit status if a host gave no listing.
 	failure error
 }
 
@@ -46,6 +46,7 @@ func (a *app) list(action model.Action) (all listings, err error) {
 			p := unreachableProblem(local.Fleet.List(), host)
 			a.warn("%s. %s", p.Message, p.Advice)
 			all.unreachable = append(all.unreachable, p)
+			all.failure = exit(exitNo)
 		default:
 			a.report(hostPrefix(host, all.several), res)
 			all.failure = exit(exitNo)

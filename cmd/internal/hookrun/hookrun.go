@@ -15,6 +15,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -203,7 +204,8 @@ func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status
 	if err != nil {
 		return nil, 0, 0, err
 	}
-	out, err = tapOutput()
+	toldToEnd := make(chan struct{})
+	out, err = tapOutput(toldToEnd)
 	if err != nil {
 		return nil, 0, 0, err
 	}
@@ -217,9 +219,14 @@ func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status
 	var ending atomic.Int32
 	var ended atomic.Bool
 	crash.Go(func() {
+		tell := sync.OnceFunc(func() { close(toldToEnd) })
 		for caught := range signals {
+			isEnding := slices.Contains(endingSignals(), caught)
+			if isEnding {
+				tell()
+			}
 			if sig, _ := caught.(syscall.Signal); !ended.Load() {
-				if slices.Contains(endingSignals(), caught) {
+				if isEnding {
 					ending.Store(int32(sig))
 				}
 				_ = syscall.Kill(pid, sig)

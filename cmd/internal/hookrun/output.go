@@ -15,6 +15,9 @@ import (
 // its that holds the pipe open.
 const linger = 50 * time.Millisecond
 
+// lastWrite is how long a write may block once we have been told to end.
+const lastWrite = time.Second
+
 // tap passes one of the hook's streams on, and keeps the end of it.
 type tap struct {
 	inlet, pipe, to *os.File
@@ -22,20 +25,22 @@ type tap struct {
 	// held is set if the pipe was still open when the hook had ended.
 	held bool
 	done chan struct{}
+	// told is closed when we are told to end.
+	told <-chan struct{}
 }
 
 // output is stdout and then stderr. Where they are one file it is one tap, which
 // keeps their order.
 type output []*tap
 
-func tapOutput() (out output, err error) {
+func tapOutput(told <-chan struct{}) (out output, err error) {
 	streams := []*os.File{os.Stdout, os.Stderr}
 	a, _ := os.Stdout.Stat()
 	if b, _ := os.Stderr.Stat(); os.SameFile(a, b) {
 		streams = streams[:1]
 	}
 	for _, to := range streams {
-		t := &tap{to: to, done: make(chan struct{})}
+		t := &tap{to: to, done: make(chan struct{}), told: told}
 		t.pipe, t.inlet, err = os.Pipe()
 		if err != nil {
 			return nil, err
@@ -66,7 +71,7 @@ func (t *tap) copy() {
 		t.tail = append(t.tail, buf[:n]...)
 		t.tail = t.tail[:copy(t.tail, t.tail[max(len(t.tail)-verdict.Examined, 0):])]
 		if n > 0 {
-			if _, err := t.to.Write(buf[:n]); err != nil {
+			if err := writeUntil(t.told, t.to, buf[:n]); err != nil {
 				t.held = false
 				t.pipe.Close() // so the hook finds its reader gone, as it would without us
 				return
@@ -75,6 +80,26 @@ func (t *tap) copy() {
 		if err != nil {
 			return
 		}
+	}
+}
+
+// writeUntil leaves a write that still blocks to a goroutine, since it cannot be interrupted.
+func writeUntil(told <-chan struct{}, to *os.File, data []byte) error {
+	written := make(chan error, 1)
+	crash.Go(func() {
+		_, err := to.Write(data)
+		written <- err
+	})
+	select {
+	case err := <-written:
+		return err
+	case <-told:
+	}
+	select {
+	case err := <-written:
+		return err
+	case <-time.After(lastWrite):
+		return os.ErrDeadlineExceeded
 	}
 }
 
@@ -110,7 +135,11 @@ func (out output) add(to *os.File, line string) {
 			line = "\n" + line
 		}
 	}
-	_, _ = to.WriteString(line)
+	var told <-chan struct{}
+	if len(out) > 0 {
+		told = out[0].told
+	}
+	_ = writeUntil(told, to, []byte(line))
 }
 
 // handOver leaves the pipes that the hook's children still hold to cat, or they
