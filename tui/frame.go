@@ -50,7 +50,7 @@ func (c *console) drawBody(room size, messageHeight int) []string {
 		return c.pager.draw(p.prose(e.whole(), room.width), room)
 	case c.size.cramped() && c.question != nil:
 		return p.box(c.question.text(), room)
-	case c.size.cramped():
+	case c.size.cramped() || (len(v.table().all) == 0 && c.question == nil): // An empty table explains itself.
 		return drawTable(p, v, c.scene, room)
 	}
 	// The pane's size depends on the screen alone, so the table never jumps.
