@@ -102,9 +102,9 @@ func (s *stage) play(ctx context.Context) {
 			s.prompt("web-48", "default", sonnet)
 			s.geminiTurn(true)
 		},
-		func() { s.locked.Store(true); s.failRequest("etl-33") },
-		func() { s.tool("api-91", "check-relay.sh", healthy, 0) },
-		func() { s.locked.Store(false); s.codexTurn(false); s.tool("etl-33", "", "", 0) }, // etl-33 owes a verdict.
+		func() { s.locked.Store(true) },
+		func() { s.tool("etl-33", "", "", 0) }, // it owes a verdict
+		func() { s.locked.Store(false); s.codexTurn(false); s.failRequest("etl-33") },
 		func() { s.approve("web-12", "check-relay.sh", healthy) },
 		func() { s.tool("docs-07", "lint.sh", "", 1); s.write(bypassToken, `{"code": "DEMO"}`) },
 		func() { s.away.Store(true); s.geminiTurn(false) },
