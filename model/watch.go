@@ -16,4 +16,6 @@ type Changes struct {
 	Exited  []int
 	// Lost is set when events were dropped, so anything may have changed.
 	Lost bool
+	// Woken is set when something that is on no Watchlist has asked for another look.
+	Woken bool
 }

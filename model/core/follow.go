@@ -119,6 +119,7 @@ func pass[V any](r *reader, look func() V) (result V, complete bool) {
 func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reader, watchErr error) bool) {
 	r, scannedAt := c.readerOn(evidence.NewLive(c.w.Reads, w.Wake)), c.w.Now()
 	var watchErr error
+	var pace pacer
 	for look(r, watchErr) {
 		wasFailing := watchErr != nil
 		watchErr = w.Watch(r.cache.Watchlist())
@@ -130,7 +131,7 @@ func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reader, watch
 			every = rescanBlind
 		}
 		// The wait is never longer than one period, whatever the clock did.
-		changes, ok := r.awaitChanges(ctx, w, min(every-c.w.Now().Sub(scannedAt), every))
+		changes, ok := r.awaitChanges(ctx, w, &pace, min(every-c.w.Now().Sub(scannedAt), every))
 		if !ok {
 			return
 		}
@@ -142,13 +143,13 @@ func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reader, watch
 			changes.Paths = append(changes.Paths, r.socketOwners[pid])
 			delete(r.socketOwners, pid)
 		}
-		r.cache.Forget(changes)
+		r.cache.Forget(pace.release(changes))
 	}
 }
 
 // awaitChanges blocks until something may have changed. When the rescan is due
 // it reports everything as lost.
-func (r *reader) awaitChanges(ctx context.Context, w Watcher, untilRescan time.Duration) (model.Changes, bool) {
+func (r *reader) awaitChanges(ctx context.Context, w Watcher, pace *pacer, untilRescan time.Duration) (model.Changes, bool) {
 	if untilRescan <= 0 {
 		return model.Changes{Lost: true}, ctx.Err() == nil
 	}
@@ -169,8 +170,16 @@ func (r *reader) awaitChanges(ctx context.Context, w Watcher, untilRescan time.D
 		case <-due:
 			return model.Changes{}, true
 		case <-w.Ready():
+			changes := w.Take()
+			if r.cache.OnlyGrowth(changes) && pace.hold(changes.Paths) {
+				continue
+			}
 			time.Sleep(burstTime)
-			return w.Take(), true
+			return mergeChanges(changes, w.Take()), true
+		case <-pace.rested:
+			if pace.rest() {
+				return model.Changes{}, true
+			}
 		case <-probe:
 			if changed := r.changedSockets(); len(changed) > 0 {
 				return model.Changes{Paths: changed}, true

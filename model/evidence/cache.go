@@ -158,6 +158,19 @@ func (c *Cache) Forget(changes model.Changes) {
 	}
 }
 
+// OnlyGrowth reports whether the changes bear on nothing but what Growing has read.
+func (c *Cache) OnlyGrowth(changes model.Changes) bool {
+	if changes.Lost || changes.Woken || len(changes.Folders)+len(changes.Exited) > 0 {
+		return false
+	}
+	for _, path := range changes.Paths {
+		if slices.ContainsFunc(c.entries[path], func(e *entry) bool { return e.watch != asGrowingFile }) {
+			return false
+		}
+	}
+	return len(changes.Paths) > 0
+}
+
 // Watchlist is everything that the last pass relied on. It also drops what is
 // outdated and was not asked for again. The caller must not change the list.
 func (c *Cache) Watchlist() model.Watchlist {

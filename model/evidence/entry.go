@@ -14,6 +14,7 @@ type watchKind int
 const (
 	notWatched watchKind = iota
 	asFile
+	asGrowingFile
 	asFolder
 	asProcess
 )
@@ -56,6 +57,12 @@ func (s *slotOf[V]) accept() { s.current, s.next = s.next, result[V]{} }
 // File reads path once, and again whenever the file changes.
 func File[V any](c *Cache, path string, read func(path string) (V, error)) (V, error) {
 	return get(c, path, asFile, read)
+}
+
+// Growing is File for one that may be appended to many times a second, such as a
+// transcript. A live view may follow its changes a moment late.
+func Growing[V any](c *Cache, path string, read func(path string) (V, error)) (V, error) {
+	return get(c, path, asGrowingFile, read)
 }
 
 // Folder reads a folder once, and again whenever its list of names changes.
@@ -184,7 +191,7 @@ func (c *Cache) use(e *entry) {
 func (e *entry) addTo(list *model.Watchlist, key string) {
 	switch {
 	case e.version == 0: // The path has never answered, so watching it would hang too.
-	case e.watch == asFile:
+	case e.watch == asFile || e.watch == asGrowingFile:
 		list.Files = append(list.Files, key)
 	case e.watch == asFolder:
 		list.Folders = append(list.Folders, key)

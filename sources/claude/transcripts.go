@@ -44,7 +44,12 @@ func (a *Agent) followTranscripts(scope *core.Scope, session *consent.Registrati
 // its subagents. There is none before the first prompt.
 func findTranscripts(scope *core.Scope, session *consent.Registration) []string {
 	name, projects := session.SessionID+transcriptSuffix, filepath.Join(session.Profile, "projects")
-	if session.SessionID == "" || strings.ContainsAny(name, "/\x00") || !exists(scope, projects) {
+	if session.SessionID == "" || strings.ContainsAny(name, "/\x00") {
+		return nil
+	}
+	hasProjects, err := evidence.File(scope.Cache, projects, new(transcript.Source).Exists)
+	scope.Report(model.BadHookRecord, projects, err)
+	if !hasProjects {
 		return nil
 	}
 	path := filepath.Join(projects, usualFolder(session.Cwd), name)
@@ -89,7 +94,7 @@ func indexTranscripts(scope *core.Scope, projects string) map[string]string {
 
 // exists also has the file watched, which is how a transcript's growth is noticed.
 func exists(scope *core.Scope, path string) bool {
-	found, err := evidence.File(scope.Cache, path, new(transcript.Source).Exists)
+	found, err := evidence.Growing(scope.Cache, path, new(transcript.Source).Exists)
 	scope.Report(model.BadHookRecord, path, err)
 	return found
 }

@@ -82,7 +82,7 @@ func (a *Agent) threads(scope *core.Scope, profile string) []thread {
 			t := thread{lock: l, session: l.id, record: &rollout.Summary{}, inDaemon: l.holder.PID == daemonOf(scope, profile).PID}
 			t.transcript = findTranscript(scope.Apart(), profile, l)
 			if t.transcript != "" {
-				record, err := evidence.File(scope.Cache, t.transcript, a.rollouts.Read)
+				record, err := evidence.Growing(scope.Cache, t.transcript, a.rollouts.Read)
 				t.record, t.readErr = cmp.Or(record, t.record), err
 			}
 			t.session, t.dir = cmp.Or(t.record.Session, t.id), t.record.Dir

@@ -43,7 +43,7 @@ func (a *Agent) record(scope *core.Scope, session *consent.Registration) (record
 	case session.Transcript == "":
 		return nil, "it has no transcript"
 	}
-	record, err := evidence.File(scope.Cache, session.Transcript, a.chats.Read)
+	record, err := evidence.Growing(scope.Cache, session.Transcript, a.chats.Read)
 	switch {
 	case errors.Is(err, evidence.ErrOverdue):
 		return nil, "its transcript does not answer"

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"interlock/model"
 )
@@ -14,6 +15,7 @@ import (
 // reports as changed once, which covers the gap since the caller read it.
 type Watcher struct {
 	ready chan struct{}
+	woken atomic.Bool
 
 	mu      sync.Mutex
 	tree    tree
@@ -68,6 +70,7 @@ func (w *Watcher) Take() model.Changes {
 	case <-w.ready:
 	default:
 	}
+	changes.Woken = w.woken.Swap(false) // This comes last, so that no Wake goes both unreported and unsignalled.
 	return changes
 }
 
@@ -85,12 +88,17 @@ func (w *Watcher) Close() {
 
 func (w *Watcher) announce() {
 	if len(w.paths)+len(w.folders)+len(w.exited) > 0 || w.lost {
-		w.Wake()
+		w.signal()
 	}
 }
 
 // Wake makes the Watcher Ready. It never blocks.
 func (w *Watcher) Wake() {
+	w.woken.Store(true)
+	w.signal()
+}
+
+func (w *Watcher) signal() {
 	select {
 	case w.ready <- struct{}{}:
 	default:
