@@ -81,6 +81,12 @@ type Monitor struct{ CallID, Name string }
 func (l *Ledger) Clone() *Ledger {
 	c := *l
 	c.Series, c.Firings = maps.Clone(l.Series), maps.Clone(l.Firings)
+	for key, series := range c.Series {
+		c.Series[key] = Series{slices.Clone(series.Runs), series.Gave}
+	}
+	for topic, firings := range c.Firings {
+		c.Firings[topic] = slices.Clone(firings)
+	}
 	return &c
 }
 
@@ -88,10 +94,10 @@ func (l *Ledger) Clone() *Ledger {
 func (l *Ledger) Since(t time.Time) *Ledger {
 	c := l.Clone()
 	for topic, firings := range c.Firings {
-		c.Firings[topic] = slices.DeleteFunc(slices.Clone(firings), func(f Firing) bool { return f.At.Before(t) })
+		c.Firings[topic] = slices.DeleteFunc(firings, func(f Firing) bool { return f.At.Before(t) })
 	}
 	for key, series := range c.Series {
-		series.Runs = slices.DeleteFunc(slices.Clone(series.Runs), func(r Run) bool { return r.At.Before(t) })
+		series.Runs = slices.DeleteFunc(series.Runs, func(r Run) bool { return r.At.Before(t) })
 		c.Series[key] = series
 	}
 	return c
@@ -135,7 +141,7 @@ func (l *Ledger) Fire(f Firing) {
 		if !f.Over {
 			return
 		}
-		old = slices.Concat(old[:i], old[i+1:])
+		old = slices.Delete(old, i, i+1)
 	}
 	if l.Firings == nil {
 		l.Firings = map[Topic][]Firing{}
@@ -143,13 +149,19 @@ func (l *Ledger) Fire(f Firing) {
 	l.Firings[f.Topic] = insert(old, f, keptFirings, func(f Firing) time.Time { return f.At })
 }
 
-// insert returns the latest n of list and item, in order of time. It never
-// writes to list, which clones share.
+// insert returns the latest n of list and item, in order of time. It reuses
+// list, since a long transcript adds to it many thousands of times.
 func insert[T Run | Firing](list []T, item T, n int, at func(T) time.Time) []T {
 	i := len(list)
 	for i > 0 && at(list[i-1]).After(at(item)) {
 		i--
 	}
-	list = slices.Concat(list[:i], []T{item}, list[i:])
-	return list[max(len(list)-n, 0):]
+	switch {
+	case len(list) < n:
+		return slices.Insert(list, i, item)
+	case i > 0:
+		copy(list, list[1:i])
+		list[i-1] = item
+	}
+	return list
 }

@@ -42,6 +42,12 @@ func New(home string, getenv func(string) string) *Agent {
 	return a
 }
 
+// WithSummaries has the agent keep in store what it has read of long transcripts.
+func (a *Agent) WithSummaries(store transcript.Store) *Agent {
+	a.transcripts.Store = store
+	return a
+}
+
 // Name is the agent's name in the JSON.
 func (*Agent) Name() string { return "claude" }
 

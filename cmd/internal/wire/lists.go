@@ -13,12 +13,13 @@ import (
 	"interlock/sources/screensaver"
 	"interlock/sources/sensor"
 	"interlock/sources/xscreensaver"
+	"interlock/statefiles/summaries"
 )
 
 // agents is the one list of agents.
 func (p Place) agents() []core.Agent {
 	return []core.Agent{
-		claude.New(p.Home, p.Getenv),
+		claude.New(p.Home, p.Getenv).WithSummaries(summaries.Store{StateDir: p.StateDir, ReadOnly: !p.KeepsConfig}),
 		codex.New(p.Home, p.Getenv),
 		gemini.New(p.Home, p.Getenv),
 	}

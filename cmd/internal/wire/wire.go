@@ -38,7 +38,8 @@ type Place struct {
 	// here: only the demo sets it, for its own home.
 	Sensors func(sensor.Keeper) []sensor.Sensor
 
-	// KeepsConfig has each valid config stored as the last good one.
+	// KeepsConfig has each valid config stored as the last good one, and the summaries of
+	// long transcripts saved. It is not set for a process that must write nothing.
 	KeepsConfig bool
 
 	reads *evidence.Reads

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -23,13 +22,9 @@ const keepOfTalk = 128
 type cursor struct {
 	parser
 	// seen is the file as it was when it was last read to its end.
-	seen fs.FileInfo
-	// tail is what stood before offset, by which a rewritten file is known.
-	tail []byte
-}
-
-func (c *cursor) current(info fs.FileInfo) bool {
-	return c.seen != nil && os.SameFile(c.seen, info) && c.seen.Size() == info.Size() && c.seen.ModTime().Equal(info.ModTime())
+	seen stamp
+	// seal is a digest of what stood before offset, by which a rewritten file is known.
+	seal string
 }
 
 var errRewritten = errors.New("rewritten")
@@ -42,14 +37,16 @@ func (t *session) advance(paths []string, budget int64, progress func()) (done b
 	for _, path := range paths {
 		c := t.cursors[path]
 		if c == nil {
-			c = &cursor{parser: parser{ledger: &t.ledger}}
+			c = &cursor{parser: parser{ledger: &t.ledger, texts: &t.texts, place: place{path: path}}}
 			t.cursors[path] = c
 		}
-		err := c.read(path, &budget, progress)
+		from := c.offset
+		err := c.read(&budget, progress)
+		t.unsaved += c.offset - from
 		progress()
 		switch {
 		case errors.Is(err, errRewritten):
-			t.ledger, t.cursors = verdict.Ledger{}, map[string]*cursor{}
+			t.ledger, t.texts, t.cursors = verdict.Ledger{}, textIndex{}, map[string]*cursor{}
 			return false
 		case err != nil && !file.Missing(err):
 			fault = fmt.Sprintf("%s cannot be read: %v", filepath.Base(path), file.Cause(err))
@@ -70,46 +67,56 @@ func (t *session) advance(paths []string, budget int64, progress func()) (done b
 type buffers struct {
 	reader      *bufio.Reader
 	long, short abridger
+	skimmed     record
 }
 
 var pool sync.Pool
 
-func (c *cursor) read(path string, budget *int64, progress func()) error {
-	if info, err := os.Stat(path); err == nil && c.current(info) {
+func takeBuffers() *buffers {
+	if b, ok := pool.Get().(*buffers); ok {
+		return b
+	}
+	return &buffers{reader: bufio.NewReaderSize(nil, 64<<10)}
+}
+
+func (c *cursor) read(budget *int64, progress func()) error {
+	if info, err := os.Stat(c.path); err == nil && stampOf(info) == c.seen {
 		return nil
 	}
-	f, info, err := file.Open(path)
+	f, info, err := file.Open(c.path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	if !bytes.Equal(c.tail, before(f, c.offset)) {
+	isAnotherFile := c.seen.file != "" && c.seen.file != stampOf(info).file
+	if isAnotherFile || (c.offset > 0 && c.seal != seal(f, c.offset)) {
 		return errRewritten
 	}
-	defer func() { c.tail = before(f, c.offset) }()
+	defer func() { c.seal = seal(f, c.offset) }()
 	if c.at.IsZero() {
 		c.at = info.ModTime().UTC()
 	}
-	b, ok := pool.Get().(*buffers)
-	if !ok {
-		b = &buffers{reader: bufio.NewReaderSize(nil, 64<<10)}
-	}
+	b := takeBuffers()
 	defer pool.Put(b)
 	b.reader.Reset(reporting{io.NewSectionReader(f, c.offset, info.Size()-c.offset), progress})
 	for *budget > 0 {
-		line, size, err := b.nextBrief()
+		line, size, err := b.next()
+		c.size = size
 		switch {
 		case err != nil && !errors.Is(err, io.EOF):
 			return err
 		case err != nil && (b.long.overflow || !json.Valid(line)): // the rest of the line is still to come
-			c.seen = info
+			c.seen = stampOf(info)
 			return nil
 		case !b.long.overflow:
-			c.parse(line)
+			c.take(line, b)
 		case isHookRecord(line):
 			c.ledger.Fail("a hook record is larger than 1 MiB without its long strings")
 		}
 		c.offset, *budget = c.offset+size, *budget-size
+		if c.texts.hasGrown() {
+			c.texts.keepOnly(c.ledger)
+		}
 	}
 	return nil
 }
@@ -151,15 +158,14 @@ func (b *buffers) next() (line []byte, size int64, err error) {
 	return line, size, err
 }
 
-// nextBrief is next, with little left of each string unless the line may tell of a hook.
-func (b *buffers) nextBrief() (line []byte, size int64, err error) {
-	line, size, err = b.next()
-	if !b.long.overflow && !mayTellOfHook(line) {
-		b.short.reset(keepOfTalk)
-		b.short.write(line)
-		line = b.short.line
+// brief leaves little of each string in the latest line, unless that may tell of a hook.
+func (b *buffers) brief(line []byte) []byte {
+	if b.long.overflow || mayTellOfHook(line) {
+		return line
 	}
-	return line, size, err
+	b.short.reset(keepOfTalk)
+	b.short.write(line)
+	return b.short.line
 }
 
 func mayTellOfHook(line []byte) bool {

@@ -30,17 +30,17 @@ func (p *parser) inbound(r *record, line []byte) {
 	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
 	switch {
 	case r.Sidechain:
-	case r.Type == "bridge-session":
-		p.ledger.Bridged = true
 	case r.Type == "assistant" && has(`"Monitor"`):
 		for _, call := range gjson.GetBytes(line, `message.content.#(name=="Monitor")#`).Array() {
 			started := verdict.Monitor{CallID: name(call.Get("id").Str), Name: strings.Clone(text.Cut(call.Get("input.description").Str, 64))}
+			p.noteText(started.Name)
 			kept := p.ledger.Monitors[max(len(p.ledger.Monitors)+1-maxMonitors, 0):]
 			p.ledger.Monitors = append(slices.Clip(kept), started)
 		}
-	case r.Type != "assistant" && (has(`"origin"`) || has("teammate")):
+	case r.needsText() && r.Type != "assistant" && (has(`"origin"`) || has("teammate")):
 		record := gjson.ParseBytes(line)
 		if speech := speechOf(record); speech.Kind == guard.Pushed {
+			p.noteText(speech.Push.From)
 			p.ledger.LastPush = speech.Push
 		}
 		if ended := finishedCall(textOf(record.Get("message.content")) + textOf(record.Get("attachment.prompt"))); ended != "" {

@@ -38,10 +38,7 @@ type record struct {
 
 	Attachment attachment `json:"attachment"`
 	Content    content    `json:"content"`
-	Message    struct {
-		Model   string  `json:"model"`
-		Content content `json:"content"`
-	} `json:"message"`
+	Message    message    `json:"message"`
 
 	// These mark the records that speak for a hook. No prompt can forge them.
 	HookInfos []struct {
@@ -54,6 +51,11 @@ type record struct {
 		Decision string `json:"decision"`
 		Source   string `json:"source"`
 	} `json:"permissionDecision"`
+}
+
+type message struct {
+	Model   string  `json:"model"`
+	Content content `json:"content"`
 }
 
 type notice struct {
@@ -131,8 +133,10 @@ type parser struct {
 	// calls are those without a result, oldest first.
 	calls    []Call
 	activity Activity
-	// offset is the start of the line that is being parsed, and so the end of the last one.
-	offset int64
+	// place is that of the line that is being parsed. Between lines, its offset is the
+	// end of the last one.
+	place
+	texts *textIndex
 }
 
 // isHookRecord tells by keys, which within a string would have escaped quotes.
@@ -145,6 +149,16 @@ func isHookRecord(line []byte) bool {
 	return false
 }
 
+// take folds in one line, which it skims if it can.
+func (p *parser) take(line []byte, b *buffers) {
+	if b.skimmed.skim(line) {
+		p.fold(&b.skimmed)
+	} else {
+		p.parse(b.brief(line))
+	}
+}
+
+// parse decodes a line in full.
 func (p *parser) parse(line []byte) {
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\xef\xbb\xbf")))
 	if len(line) == 0 {
@@ -162,20 +176,26 @@ func (p *parser) parse(line []byte) {
 	case err != nil && isHookRecord(line):
 		p.ledger.Fail("a hook record is cut short or ill-formed")
 	}
-	if at, err := time.Parse(time.RFC3339, r.Timestamp); err == nil && at.Unix() > 0 && at.Year() < 9999 {
+	p.inbound(&r, line)
+	p.fold(&r)
+}
+
+func (p *parser) fold(r *record) {
+	if at, ok := parseTime(r.Timestamp); ok {
 		p.at = at.UTC()
 		if !r.Sidechain && (p.ledger.First.IsZero() || at.Before(p.ledger.First)) {
 			p.ledger.First = p.at
 		}
 	}
-	p.inbound(&r, line)
-	p.noteActivity(&r)
+	p.noteActivity(r)
 	switch {
+	case r.Type == "bridge-session":
+		p.ledger.Bridged = p.ledger.Bridged || !r.Sidechain
 	case r.Attachment.isGuardAtWork():
 	case r.Attachment.HookEvent != "" || strings.HasPrefix(r.Attachment.Type, "hook_"):
 		p.attachment(&r.Attachment)
 	case r.Subtype == "stop_hook_summary":
-		p.stopSummary(&r)
+		p.stopSummary(r)
 	case r.Feedback.Event != "":
 		p.blocked(verdict.Topic{Event: name(r.Feedback.Event)}, "", r.Message.Content.first().Text, "feedback:\n")
 	case r.Notice.Kind == "blocked":
@@ -186,11 +206,19 @@ func (p *parser) parse(line []byte) {
 	case r.Subtype == "local_command" && strings.HasPrefix(r.Content.first().Text, compactionBlocked):
 		p.blocked(verdict.Topic{Event: preCompact}, "", strings.TrimSuffix(r.Content.first().Text, "</local-command-stderr>"), compactionBlocked)
 	case r.Type == "assistant":
-		p.reply(&r)
+		p.reply(r)
 	case r.Type == "user":
-		p.results(&r)
-		p.prompt(&r)
+		p.results(r)
+		p.prompt(r)
 	}
+}
+
+func parseTime(timestamp string) (at time.Time, ok bool) {
+	if timestamp == "" { // Many lines have none, and an error is slow to make.
+		return at, false
+	}
+	at, err := time.Parse(time.RFC3339, timestamp)
+	return at, err == nil && at.Unix() > 0 && at.Year() < 9999
 }
 
 // name bounds a foreign identifier, and lets go of the line that held it.

@@ -29,7 +29,7 @@ func (p *parser) attachment(a *attachment) {
 		return // what a run asked for, and no run
 	case "hook_blocking_error":
 		stderr, exited2 := strings.CutPrefix(a.Blocking.Error, "["+a.Blocking.Command+"]: ")
-		p.ledger.Add(verdict.Label(a.Blocking.Command), refusal(run, a.Blocking.Command, stderr, exited2))
+		p.addRun(verdict.Label(a.Blocking.Command), refusal(run, a.Blocking.Command, stderr, exited2))
 		return
 	case "hook_success", "hook_non_blocking_error", "async_hook_response":
 		if a.ExitCode == nil || a.HookEvent == "" {
@@ -46,7 +46,7 @@ func (p *parser) attachment(a *attachment) {
 	default:
 		p.ledger.Fail(fmt.Sprintf("it holds a hook record of the unknown type %q", name(a.Type)))
 	}
-	p.ledger.Add(verdict.Label(a.Command), run)
+	p.addRun(verdict.Label(a.Command), run)
 	// A refusal or a cancellation may cut the other hooks short. Stop has its summary.
 	if run.Ending == verdict.Exited && run.Exit != 2 && !run.Async && run.Event != verdict.Stop {
 		p.ledger.Fire(verdict.Firing{Topic: run.Topic, ID: run.Firing, Began: run.At.Add(-run.Duration), At: run.At})
@@ -109,9 +109,10 @@ func (p *parser) stopSummary(r *record) {
 	}
 	for _, info := range r.HookInfos[:min(len(r.HookInfos), verdict.MaxHooks)] {
 		key := verdict.Key{Event: verdict.Stop, Label: verdict.Label(info.Command)}
+		p.noteText(key.Label)
 		f.Listed = append(f.Listed, key.Label)
 		if info.DurationMS != nil && !p.ledger.Ran(key, f.ID) && !p.justBlocked(key, milliseconds(*info.DurationMS)) {
-			p.ledger.Add(key.Label, verdict.Run{
+			p.addRun(key.Label, verdict.Run{
 				Topic: f.Topic, Firing: f.ID, At: p.at, Duration: milliseconds(*info.DurationMS), Ending: verdict.Exited,
 			})
 		}
@@ -142,7 +143,7 @@ func (p *parser) blocked(topic verdict.Topic, firing, prose, lead string) {
 	if !exited2 && topic.Event == verdict.Stop {
 		return // A record that names the hook follows.
 	}
-	p.ledger.Add(verdict.Label(command), refusal(verdict.Run{Topic: topic, Firing: firing, At: p.at}, command, said, exited2))
+	p.addRun(verdict.Label(command), refusal(verdict.Run{Topic: topic, Firing: firing, At: p.at}, command, said, exited2))
 }
 
 const (
@@ -183,6 +184,6 @@ func (p *parser) compacted(output string) {
 		default:
 			run.Partial = true
 		}
-		p.ledger.Add(verdict.Label(command), run)
+		p.addRun(verdict.Label(command), run)
 	}
 }

@@ -31,6 +31,9 @@ const (
 
 // Source follows any number of sessions. The zero value is ready.
 type Source struct {
+	// Store, if set, carries what has been read over to the next process.
+	Store Store
+
 	mu       sync.Mutex
 	sessions map[string]*session
 	// turn is held during a long read, so that all of them together take one core
@@ -47,7 +50,10 @@ type session struct {
 
 	// Only the job's goroutine uses these.
 	ledger  verdict.Ledger
+	texts   textIndex
 	cursors map[string]*cursor
+	// unsaved counts the bytes that have been read since the state was saved or restored.
+	unsaved int64
 }
 
 // job reads one session's news on a goroutine of its own, since a read may hang.
@@ -164,7 +170,7 @@ func (s *Source) start(paths []string, live bool) (t *session, j *job, started b
 	j = &job{done: make(chan struct{}), long: make(chan struct{}), stalled: make(chan struct{})}
 	t.job = j
 	crash.Go(func() {
-		s.read(t, j, paths, live && !known)
+		s.read(t, j, paths, live, !known)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		t.job = nil
@@ -181,7 +187,7 @@ func (j *job) wakeView() {
 }
 
 // read is a job's work. A live view does not wait for its first read of a session.
-func (s *Source) read(t *session, j *job, paths []string, firstOfLiveView bool) {
+func (s *Source) read(t *session, j *job, paths []string, live, first bool) {
 	endTurn := func() {
 		if j.holdsTurn.Swap(false) {
 			s.turn.Unlock()
@@ -198,14 +204,21 @@ func (s *Source) read(t *session, j *job, paths []string, firstOfLiveView bool) 
 	defer watchdog.Stop()
 	progress := func() { watchdog.Reset(evidence.Deadline) }
 
-	if !firstOfLiveView && t.advance(paths, briefSize, progress) {
-		return
+	markLong := sync.OnceFunc(func() { close(j.long) })
+	if live && first {
+		markLong()
 	}
-	close(j.long)
-	if info, err := os.Stat(paths[0]); firstOfLiveView && err == nil && info.Size() > turnSize {
+	if first {
+		t.restore(s.Store, paths, progress)
+	}
+	done := (!live || !first) && t.advance(paths, briefSize, progress)
+	if !done {
+		markLong()
+	}
+	if live && first && t.unread(paths[0]) > turnSize {
 		time.Sleep(headStart)
 	}
-	for done := false; !done && !t.dropped.Load(); {
+	for !done && !t.dropped.Load() {
 		watchdog.Stop()
 		s.turn.Lock()
 		j.holdsTurn.Store(true)
@@ -213,4 +226,19 @@ func (s *Source) read(t *session, j *job, paths []string, firstOfLiveView bool) 
 		done = t.advance(paths, turnSize, progress)
 		endTurn()
 	}
+	if done && !t.published.Load().Ledger.Unreadable {
+		t.save(s.Store, paths)
+	}
+}
+
+// unread is how many bytes of a file lie beyond its cursor.
+func (t *session) unread(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	if c := t.cursors[path]; c != nil {
+		return info.Size() - c.offset
+	}
+	return info.Size()
 }

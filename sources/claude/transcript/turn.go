@@ -84,7 +84,7 @@ func eachLine(f *os.File, from, to int64, visit func(line []byte) bool) (end int
 	}
 	b := newLineReader(f, from, to)
 	for end = from; ; {
-		line, size, err := b.nextBrief()
+		line, size, err := b.next()
 		if errors.Is(err, io.EOF) {
 			return end, nil
 		}
@@ -92,7 +92,7 @@ func eachLine(f *os.File, from, to int64, visit func(line []byte) bool) (end int
 			return end, file.Cause(err)
 		}
 		end += size
-		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\xef\xbb\xbf")))
+		line = bytes.TrimSpace(bytes.TrimPrefix(b.brief(line), []byte("\xef\xbb\xbf")))
 		if len(line) > 0 && !visit(line) {
 			return end, nil
 		}
