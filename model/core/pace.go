@@ -8,7 +8,7 @@ import (
 )
 
 // growthEvery is how often a view follows transcripts that grow without a pause.
-const growthEvery = 200 * time.Millisecond
+const growthEvery = 250 * time.Millisecond
 
 // pacer holds back the growth of transcripts, so that busy agents do not have the
 // snapshot rebuilt for every line. The first growth after a pause is not held back.

@@ -14,7 +14,7 @@ const Deadline = time.Second
 // ErrOverdue is the error of a read that has not ended in time.
 var ErrOverdue = errors.New("it does not answer")
 
-// Reads runs the reads of any number of caches, each on a goroutine of its own,
+// Reads runs the reads of any number of caches, never on the caller's goroutine,
 // because a read from a dead network or FUSE mount cannot be interrupted. It
 // remembers the overdue ones, so that nobody waits for the same path twice. The
 // zero value is ready, and it is safe for concurrent use.
@@ -50,9 +50,9 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// start calls f on a new goroutine. If a read of the same path is overdue it
+// start has run call f on another goroutine. If a read of the same path is overdue it
 // returns that one instead, and started is false.
-func (all *Reads) start(path string, f func()) (r *read, started bool) {
+func (all *Reads) start(path string, run func(func()), f func()) (r *read, started bool) {
 	all.mu.Lock()
 	r = all.overdue[path]
 	all.mu.Unlock()
@@ -60,7 +60,7 @@ func (all *Reads) start(path string, f func()) (r *read, started bool) {
 		return r, false
 	}
 	r = &read{path: path, done: make(chan struct{}), settled: make(chan struct{})}
-	crash.Go(func() {
+	run(func() {
 		if all.Reach != nil {
 			all.Reach(path)
 		}

@@ -38,6 +38,7 @@ func (p Place) OpenWorld(w core.World, opts core.Options) Local {
 
 // Watch calls emit now and after each change, until ctx ends.
 func (l Local) Watch(ctx context.Context, emit func(model.Snapshot)) {
+	postponeCollection()
 	w := watch.New()
 	defer w.Close()
 	if l.Fleet != nil {
