@@ -72,6 +72,9 @@ func (p *parser) noteActivity(r *record) {
 		}
 		return
 	case "assistant":
+		if r.Sidechain { // A subagent's model and errors are not the session's.
+			break
+		}
 		a.FailedAt = time.Time{}
 		if r.APIError {
 			a.FailedAt = p.at

@@ -108,7 +108,8 @@ var filler = `{"type":"filler","text":"` + strings.Repeat("x", saveEvery) + `"}`
 func readAnew(store memoryStore, paths ...string) (summary string, read int64) {
 	t := &session{cursors: map[string]*cursor{}}
 	t.restore(store, paths, func() {})
-	for !t.advance(paths, turnSize, func() {}) {
+	for done := false; !done; {
+		done = t.advance(paths, turnSize, func() {})
 	}
 	s := t.published.Load()
 	return fmt.Sprintf("%+v %+v %+v", *s.Ledger, s.Activity, s.Waiting), t.unsaved
@@ -124,7 +125,7 @@ func TestARestoredReadingGivesWhatAFullOneDoes(t *testing.T) {
 		random, store := rand.New(rand.NewPCG(seed, 1)), memoryStore{}
 		f, subagent := follow(t).add(`{"timestamp":"2020-01-01T00:00:00Z"}`+"\n"), follow(t)
 		subagent.add(strings.Join(conversation(random, recorded, 10), ""))
-		f.add(strings.Join(conversation(random, recorded, 200), "") + filler).saveTo(store, subagent.path)
+		f.add(strings.Join(conversation(random, recorded, 200), "")+filler).saveTo(store, subagent.path)
 		got, read := readAnew(store, f.path, subagent.path)
 		if want, _ := readAnew(nil, f.path, subagent.path); got != want || read > 0 {
 			t.Fatalf("seed %d, after %d bytes:\n got %s\nwant %s", seed, read, got, want)
