@@ -23,6 +23,7 @@ const longestPause, shortestPause = 50 * time.Millisecond, time.Millisecond
 // concurrent use.
 type Cache struct {
 	reads   *Reads
+	worker  worker
 	entries map[string][]*entry
 	derived map[derivedKey]*derivation
 	// forgotten are the keys that have an outdated entry.
@@ -105,6 +106,7 @@ func (c *Cache) Pass(now time.Time, look func()) (complete bool) {
 		look()
 	}
 	c.inPass = false
+	c.worker.release()
 	return !c.incomplete
 }
 
@@ -156,6 +158,19 @@ func (c *Cache) Forget(changes model.Changes) {
 			forget(key)
 		}
 	}
+}
+
+// OnlyGrowth reports whether the changes bear on nothing but what Growing has read.
+func (c *Cache) OnlyGrowth(changes model.Changes) bool {
+	if changes.Lost || changes.Woken || len(changes.Folders)+len(changes.Exited) > 0 {
+		return false
+	}
+	for _, path := range changes.Paths {
+		if slices.ContainsFunc(c.entries[path], func(e *entry) bool { return e.watch != asGrowingFile }) {
+			return false
+		}
+	}
+	return len(changes.Paths) > 0
 }
 
 // Watchlist is everything that the last pass relied on. It also drops what is

@@ -6,6 +6,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/crash"
 )
 
 // watchKind is how the changes of an entry are noticed.
@@ -14,6 +15,7 @@ type watchKind int
 const (
 	notWatched watchKind = iota
 	asFile
+	asGrowingFile
 	asFolder
 	asProcess
 )
@@ -56,6 +58,12 @@ func (s *slotOf[V]) accept() { s.current, s.next = s.next, result[V]{} }
 // File reads path once, and again whenever the file changes.
 func File[V any](c *Cache, path string, read func(path string) (V, error)) (V, error) {
 	return get(c, path, asFile, read)
+}
+
+// Growing is File for one that may be appended to many times a second, such as a
+// transcript. A live view may follow its changes a moment late.
+func Growing[V any](c *Cache, path string, read func(path string) (V, error)) (V, error) {
+	return get(c, path, asGrowingFile, read)
 }
 
 // Folder reads a folder once, and again whenever its list of names changes.
@@ -102,7 +110,7 @@ func get[V any](c *Cache, path string, watch watchKind, read func(path string) (
 	c.collect(e)
 	for e.outdated && e.running == nil {
 		var started bool
-		e.running, started = c.reads.start(path, func() { s.next.value, s.next.err = read(path) })
+		e.running, started = c.reads.start(path, c.run, func() { s.next.value, s.next.err = read(path) })
 		e.borrowed, e.outdated = !started, false
 		c.await(e.running)
 		c.collect(e)
@@ -113,6 +121,14 @@ func get[V any](c *Cache, path string, watch watchKind, read func(path string) (
 		return none, ErrOverdue
 	}
 	return s.current.value, s.current.err
+}
+
+func (c *Cache) run(read func()) {
+	if c.inPass {
+		c.worker.run(read)
+	} else {
+		crash.Go(read)
+	}
 }
 
 // collect takes the result of the running read, if that has ended.
@@ -145,6 +161,7 @@ func (c *Cache) await(r *read) {
 	if isClosed(r.done) {
 		return
 	}
+	c.worker.release() // No other read may wait behind this one.
 	c.reads.watchLate(r, c)
 	if !c.inPass {
 		<-r.settled
@@ -184,7 +201,7 @@ func (c *Cache) use(e *entry) {
 func (e *entry) addTo(list *model.Watchlist, key string) {
 	switch {
 	case e.version == 0: // The path has never answered, so watching it would hang too.
-	case e.watch == asFile:
+	case e.watch == asFile || e.watch == asGrowingFile:
 		list.Files = append(list.Files, key)
 	case e.watch == asFolder:
 		list.Folders = append(list.Folders, key)
