@@ -145,7 +145,7 @@ func (r *request) success(s scene) string {
 	a, outcomes := r.parts[0], r.result.Outcomes
 	switch {
 	case a.Verb == model.Lockdown:
-		return "locked down. The Log view lists what was disarmed and cleared."
+		return "locked down. The Log view lists what was disarmed, halted and cleared."
 	case len(outcomes) > 2:
 		return fmt.Sprintf("%s: all %d done. The Log view lists them.", verbWords(a.Verb), len(outcomes))
 	}

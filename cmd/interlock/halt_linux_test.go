@@ -87,7 +87,7 @@ func TestALockdownHaltsEveryGuardedSession(t *testing.T) {
 	g := newGuarded(t, "default")
 	named := g.session("named")
 	g.Console(100, 30).See("named").Press("H").See("halted named")
-	g.Run("lockdown")
+	wantText(t, g.Run("lockdown"), "halted named: tool calls wait")
 	later := g.session("later")
 	named.Type(g.touch("by-name"))
 	later.Type(g.touch("later"))

@@ -246,8 +246,9 @@ func (r *reader) resumeSession(s chosen, res *model.Result) model.Outcome {
 	return s.outcome(model.Done, "resumed", "resumed %s%s", s.name(), andCount(", and thawed ", thawed))
 }
 
-// reportUnguarded says which sessions a lockdown does not halt.
-func (c *Core) reportUnguarded(rows []model.Session, res *model.Result) {
+// reportHalts says which sessions a lockdown halts, and which it does not. stored is
+// whether its file, which is what the guards obey, has been written.
+func (c *Core) reportHalts(rows []model.Session, stored bool, res *model.Result) {
 	if c.w.Guard == nil {
 		return
 	}
@@ -261,6 +262,9 @@ func (c *Core) reportUnguarded(rows []model.Session, res *model.Result) {
 		if row.Guard == guard.Broken {
 			res.Add(model.Failed.Because("guard-broken", "%s is NOT HALTED, because the guard is broken: %s", row.Name, row.GuardReason).On(row.ID, row.Name))
 		}
+	}
+	if on := names[guard.On]; len(on) > 0 && stored {
+		res.Add(model.Done.Because("halted", "halted %s: tool calls wait for `interlock lockdown --release`", text.List(on)).On("sessions", ""))
 	}
 	if off := names[guard.Off]; len(off) > 0 {
 		res.Warn("not halted, and still open to other sessions unless their settings refuse them, because they have no guard: %s. "+

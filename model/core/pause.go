@@ -146,6 +146,7 @@ func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err err
 // every guard holds its session's next tool call.
 func (c *Core) startLockdown(res *model.Result) {
 	c.setHold(gate.Lockdown, 0, res)
+	stored := res.OK()
 	sessions := c.disarmAll(res)
 	// Both of these read the projects, so side by side they share one deadline.
 	var rows []model.Session
@@ -153,7 +154,7 @@ func (c *Core) startLockdown(res *model.Result) {
 	looking.Go(func() { rows = c.inboundRows(sessions, false) })
 	c.clearActiveTokens(res, &model.Result{}) // The disarm has named the same blind spots.
 	looking.Wait()
-	c.reportUnguarded(rows, res)
+	c.reportHalts(rows, stored, res)
 	c.warnNotGated(res)
 	if c.w.Capture.Keeper.Status().Keeper.State == model.KeeperNone {
 		res.Warn("no keeper runs to disarm new sessions for pad: start `interlock daemon`")

@@ -132,7 +132,7 @@ func (a *app) run(f runFunc) runFunc {
 // place finds the user's files, for a command that the operator gives.
 func (a *app) place() (wire.Place, error) {
 	place, err := wire.Find(os.Getenv)
-	place.KeepsConfig = !a.readOnly
+	place.MayWrite = !a.readOnly
 	return place, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"interlock/model"
+	"interlock/model/text"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -43,7 +44,7 @@ func (a *app) printLog(lines int, asJSON bool) error {
 		return err
 	}
 	if !asJSON {
-		a.printEach(all, func(l hostListing) { printEntries(a.out, l.Log) })
+		a.printEach(all, func(l hostListing) { printEntries(a.out, l.Log, l.Home) })
 		return all.failure
 	}
 	for _, l := range all.answers {
@@ -56,7 +57,7 @@ func (a *app) printLog(lines int, asJSON bool) error {
 	return all.failure
 }
 
-func printEntries(w io.Writer, entries []model.Entry) {
+func printEntries(w io.Writer, entries []model.Entry, home string) {
 	if len(entries) == 0 {
 		fmt.Fprintln(w, "The audit log is empty.")
 		return
@@ -64,7 +65,7 @@ func printEntries(w io.Writer, entries []model.Entry) {
 	rows := [][]string{{"TIME", "ACTION", "TARGET", "NAME", "BY", "OUTCOME", "CODE"}}
 	for _, e := range entries {
 		rows = append(rows, []string{
-			e.Time.Local().Format(time.DateTime), string(e.Action), e.Target, e.Name, e.Actor(), string(e.Outcome), e.Code,
+			e.Time.Local().Format(time.DateTime), string(e.Action), text.Tilde(e.Target, home), e.Name, e.Actor(), string(e.Outcome), e.Code,
 		})
 	}
 	printTable(w, rows)

@@ -37,7 +37,7 @@ func (p Place) readConfig(path string) (config.Config, error) {
 		}
 	}
 	// A file that is empty or missing may be in the middle of being saved.
-	if err == nil && len(data) > 0 && p.KeepsConfig && p.worthKeeping(cfg) {
+	if err == nil && len(data) > 0 && p.MayWrite && p.worthKeeping(cfg) {
 		_ = p.lastConfig().Write(data) // An unwritable state folder shows as a problem of its own.
 	}
 	return cfg, err

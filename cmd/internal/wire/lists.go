@@ -19,7 +19,7 @@ import (
 // agents is the one list of agents.
 func (p Place) agents() []core.Agent {
 	return []core.Agent{
-		claude.New(p.Home, p.Getenv).WithSummaries(summaries.Store{StateDir: p.StateDir, ReadOnly: !p.KeepsConfig}),
+		claude.New(p.Home, p.Getenv).WithSummaries(summaries.Store{StateDir: p.StateDir, ReadOnly: !p.MayWrite}),
 		codex.New(p.Home, p.Getenv),
 		gemini.New(p.Home, p.Getenv),
 	}

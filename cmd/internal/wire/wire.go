@@ -38,9 +38,9 @@ type Place struct {
 	// here: only the demo sets it, for its own home.
 	Sensors func(sensor.Keeper) []sensor.Sensor
 
-	// KeepsConfig has each valid config stored as the last good one, and the summaries of
+	// MayWrite has each valid config stored as the last good one, and the summaries of
 	// long transcripts saved. It is not set for a process that must write nothing.
-	KeepsConfig bool
+	MayWrite bool
 
 	reads *evidence.Reads
 }
