@@ -35,7 +35,7 @@ lint:
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
 
-# These two need root, for logind; bench needs htop and GNU time too.
+# These two need root, for logind; bench needs htop, btop and GNU time too.
 bench:
 	$(GO) test ./cmd/interlock -run '^$$' -bench '$(or $(BENCH),.)' -skip Soak -timeout 30m
 
