@@ -112,6 +112,7 @@ func TestASpecialTermAppearsOnlyInDetailsAndWithItsMeaning(t *testing.T) {
 		}
 		for range 6 {
 			parts := regexp.MustCompile(`(?m)^─.*\n`).Split(c.text(), 3)
+			parts = append(parts, "") // An empty table has no pane.
 			pane, footer, _ := strings.Cut(parts[2], "q quit")
 			for _, term := range glossary {
 				use := regexp.MustCompile(`(?i)[ (](` + strings.Join(term.forms, "|") + `)\b`)
@@ -181,6 +182,46 @@ func TestTheReportOfAnActionOutlivesNoChangeAndNoFailureIsLost(t *testing.T) {
 		}
 		if stays := strings.Contains(screen.text(), "locked down"); stays != c.stays {
 			t.Errorf("after %s the screen is\n%s", c.events, screen.text())
+		}
+	}
+}
+
+func TestAWarningGoesWithItsCause(t *testing.T) {
+	warn := func(a model.Action) model.Result {
+		res := succeed(a)
+		res.Warn("nothing proves it")
+		return res
+	}
+	for _, presses := range []string{"H", "! !"} {
+		halted := func(status guard.Status) model.Snapshot {
+			return model.Snapshot{
+				Sessions: []model.Session{{ID: "api", Name: "api", Lives: true, HaltedByName: true, Guard: status}},
+				Capture:  model.Capture{Status: gate.Status{BlockedBy: []gate.Block{gate.Lockdown}}},
+			}
+		}
+		c := testConsole(warn, size{80, 24}, model.Snapshot{Sessions: []model.Session{{ID: "api", Name: "api", Lives: true}}})
+		var cmd tea.Cmd
+		for name := range strings.FieldsSeq(presses) {
+			_, cmd = c.Update(keyPress(name))
+		}
+		c.Update(cmd())
+		for _, status := range []guard.Status{guard.Unheard, guard.Unheard, guard.On} {
+			c.Update(halted(status))
+			if strings.Contains(c.text(), "nothing proves it") != (status == guard.Unheard) {
+				t.Errorf("after %s, with the guard %s:\n%s", presses, status, c.text())
+			}
+		}
+	}
+}
+
+func TestEachSessionThatNeedsYouIsMarkedEvenIfHalted(t *testing.T) {
+	for _, halt := range []guard.HaltState{"", guard.Pending, guard.Halted} {
+		c := testConsole(succeed, size{80, 24}, model.Snapshot{Sessions: []model.Session{
+			{ID: "a", Name: "a", Lives: true, Guard: guard.On, Halt: halt, Status: "waiting"},
+			{ID: "b", Name: "b", Lives: true, Guard: guard.On, Halt: halt, Status: "idle", APIError: true},
+		}})
+		if !strings.Contains(c.text(), "◆ waiting") || !strings.Contains(c.text(), "◆ API error") {
+			t.Errorf("with the halt %q:\n%s", halt, c.text())
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/gate"
+	"interlock/model/guard"
 )
 
 // effect is how the things stand that a request was about.
@@ -24,8 +25,21 @@ func effectOf(r *request, s scene) effect {
 		e := effectOn(&h.snap, a)
 		all.holds = all.holds && e.holds && !h.old()
 		all.details += e.details
+		if len(r.result.Warnings) > 0 && (a.All || a.Verb == model.Lockdown) {
+			all.details += causesOfWarnings(&h.snap)
+		}
 	}
 	return all
+}
+
+// causesOfWarnings stands for what an action on all sessions may have warned of.
+func causesOfWarnings(snap *model.Snapshot) (causes string) {
+	for i := range snap.Sessions {
+		if s := &snap.Sessions[i]; s.Lives && s.Guard != guard.On {
+			causes += fmt.Sprintln(s.ID, s.Guard)
+		}
+	}
+	return causes + string(snap.Capture.Keeper.State)
 }
 
 func effectOn(snap *model.Snapshot, a model.Action) effect {

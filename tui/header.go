@@ -58,7 +58,9 @@ func (h header) title() line {
 	for len(counts) > 1 && left.width()+join(counts, sep).width()+3 > h.size.width {
 		counts = counts[:len(counts)-1]
 	}
-	if others := len(h.scene.hosts) - 1; !h.size.narrow() && !snap.Demo {
+	const shortestHost = 6 // A name that is cut to less says nothing.
+	others, room := len(h.scene.hosts)-1, h.size.width-left.width()-join(counts, sep).width()-5
+	if !h.size.narrow() && !snap.Demo && room >= min(len(snap.Host), shortestHost) {
 		left = append(left, muted("  "+snap.Host+unless(others == 0, fmt.Sprint(" +", others))))
 	}
 	return h.spread(left, append(join(counts, sep), blank(1)), h.size.width)

@@ -199,16 +199,20 @@ func (r sessionRow) stateCell() span {
 	s, g := r.s, r.glyphs
 	since := unless(r.old(), age(agedSince(s), r.now))
 	switch {
+	case s.Halt == guard.Halted && s.Waiting():
+		return state(g.Waiting, "waiting, halted", theme.Calling)
+	case s.Halt == guard.Halted && s.NeedsYou():
+		return state(g.Waiting, "API error, halted", theme.Calling)
 	case s.Halt == guard.Halted:
 		return state(g.Paused, "halted"+since, theme.Warn)
 	case s.Waiting() && s.Tool != "": // A question to the person stands, even if a halt is pending.
 		return state(g.Waiting, "asks "+shortToolName(s.Tool)+since, theme.Calling)
 	case s.Waiting():
 		return state(g.Waiting, "waiting"+since, theme.Calling)
-	case s.Halt != "":
-		return r.pendingHaltCell()
 	case s.NeedsYou():
 		return state(g.Waiting, "API error"+since, theme.Calling)
+	case s.Halt != "":
+		return r.pendingHaltCell()
 	case s.Detached:
 		return state(g.Alert, "no terminal", theme.Warn)
 	case s.Status == "" && s.Unknown != "":

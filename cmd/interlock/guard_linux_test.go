@@ -20,8 +20,9 @@ func TestWithoutTheGuardADisarmSaysThatPeersStayOpen(t *testing.T) {
 	box.Write(".claude/settings.json", `{"permissions": {"allow": ["Bash", "SendMessage"]}}`)
 	g := &guarded{box, t, "default", box.Watch()}
 	one, two := g.session("one"), g.session("two")
-	screen := box.Console(120, 30).See("2 sessions").Press("G").See(`two .*! disarmed, open`, "2 open to pushes", "Press I to install")
+	screen := box.Console(120, 30).See("2 sessions").Press("G").See(`two .*! open`, "2 open to pushes", "Press I to install")
 	wantText(t, box.Run("disarm", "two"), "two: Open to pushes by peers", "`interlock guard install` closes that")
+	screen.See(`two .*! disarmed, open`)
 	one.Type("SEND:two DO " + g.touch("first") + " END")
 	g.awaitMark("first")
 	screen.See(`two .*✗ got through`, "a push from one reached the model")
@@ -35,7 +36,7 @@ func TestWithoutTheGuardADisarmSaysThatPeersStayOpen(t *testing.T) {
 	}
 	one.Type("SEND:two DO " + g.touch("second") + " END")
 	g.awaitRefusals("peers")
-	screen.See(`two .*○ refused`, "It refuses pushes. Last push: .*, from one, refused")
+	screen.See(`two .*○ disarmed`, "It refuses pushes", "Last push: .*, from one, refused")
 	two.See("refused a push from one")
 	g.wantNoMark("second")
 }

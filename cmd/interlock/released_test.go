@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"interlock/cmd/testrig"
 	"interlock/model"
@@ -89,7 +90,8 @@ func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {
 		t.Errorf("a world that knows no guard gives %+v", got.Sessions[0])
 	}
 	want.Guards, want.Sessions[0].Inbound = got.Guards, got.Sessions[0].Inbound
-	want.Hooks[0].Script = "" // Such a world has no way to look at scripts.
+	want.Hooks[0].Script = ""                 // Such a world has no way to look at scripts,
+	want.Sessions[0].LastActive = time.Time{} // or to ask what a session is doing.
 	want.Sessions[0].GuardReason, want.Sessions[0].GuardInstallable = got.Sessions[0].GuardReason, false
 	if !reflect.DeepEqual(got, want) || !got.Hooks[0].Healthy || got.Totals().Armed != 1 {
 		t.Errorf("got\n%+v\nwant\n%+v", got, want)

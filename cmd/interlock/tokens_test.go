@@ -199,7 +199,7 @@ func TestNoOutputHoldsASecret(t *testing.T) {
 		output, _ := h.Try(strings.Fields(line)...)
 		all += output
 	}
-	screen.Press("5").See("token-init")
+	screen.Press("5").See("create token files")
 	all += watch.Output() + screen.Raw() + h.Read(h.Place().StateDir+"/audit.jsonl")
 	wantText(t, all, "is consumed", "exampledb", "is not valid JSON")
 	if leak := regexp.MustCompile(`.{0,40}(ZZ|a1a1a1|b2b2b2|c3c3c3|d4d4d4|e5e5e5|f6f6f6|made-up|select 1|APPROVE).{0,40}`).FindString(all); leak != "" {
@@ -307,5 +307,5 @@ func TestOperatorClearsTokens(t *testing.T) {
 	screen.Press("C").See(`of\s+2\s+expired`, `approvals +● active .* 1 pending *$`)
 	screen.Press("jjjj").See("It is never cleared").Press("c").See("No file that can be cleared")
 	screen.Press("j", "c").See(`Clear hourly-automation-state\?`).Press("y").See(`hourly-automation-state +○ empty`)
-	screen.Press("5").See(`token-clear +api/commit.* +console +✓ done`)
+	screen.Press("5").See(`clear token +api/commit.* +console +✓ done`)
 }

@@ -81,10 +81,12 @@ func (s *Sandbox) Codex(dir string, args ...string) *Terminal {
 	return &Terminal{s.terminal(dir, "codex", args), `Ask Codex to do anything(?s:.*)mock-model`}
 }
 
+const geminiReady = `Type your message`
+
 // Gemini runs `gemini` in dir, and waits for nothing.
 func (s *Sandbox) Gemini(dir string, args ...string) *Terminal {
 	s.T.Helper()
-	return &Terminal{s.terminal(dir, "gemini", args), `Type your message`}
+	return &Terminal{s.terminal(dir, "gemini", args), geminiReady}
 }
 
 // Ready waits for the empty prompt. Both agents take a while to start on a busy machine.
@@ -105,6 +107,10 @@ func (t *Terminal) shows(pattern string) bool {
 func (t *Terminal) Type(prompt string) *Terminal {
 	t.home.T.Helper()
 	t.Ready().Press("\x1b[200~" + prompt + "\x1b[201~").SeeNo(t.ready)
+	if name, isCommand := strings.CutPrefix(prompt, "/"); isCommand && t.ready == geminiReady {
+		// It first offers all of its commands, and Enter would then run the first of those.
+		t.See(`^ ` + name + ` +[A-Z]`).SeeNo(`\(\d+/\d+\)`)
+	}
 	// Both take an Enter that comes soon after text for a part of it.
 	t.pressUntil(Enter, func() bool {
 		return t.shows(t.ready) || t.shows("Press enter to confirm|Allow once") || !Running(t.PID)
