@@ -48,11 +48,25 @@ func wrap(l line, width int) []line {
 	}
 	lead, last := l[:len(l)-1:len(l)-1], l[len(l)-1]
 	var lines []line
-	for part := range strings.SplitSeq(ansi.Wrap(last.text, max(width-lead.width(), 8), ""), "\n") {
+	for _, part := range breakAtSpaces(last.text, max(width-lead.width(), 8)) {
 		lines = append(lines, append(lead, span{part, last.tone}))
 		lead = line{blank(lead.width())}
 	}
 	return lines
+}
+
+// breakAtSpaces cuts a word only if it is longer than a line. The library would also
+// break after each hyphen, in the middle of a flag or a file's name, so it is shown none.
+func breakAtSpaces(text string, width int) (parts []string) {
+	disguised := strings.ReplaceAll(text, "-", "_")
+	for part := range strings.SplitSeq(ansi.Wrap(disguised, width, ""), "\n") {
+		if start := strings.Index(disguised, part); start >= 0 {
+			end := start + len(part)
+			part, text, disguised = text[start:end], text[end:], disguised[end:]
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
 func wrapAll(paragraphs []line, width int) (lines []line) {
