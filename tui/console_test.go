@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"flag"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -101,6 +102,18 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestATallScreenGivesItsRoomToTheSessionsFirst(t *testing.T) {
+	var snap model.Snapshot
+	for i := range 45 {
+		name := fmt.Sprint("s", i)
+		snap.Sessions = append(snap.Sessions, model.Session{ID: name, Name: name, Lives: true})
+		screen := testConsole(succeed, size{120, 60}, snap).text()
+		if !strings.Contains(screen, " "+name+" ") || (i < 30 && !strings.Contains(screen, "Id         s0")) {
+			t.Fatalf("with %d sessions:\n%s", i+1, screen)
+		}
+	}
 }
 
 func TestASpecialTermAppearsOnlyInDetailsAndWithItsMeaning(t *testing.T) {

@@ -12,9 +12,13 @@ const (
 	narrowBelow = 60  // columns: one header line, name and worst state, one hint line
 	wideFrom    = 120 // columns: each fact about a session has a column of its own
 	splitFrom   = 140 // columns: the facts stand beside the explanation
-	tallFrom    = 36  // rows: the explanation includes the facts
+	tallFrom    = 36  // rows: the explanation gets the room that the table does not need
 	shortBelow  = 14  // rows: no room for an explanation
 )
+
+// smallPane is the most rows that the explanation takes from a table which needs them.
+// One that has more includes the facts.
+const smallPane = 7
 
 func (s size) narrow() bool { return s.width < narrowBelow }
 
@@ -53,11 +57,13 @@ func (c *console) drawBody(room size, messageHeight int) []string {
 	case c.size.cramped() || (len(v.table().all) == 0 && c.question == nil): // An empty table explains itself.
 		return drawTable(p, v, c.scene, room)
 	}
-	// The pane's size depends on the screen alone, so the table never jumps.
+	// Neither the cursor nor the filter changes the pane's size, so the table never jumps.
 	// A message takes its room from the pane.
-	pane := size{room.width, min(max(c.size.height/4, 4), 7) - messageHeight}
+	pane := size{room.width, min(max(c.size.height/4, 4), smallPane) - messageHeight}
 	if c.size.height >= tallFrom {
-		pane.height = c.size.height*2/5 - messageHeight
+		const headingsAndRule = 2
+		spare := room.height - headingsAndRule - len(v.table().all)
+		pane.height = max(pane.height, min(spare, c.size.height*2/5-messageHeight))
 	}
 	table := drawTable(p, v, c.scene, size{room.width, room.height - pane.height - 1})
 	rule := p.paint(p.rule(muted(v.table().position()), room.width), room.width, false)
@@ -77,7 +83,7 @@ func (c *console) drawPane(room size) []string {
 			mostRecent = 0
 		}
 		return drawSplitPane(p, &e, recentActions(c.scene.local(), mostRecent, c.scene.glyphs), room)
-	case c.size.height >= tallFrom:
+	case room.height > smallPane:
 		return p.box(e.whole(), room)
 	default:
 		return p.box(e.summary(), room)
