@@ -3,16 +3,17 @@ Output bin/console.gif
 Set Shell bash
 Set FontFamily "DejaVu Sans Mono"
 Set FontSize 16
-Set Width 1080
-Set Height 520
+Set Theme "Catppuccin Mocha"
+Set Width 1400
+Set Height 530
 Set Padding 16
 
 Hide
 Type "interlock --demo"
 Enter
-Wait+Screen /web-12/
-Type "Gk"
-Wait+Screen /web-12 is armed/
+Wait+Screen /MUTE/
+Type "n"
+Wait+Screen /git push origin/
 Show
 Sleep 500ms
 Screenshot docs/console.png

@@ -140,12 +140,14 @@ func BenchmarkFirstFrameAgainstBtop(b *testing.B) {
 	once(b, func() {
 		h := testrig.NewHome(b).Desktop().Home
 		crowd(h, nil, 40)
-		var ours, btop samples
+		var ours, btop, released samples
 		for range 41 {
 			ours.add(firstFrame(h, h.Command(), "s00039"))
 			btop.add(firstFrame(h, h.Program("btop"), `Pid:(?s:.*)\d+/\d+`))
+			released.add(firstFrame(h, h.Program(testrig.ReleasedBinary(b)), "s00039"))
 		}
 		compare(b, "ms", ours.median(), "btop", btop.median())
+		b.ReportMetric(released.median(), "released-ms")
 	})
 }
 
