@@ -116,6 +116,18 @@ func TestATallScreenGivesItsRoomToTheSessionsFirst(t *testing.T) {
 	}
 }
 
+func TestTheFilterMatchesAnIDOnlyFromItsStart(t *testing.T) {
+	snap := model.Snapshot{Sessions: []model.Session{{ID: "sess-12db34", Name: "web", Lives: true}, {ID: "sess-56", Name: "db", Lives: true}}}
+	for filter, want := range map[string]string{"db": "db", "sess-12": "web"} {
+		c := testConsole(succeed, size{80, 24}, snap)
+		c.Update(keyPress("/"))
+		c.Update(tea.PasteMsg{Content: filter})
+		if shown := c.view().table().shown; len(shown) != 1 || shown[0].name != want {
+			t.Errorf("the filter %q shows\n%s", filter, c.text())
+		}
+	}
+}
+
 func TestASpecialTermAppearsOnlyInDetailsAndWithItsMeaning(t *testing.T) {
 	c := testConsole(succeed, size{200, 80}, troubled())
 	defined := 0

@@ -16,6 +16,15 @@ type effect struct {
 	holds bool
 	// details stands for whatever else its report may speak of.
 	details string
+	// causes stand for what its report may have warned of.
+	causes []string
+}
+
+// stillShows reports whether a report that agreed with earlier is still true. A further
+// cause for a warning does not make that warning false.
+func (e effect) stillShows(earlier effect) bool {
+	gone := func(cause string) bool { return !slices.Contains(e.causes, cause) }
+	return e.holds == earlier.holds && e.details == earlier.details && !slices.ContainsFunc(earlier.causes, gone)
 }
 
 func effectOf(r *request, s scene) effect {
@@ -26,20 +35,23 @@ func effectOf(r *request, s scene) effect {
 		all.holds = all.holds && e.holds && !h.old()
 		all.details += e.details
 		if len(r.result.Warnings) > 0 && (a.All || a.Verb == model.Lockdown) {
-			all.details += causesOfWarnings(&h.snap)
+			all.causes = append(all.causes, causesOfWarnings(&h.snap)...)
 		}
 	}
 	return all
 }
 
-// causesOfWarnings stands for what an action on all sessions may have warned of.
-func causesOfWarnings(snap *model.Snapshot) (causes string) {
+// causesOfWarnings lists what an action on all sessions may warn of.
+func causesOfWarnings(snap *model.Snapshot) (causes []string) {
 	for i := range snap.Sessions {
 		if s := &snap.Sessions[i]; s.Lives && s.Guard != guard.On {
-			causes += fmt.Sprintln(s.ID, s.Guard)
+			causes = append(causes, fmt.Sprintln(snap.Host, s.ID, s.Guard))
 		}
 	}
-	return causes + string(snap.Capture.Keeper.State)
+	if snap.Capture.Keeper.State == model.KeeperNone {
+		causes = append(causes, snap.Host+" has no keeper")
+	}
+	return causes
 }
 
 func effectOn(snap *model.Snapshot, a model.Action) effect {
@@ -52,12 +64,12 @@ func effectOn(snap *model.Snapshot, a model.Action) effect {
 	case model.Lockdown, model.ReleaseLockdown:
 		return effect{holds: g.Blocked(gate.Lockdown) == (a.Verb == model.Lockdown)}
 	case model.Pause:
-		return effect{g.Blocked(hold), fmt.Sprint(len(g.Recorders))}
+		return effect{holds: g.Blocked(hold), details: fmt.Sprint(len(g.Recorders))}
 	case model.Resume:
 		if a.Capture.AckLock {
-			return effect{!g.Latched, fmt.Sprint(g.BlockedBy)}
+			return effect{holds: !g.Latched, details: fmt.Sprint(g.BlockedBy)}
 		}
-		return effect{!g.Blocked(hold), fmt.Sprint(g.BlockedBy)}
+		return effect{holds: !g.Blocked(hold), details: fmt.Sprint(g.BlockedBy)}
 	case model.InstallGuard:
 		return effect{holds: !slices.ContainsFunc(snap.Guards, func(g model.GuardSetup) bool { return !g.Installed })}
 	case model.Acknowledge:

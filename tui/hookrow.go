@@ -28,7 +28,7 @@ func (w hookWords) row(group declaredHook) row {
 	}
 	keywords := []string{worst.Command}
 	for _, h := range group {
-		keywords = append(keywords, h.Session, h.SessionName)
+		keywords, r.ids = append(keywords, h.SessionName), append(r.ids, h.Session)
 		if p := w.hookProblem(h); p != nil && !slices.Contains(r.problems, p) {
 			r.problems = append(r.problems, p)
 		}

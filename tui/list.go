@@ -183,15 +183,26 @@ func (l *list) applyFilter() {
 	}
 	l.shown = nil
 	for _, r := range l.all {
-		parts := []string{r.keywords}
-		for _, cell := range r.cells {
-			parts = append(parts, cell.text)
-		}
-		haystack := strings.ToLower(strings.Join(parts, "\n"))
-		if !r.folds && r.place != pinned && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(haystack, w) }) {
+		if !r.folds && r.place != pinned && r.hasAll(words) {
 			l.shown = append(l.shown, r)
 		}
 	}
+}
+
+// hasAll takes the words of a filter, in lower case.
+func (r *row) hasAll(words []string) bool {
+	parts := []string{r.keywords}
+	for _, cell := range r.cells {
+		parts = append(parts, cell.text)
+	}
+	haystack := strings.ToLower(strings.Join(parts, "\n"))
+	for _, word := range words {
+		startsID := func(id string) bool { return strings.HasPrefix(strings.ToLower(id), word) }
+		if !strings.Contains(haystack, word) && !slices.ContainsFunc(r.ids, startsID) {
+			return false
+		}
+	}
+	return true
 }
 
 // pinned counts the rows that do not scroll.

@@ -53,7 +53,7 @@ func (m message) checked(s scene, bindings []binding) message {
 	case m.seen == nil && now.holds && !m.failed:
 		m.seen = &now
 	case m.seen == nil:
-	case m.failed && now.holds && !m.seen.holds, !m.failed && now != *m.seen:
+	case m.failed && now.holds && !m.seen.holds, !m.failed && !now.stillShows(*m.seen):
 		return message{}
 	}
 	return m

@@ -51,7 +51,7 @@ func problemRow(h hostScene, p *model.Problem) row {
 		banner = state(h.glyphs.Alert, "silenced: "+headline(h.host, p), theme.Muted)
 	}
 	return row{
-		id: "problem " + p.ID, banner: true, place: first, cells: []span{banner}, name: p.Code, keywords: p.ID,
+		id: "problem " + p.ID, banner: true, place: first, cells: []span{banner}, name: p.Code, keywords: p.Code, ids: []string{p.ID},
 		problems: []*model.Problem{p},
 		explain: func() (e explanation) {
 			explainProblem(&e, h.host, p)

@@ -72,8 +72,8 @@ func (r sessionRow) row() row {
 	}
 	return row{
 		id: s.ID + " " + s.Identity, name: s.Name, worst: worst, place: place, explain: r.explain,
-		keywords: strings.Join([]string{s.ID, s.Cwd, s.Mode, unless(!risky(s), "risky"), unless(!s.NeedsYou(), "waiting")}, " "),
-		target:   s.Target(), session: s, problems: r.bySession[s.ID],
+		keywords: strings.Join([]string{s.Cwd, s.Mode, unless(!risky(s), "risky"), unless(!s.NeedsYou(), "waiting")}, " "),
+		ids:      []string{s.ID}, target: s.Target(), session: s, problems: r.bySession[s.ID],
 		cells: []span{
 			name, muted(s.Agent), project, branch, stateCell, mode, pushesCell, r.ownerCell(), hooksCell,
 			muted(strings.TrimPrefix(s.Model, s.Agent+"-")), muted(shortClock(s.LastActive, r.now)), muted(string(s.Guard)),

@@ -46,8 +46,10 @@ type row struct {
 	// name and worst are all that a narrow screen shows.
 	name  string
 	worst span
-	// keywords match a filter without being shown.
+	// keywords match a filter without being shown. So do ids, but only from their start,
+	// since their random digits spell words such as "db" and "dead".
 	keywords string
+	ids      []string
 	explain  func() explanation
 	// enter, if set, is what Enter does here in place of showing the details.
 	enter func() intent
