@@ -28,7 +28,8 @@ func (w hookWords) row(group declaredHook) row {
 	}
 	keywords := []string{worst.Command}
 	for _, h := range group {
-		keywords, r.ids = append(keywords, h.SessionName), append(r.ids, h.Session)
+		keywords = append(keywords, h.SessionName)
+		r.ids = append(r.ids, h.Session)
 		if p := w.hookProblem(h); p != nil && !slices.Contains(r.problems, p) {
 			r.problems = append(r.problems, p)
 		}

@@ -88,7 +88,8 @@ func (c *cursor) read(budget *int64, progress func()) error {
 		return err
 	}
 	defer f.Close()
-	isAnotherFile := c.seen.file != "" && c.seen.file != stampOf(info).file
+	opened := stampOf(info)
+	isAnotherFile := c.seen.file != "" && c.seen.file != opened.file
 	if isAnotherFile || (c.offset > 0 && c.seal != seal(f, c.offset)) {
 		return errRewritten
 	}
@@ -106,7 +107,7 @@ func (c *cursor) read(budget *int64, progress func()) error {
 		case err != nil && !errors.Is(err, io.EOF):
 			return err
 		case err != nil && (b.long.overflow || !json.Valid(line)): // the rest of the line is still to come
-			c.seen = stampOf(info)
+			c.seen = opened
 			return nil
 		case !b.long.overflow:
 			c.take(line, b)

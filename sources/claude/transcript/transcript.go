@@ -204,19 +204,21 @@ func (s *Source) read(t *session, j *job, paths []string, live, first bool) {
 	defer watchdog.Stop()
 	progress := func() { watchdog.Reset(evidence.Deadline) }
 
-	markLong := sync.OnceFunc(func() { close(j.long) })
+	done := false
 	if live && first {
-		markLong()
-	}
-	if first {
+		close(j.long)
 		t.restore(s.Store, paths, progress)
-	}
-	done := (!live || !first) && t.advance(paths, briefSize, progress)
-	if !done {
-		markLong()
-	}
-	if live && first && t.unread(paths[0]) > turnSize {
-		time.Sleep(headStart)
+		if t.unread(paths[0]) > turnSize {
+			time.Sleep(headStart)
+		}
+	} else {
+		if first {
+			t.restore(s.Store, paths, progress)
+		}
+		done = t.advance(paths, briefSize, progress)
+		if !done {
+			close(j.long)
+		}
 	}
 	for !done && !t.dropped.Load() {
 		watchdog.Stop()
