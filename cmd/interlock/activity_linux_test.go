@@ -19,10 +19,11 @@ func awaitSession(watch testrig.Stream, name, what string, ok func(model.Session
 }
 
 // awaitCommand opens a console, since no other output has the command that a session asks about.
-func awaitCommand(h *testrig.Home, tool, command string) {
+func awaitCommand(h *testrig.Home, name, tool, command string) {
 	h.T.Helper()
-	screen := h.Console(200, 30, "--read-only").See("1 needs you").Press("n")
-	screen.See("has waited .*to use "+tool, "│ "+regexp.QuoteMeta(command)+`(\s|$)`).Press("q")
+	screen := h.Console(200, 50, "--read-only").See("1 needs you").Press("n")
+	// A thread of Codex is named by its id, which stands among the facts.
+	screen.See(`^ `+name+` has waited|│ Id +`+name+`\b`, "has waited .*to use "+tool+`\.`, "^ │ "+regexp.QuoteMeta(command)+" +│").Press("q")
 }
 
 func TestARealSessionSaysWhatItAsksAndWhyItStopped(t *testing.T) {
@@ -39,9 +40,9 @@ func TestARealSessionSaysWhatItAsksAndWhyItStopped(t *testing.T) {
 		t.Errorf("got %+v", row)
 	}
 	c.See(`Bash command(?s:.*)touch first(?s:.*)Do you want`)
-	awaitCommand(box.Home, "Bash", "touch first")
+	awaitCommand(box.Home, "api", "Bash", "touch first")
 	c.ApproveOneOfSeveral("touch first")
-	awaitCommand(box.Home, "Bash", "touch second")
+	awaitCommand(box.Home, "api", "Bash", "touch second")
 	c.Approve()
 	awaitSession(watch, "api", "the end of the turn", func(s model.Session) bool { return s.Status == "idle" && s.Tool == "" })
 
@@ -50,7 +51,7 @@ func TestARealSessionSaysWhatItAsksAndWhyItStopped(t *testing.T) {
 	awaitSession(watch, "api", "the error", func(s model.Session) bool { return s.Status == "idle" && s.APIError && s.Model == row.Model })
 
 	c.Type("AGENT:RUN:touch third")
-	awaitCommand(box.Home, "Bash", "touch third")
+	awaitCommand(box.Home, "api", "Bash", "touch third")
 	c.Approve()
 	awaitSession(watch, "api", "the subagent's end", func(s model.Session) bool { return s.Status == "idle" && !s.NeedsYou() })
 }
@@ -92,7 +93,7 @@ func TestAPendingCommandReachesNoOutputAndNoFile(t *testing.T) {
 	watch := h.Watch()
 	c.add(c.path(), c.tool(saysMute))
 	c.ask("a", "Bash", `{"command":"curl private.example\u001b[2J"}`)
-	awaitCommand(h, "Bash", "curl private.example\ufffd[2J")
+	awaitCommand(h, "api", "Bash", "curl private.example\ufffd[2J")
 	awaitSession(watch, "api", "the tool", func(s model.Session) bool { return s.Tool == "Bash" })
 	h.Run("arm", "api")
 	testrig.Until(t, "the alert", func() bool { return h.Exists("alert") })
@@ -127,7 +128,7 @@ func TestWhatAnEarlierProcessLeftInATranscriptIsNotShownAsNow(t *testing.T) {
 	}
 	c.add(c.path(), stamped(`"type":"user","permissionMode":"default","message":{"content":"go on"}`))
 	c.ask("b", "Write", `{"content":"`+strings.Repeat("x", 200_000)+`","file_path":"/etc/motd"}`)
-	awaitCommand(h, "Write", "/etc/motd")
+	awaitCommand(h, "api", "Write", "/etc/motd")
 }
 
 func TestTheBranchFollowsTheRepository(t *testing.T) {

@@ -101,7 +101,7 @@ func TestCodexThreadsShowWithNoSetUp(t *testing.T) {
 	if row := g.awaitStatus(web.ID, "waiting"); row.Tool != "Bash" || row.StatusSince.IsZero() || row.LastActive.IsZero() || row.ModeAt.IsZero() || testrig.Session(g.Status(), web.ID).Status != "waiting" {
 		t.Errorf("got %+v", row)
 	}
-	awaitCommand(g.Home, "Bash", g.pauseCommand("go"))
+	awaitCommand(g.Home, web.ID, "Bash", g.pauseCommand("go"))
 
 	// A daemon that does not answer leaves only that unknown.
 	testrig.Must(t, syscall.Kill(web.PID, syscall.SIGSTOP))

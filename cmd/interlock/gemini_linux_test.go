@@ -39,7 +39,7 @@ func TestGeminiShowsByItsArgumentsAndThenByItsHooks(t *testing.T) {
 	if row := g.awaitStatus("web", "waiting"); row.Tool != "run_shell_command" || row.Model == "" || row.LastActive.IsZero() || testrig.Session(g.Status(), "web").Status != "waiting" {
 		t.Errorf("got %+v", row)
 	}
-	awaitCommand(g.Home, "run_shell_command", g.pauseCommand("go"))
+	awaitCommand(g.Home, "web", "run_shell_command", g.pauseCommand("go"))
 	c.Choose("Allow once", testrig.Enter)
 	command := g.paused("go")
 	g.awaitRow("web", "the approved command", func(s model.Session) bool { return s.Status == "busy" && !s.MayWait })
@@ -98,7 +98,7 @@ func TestAGeminiHaltHoldsAcrossClearAndLetsEscThrough(t *testing.T) {
 	g.wantUnseen("interlock resume")
 	g.wantQuiet()
 
-	g.Run("lockdown")
+	wantText(t, g.Run("lockdown"), "halted web: tool calls wait")
 	c.Type(g.touch("killed"))
 	waiting = g.awaitWaitingGuard(web)
 	testrig.Must(t, syscall.Kill(web.PID, syscall.SIGKILL))
