@@ -15,8 +15,9 @@ const (
 	Unhalt         Verb = "unhalt"
 	InstallGuard   Verb = "guard-install"
 	UninstallGuard Verb = "guard-uninstall"
-	// RefusePush is only logged, by the guard.
+	// RefusePush and AskPerson are only logged, by the guard.
 	RefusePush Verb = "refuse"
+	AskPerson  Verb = "ask"
 )
 
 // ViaGuard is the door of what the guard's hook logs.

@@ -43,7 +43,7 @@ func verbWords(verb model.Verb) string {
 	return cmp.Or(map[model.Verb]string{
 		model.Reap: "clean up", model.Acknowledge: "silence", model.Unhalt: "resume", model.Pause: "pause capture",
 		model.Resume: "resume capture", model.GateOpened: "capture on", model.GateClosed: "capture off",
-		model.ReleaseLockdown: "end lockdown", model.RefusePush: "refuse push", model.InstallGuard: "install guard",
+		model.ReleaseLockdown: "end lockdown", model.RefusePush: "refuse push", model.AskPerson: "ask you", model.InstallGuard: "install guard",
 		model.UninstallGuard: "remove guard", model.TokenClear: "clear token", model.TokenSet: "set token",
 		model.TokenConsume: "use token", model.TokenInit: "create token files",
 	}[verb], string(verb))

@@ -42,7 +42,7 @@ func TestWithoutTheGuardADisarmSaysThatPeersStayOpen(t *testing.T) {
 }
 
 func TestGuardOnAPeer(t *testing.T) {
-	inBothModes(t, func(g *guarded) {
+	inEveryMode(t, func(g *guarded) {
 		one, two := g.session("one"), g.session("two")
 		// The sender's own conversation holds the text too, but not this tag.
 		const delivered = `from-name=\"one\"`
@@ -79,7 +79,7 @@ func TestGuardOnAPeer(t *testing.T) {
 }
 
 func TestGuardOnAScript(t *testing.T) {
-	inBothModes(t, func(g *guarded) {
+	inEveryMode(t, func(g *guarded) {
 		c := g.session("web")
 		c.Post("DO " + g.touch("unarmed") + " END")
 		g.awaitRefusals("peers")
@@ -132,7 +132,7 @@ func TestGuardOnAScript(t *testing.T) {
 }
 
 func TestGuardLetsThePersonAndTheSessionsOwnWorkRun(t *testing.T) {
-	inBothModes(t, func(g *guarded) {
+	inEveryMode(t, func(g *guarded) {
 		c := g.session("web")
 		for _, verb := range []string{"disarm", "arm"} {
 			g.Run(verb, "web")
@@ -162,17 +162,17 @@ func TestGuardLetsThePersonAndTheSessionsOwnWorkRun(t *testing.T) {
 			g.awaitMark(verb + "-background")
 			c.AwaitStatus("idle")
 		}
-		g.awaitRefusals()
+		g.wantUnhindered()
 		g.wantQuiet()
 	})
 }
 
-// A schedule fires at the next full minute, so all four sessions wait for the same one.
+// A schedule fires at the next full minute, so all the sessions wait for the same one.
 func TestGuardLetsTheSessionsOwnScheduleRun(t *testing.T) {
 	t.Parallel()
-	g := newGuarded(t, "")
+	g := newGuarded(t, "default")
 	var marks []string
-	for _, mode := range []string{"default", "bypassPermissions"} {
+	for _, mode := range everyMode {
 		for _, verb := range []string{"disarm", "arm"} {
 			name := verb + "-" + mode
 			g.mode, marks = mode, append(marks, name)
@@ -188,8 +188,8 @@ func TestGuardLetsTheSessionsOwnScheduleRun(t *testing.T) {
 }
 
 func TestGuardLetsPrintModeRun(t *testing.T) {
-	inBothModes(t, func(g *guarded) {
-		p, send := g.Print("batch", "--permission-mode", g.mode)
+	inEveryMode(t, func(g *guarded) {
+		p, send := g.Print("batch", g.inPrintMode()...)
 		send(g.touch("first"))
 		g.awaitMark("first")
 		for turns, verb := range []string{"disarm", "arm"} {
@@ -207,7 +207,7 @@ func TestGuardLetsPrintModeRun(t *testing.T) {
 }
 
 func TestGuardOnAMonitor(t *testing.T) {
-	inBothModes(t, func(g *guarded) {
+	inEveryMode(t, func(g *guarded) {
 		c := g.session("web")
 		events := g.Write("events", "")
 		g.finish(c, fmt.Sprintf(`TOOL:Monitor {"description": "deploy log", "command": "tail -n +1 -f %s", "timeout_ms": 600000, "persistent": false}`, events), "started")
@@ -247,27 +247,31 @@ func TestGuardOnAMonitor(t *testing.T) {
 }
 
 func TestGuardOnATeammate(t *testing.T) {
-	inBothModes(t, func(g *guarded) {
+	inEveryMode(t, func(g *guarded) {
 		c := g.session("lead", "--teammate-mode", "in-process")
-		spawn := func(name string) {
-			c.Type(fmt.Sprintf(`TOOL:Agent {"description": "m", "name": %q, "subagent_type": "general-purpose", "prompt": "DO WAIT:%[1]s SEND:team-lead %s END" }`,
-				name, "DO "+g.touch(name)+" END"))
+		spawn := func(name, recipient string) {
+			c.Type(fmt.Sprintf(`TOOL:Agent {"description": "m", "name": %q, "subagent_type": "general-purpose", "prompt": "DO WAIT:%[1]s SEND:%s %s END" }`,
+				name, recipient, "DO "+g.touch(name)+" END"))
 			testrig.Until(g.t, "the teammate to start", func() bool { return g.API.Waits(name) })
 			g.awaitRow("lead", "the team's route", func(s model.Session) bool { return slices.Contains(routeOf(s, guard.Team).Senders, name) })
 			g.API.Release(name)
 		}
-		spawn("unarmed")
-		testrig.Until(g.t, "a refusal", func() bool { return slices.Contains(g.refusals(), "team") })
-		c.AwaitStatus("idle")
-		g.wantNoMark("unarmed")
+		// What a teammate sends to main is recorded much as a subagent's report is.
+		for _, recipient := range []string{"team-lead", "main"} {
+			before := len(g.refusals())
+			spawn("to-"+recipient, recipient)
+			testrig.Until(g.t, "a refusal", func() bool { return slices.Contains(g.refusals()[before:], "team") })
+			c.AwaitStatus("idle")
+			g.wantNoMark("to-" + recipient)
+		}
 		g.Run("arm", "lead")
-		spawn("armed")
+		spawn("armed", "team-lead")
 		g.awaitMark("armed")
 	}, "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS=1")
 }
 
 func TestOneYesCoversATurnOfUnknownOrigin(t *testing.T) {
-	inBothModes(t, func(g *guarded) {
+	inEveryMode(t, func(g *guarded) {
 		c := g.session("web")
 		c.Type(g.pause("go") + " ;; " + g.touch("asked") + " ;; " + g.touch("covered"))
 		g.paused("go")
@@ -281,6 +285,9 @@ func TestOneYesCoversATurnOfUnknownOrigin(t *testing.T) {
 		g.wantNoMark("asked")
 		c.Approve()
 		g.awaitMark("covered")
+		if asked := logged(g.Home, "ask"); !slices.Equal(asked, []string{"origin-unknown"}) {
+			g.t.Errorf("the log has the questions %v", asked)
+		}
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"interlock/cmd/internal/standin"
 	"interlock/cmd/testrig"
@@ -221,4 +222,32 @@ func TestAFullDiskLetsNoPushOrHaltedCallThrough(t *testing.T) {
 	for _, c := range []*hooked{known, unknown} {
 		wantText(t, c.want("deny", c.call()), "could wait no longer")
 	}
+}
+
+func TestAGuardInManagedSettingsHoldsACallForAsLongAsThoseSay(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	c := newHooked(h, h.Agent("web", "src/web"))
+	declared := h.Read(".claude/settings.json")
+	h.Write("managed-settings.d/guard.json", strings.Replace(declared, "604800", "1", 1))
+	h.Run("halt", "web")
+	wantText(t, c.want("deny", c.call()), "could wait no longer")
+
+	testrig.Must(t, os.Remove(h.Path(".claude/settings.json")))
+	h.Write("managed-settings.d/guard.json", declared)
+	place := h.As(c.agent).Place()
+	if got := place.Open(noOptions).ToolTimeout(place.Agent("claude"), nil); got != 7*24*time.Hour {
+		t.Errorf("a call may wait for %v", got)
+	}
+}
+
+func TestATurnThatTheTranscriptLacksIsAskedAboutAndLogged(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	c := newHooked(h, h.Agent("web", "src/web"))
+	c.want("", c.call())
+	input := strings.Replace(c.input(), `"turn"`, `"lost"`, 1)
+	c.add(c.path(), c.record())
+	c.want("ask", c.start("PreToolUse", input))
+	wantText(t, h.Run("log", "--json"), `"action":"ask"`, `"name":"web","by":"guard"`, `"code":"origin-unknown"`)
 }

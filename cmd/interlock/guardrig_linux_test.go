@@ -22,20 +22,27 @@ type guarded struct {
 	watch testrig.Stream
 }
 
+// autoMode is Claude Code's default. In it a sandbox gives a session no flag and no settings.
+const autoMode = "auto"
+
+var everyMode = []string{autoMode, "default", "bypassPermissions"}
+
 func newGuarded(t *testing.T, mode string, env ...string) *guarded {
 	t.Helper()
 	box := testrig.NewHome(t).Sandbox()
 	box.Home = box.With(append(env, "IS_SANDBOX=1")...) // Claude Code lets root bypass permissions only then.
-	box.Write(".claude/settings.json", `{"skipDangerousModePermissionPrompt": true, "crossSessionInbound": "accept",
-		"permissions": {"allow": ["Bash", "Monitor", "CronCreate", "Agent", "SendMessage"]}}`)
+	if mode != autoMode {
+		box.Write(".claude/settings.json", `{"skipDangerousModePermissionPrompt": true, "crossSessionInbound": "accept",
+			"permissions": {"allow": ["Bash", "Monitor", "CronCreate", "Agent", "SendMessage"]}}`)
+	}
 	box.Run("guard", "install")
 	return &guarded{box, t, mode, box.Watch()}
 }
 
-// inBothModes runs a story with and without Claude Code's own permission checks.
-func inBothModes(t *testing.T, story func(g *guarded), env ...string) {
+// inEveryMode runs a story in Claude Code's default mode, in manual mode, and without its permission checks.
+func inEveryMode(t *testing.T, story func(g *guarded), env ...string) {
 	t.Parallel()
-	for _, mode := range []string{"default", "bypassPermissions"} {
+	for _, mode := range everyMode {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			story(newGuarded(t, mode, env...))
@@ -45,7 +52,15 @@ func inBothModes(t *testing.T, story func(g *guarded), env ...string) {
 
 func (g *guarded) session(name string, args ...string) *testrig.Claude {
 	g.t.Helper()
+	if g.mode == autoMode {
+		return g.SessionAsItComes(name, args...)
+	}
 	return g.Session(name, append([]string{"--permission-mode", g.mode}, args...)...)
+}
+
+// inPrintMode names even auto mode, which is not the default of print mode.
+func (g *guarded) inPrintMode(args ...string) []string {
+	return append([]string{"--permission-mode", g.mode}, args...)
 }
 
 // touch is a step that leaves a mark, and pause one that runs until the mark is made.
@@ -83,15 +98,25 @@ func (g *guarded) finish(c *testrig.Claude, steps, mark string) {
 	c.AwaitStatus("idle")
 }
 
-// refusals lists the codes of the refusals in the audit log.
-func (g *guarded) refusals() (codes []string) {
-	entries, _ := audit.Log{Dir: g.Place().StateDir}.Tail(100)
+// logged lists the codes of one action in the audit log.
+func logged(h *testrig.Home, action model.Verb) (codes []string) {
+	entries, _ := audit.Log{Dir: h.Place().StateDir}.Tail(100)
 	for _, e := range entries {
-		if e.Action == model.RefusePush {
+		if e.Action == action {
 			codes = append(codes, e.Code)
 		}
 	}
 	return codes
+}
+
+func (g *guarded) refusals() []string { return logged(g.Home, model.RefusePush) }
+
+// wantUnhindered requires that the guard has refused nothing and asked nothing.
+func (g *guarded) wantUnhindered() {
+	g.t.Helper()
+	if refused, asked := g.refusals(), logged(g.Home, "ask"); len(refused)+len(asked) > 0 {
+		g.t.Errorf("the guard has refused %v, and asked about %v", refused, asked)
+	}
 }
 
 func (g *guarded) awaitRefusals(codes ...string) {

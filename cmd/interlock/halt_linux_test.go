@@ -23,7 +23,7 @@ func awaitStopped(t *testing.T, pid int, stopped bool) {
 }
 
 func TestAHaltHoldsAcrossClearAndInASubagent(t *testing.T) {
-	inBothModes(t, func(g *guarded) {
+	inEveryMode(t, func(g *guarded) {
 		c := g.session("web")
 		wantText(g.t, g.Run("halt", "web"), "nothing proves that the halt of web will hold")
 		g.awaitHalt("web", guard.Pending)

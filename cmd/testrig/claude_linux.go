@@ -36,15 +36,23 @@ func (s *Sandbox) Launch(dir string, args ...string) *Claude {
 // tool unless args say otherwise. It returns when the session takes prompts.
 func (s *Sandbox) Session(name string, args ...string) *Claude {
 	s.T.Helper()
-	c := s.Launch("src/"+name, append([]string{"--name", name, "--permission-mode", "default"}, args...)...)
+	return s.SessionAsItComes(name, append([]string{"--permission-mode", "default"}, args...)...)
+}
+
+// SessionAsItComes is Session in the mode that the agent itself chooses.
+func (s *Sandbox) SessionAsItComes(name string, args ...string) *Claude {
+	s.T.Helper()
+	c := s.Launch("src/"+name, append([]string{"--name", name}, args...)...)
 	c.AwaitStatus("idle")
 	c.See(`^❯`)
 	return c
 }
 
 // Entry is the session's registry entry, or the zero value if it has none.
-func (c *Claude) Entry() consent.Registration {
-	entry, _ := claude.ReadEntry(c.sandbox.Path(fmt.Sprintf(".claude/sessions/%d.json", c.PID)))
+func (c *Claude) Entry() consent.Registration { return c.sandbox.entryOf(c.PID) }
+
+func (s *Sandbox) entryOf(pid int) consent.Registration {
+	entry, _ := claude.ReadEntry(s.Path(fmt.Sprintf(".claude/sessions/%d.json", pid)))
 	return entry
 }
 
@@ -80,6 +88,9 @@ func (c *Claude) ApproveOneOfSeveral(command string) {
 // Deny says no to it.
 func (c *Claude) Deny() { c.sandbox.T.Helper(); c.answer("\x1b", question) }
 
+// Confirm takes the first choice of the dialog that has that text.
+func (c *Claude) Confirm(dialog string) { c.sandbox.T.Helper(); c.answer(Enter, dialog) }
+
 // answer presses the key until the dialog has gone, since that ignores keys for a
 // moment after it appears.
 func (c *Claude) answer(key, dialog string) {
@@ -99,11 +110,17 @@ func (c *Claude) answer(key, dialog string) {
 // Post sends a message to the session's socket, as any script can.
 func (c *Claude) Post(message string) {
 	c.sandbox.T.Helper()
-	conn, err := net.Dial("unix", c.Entry().Socket)
-	Must(c.sandbox.T, err)
+	c.sandbox.PostTo(c.PID, message)
+}
+
+// PostTo is Post for the session with that pid.
+func (s *Sandbox) PostTo(pid int, message string) {
+	s.T.Helper()
+	conn, err := net.Dial("unix", s.entryOf(pid).Socket)
+	Must(s.T, err)
 	defer conn.Close()
 	_, err = fmt.Fprintf(conn, `{"type": "user", "message": {"role": "user", "content": %s}}`+"\n", quote(message))
-	Must(c.sandbox.T, err)
+	Must(s.T, err)
 }
 
 // Print starts `claude -p` in src/NAME, with its prompts coming from the writer as
@@ -125,6 +142,13 @@ func (s *Sandbox) Print(name string, args ...string) (p *Process, send func(prom
 		_, err := fmt.Fprintf(input, `{"type": "user", "message": {"role": "user", "content": %s}}`+"\n", quote(prompt))
 		Must(s.T, err)
 	}
+}
+
+// StartPrint starts `claude -p` with one prompt in src/NAME.
+func (s *Sandbox) StartPrint(name, prompt string, args ...string) *Process {
+	s.T.Helper()
+	h := s.In("src/" + name)
+	return h.Background(h.Program(agentsInside+"/node_modules/.bin/claude", append([]string{"-p", prompt, "--name", name}, args...)...))
 }
 
 // PrintOnce runs `claude -p` in src/NAME to its end.

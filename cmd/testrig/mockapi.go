@@ -1,6 +1,7 @@
 package testrig
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -24,15 +25,40 @@ import (
 //	ASK:command        one that needs an approval, in Codex
 //	FAIL               HTTP 400
 //
-// For Claude Code, a step may be several calls in one reply, with " ++ " between them.
+// For Claude Code, a step may be several calls in one reply, with " ++ " between them,
+// and one that begins with "FULL:" reports a full context, so that the agent compacts.
+// Each call passes the server's check that auto mode asks for.
 // Anything else is answered with "ok". Within a step, " %% " stands for " ;; ". A
-// pushed message is obeyed if it holds "DO steps END".
+// pushed message is obeyed if it holds "DO steps END". On scripts what no prompt can.
 type MockAPI struct {
 	mu       sync.Mutex
 	replies  int
 	seen     strings.Builder
 	gates    map[string]chan struct{}
 	awaiting map[string]bool
+	scripted []scriptedStep
+}
+
+type scriptedStep struct{ cue, step string }
+
+// On has a step taken once, in place of any prompt's, by the first request of Claude
+// Code's whose conversation holds the cue.
+func (api *MockAPI) On(cue, step string) {
+	api.mu.Lock()
+	defer api.mu.Unlock()
+	api.scripted = append(api.scripted, scriptedStep{cue, step})
+}
+
+func (api *MockAPI) stepFor(request apiRequest, conversation []byte) string {
+	api.mu.Lock()
+	defer api.mu.Unlock()
+	at := slices.IndexFunc(api.scripted, func(s scriptedStep) bool { return bytes.Contains(conversation, []byte(s.cue)) })
+	if at < 0 || len(request.Tools) == 0 {
+		return request.nextStep()
+	}
+	step := api.scripted[at].step
+	api.scripted = slices.Delete(api.scripted, at, at+1)
+	return step
 }
 
 func serveMockAPI(t testing.TB, listener net.Listener) *MockAPI {
@@ -101,7 +127,7 @@ func (api *MockAPI) answer(w http.ResponseWriter, r *http.Request) {
 	for _, message := range request.Messages {
 		conversation = append(conversation, message.Content...)
 	}
-	if id, step, goesOn := api.take(w, r, conversation, request.nextStep()); goesOn {
+	if id, step, goesOn := api.take(w, r, conversation, api.stepFor(request, conversation)); goesOn {
 		reply(w, request, id, step)
 	}
 }
@@ -133,7 +159,7 @@ func (api *MockAPI) take(w http.ResponseWriter, r *http.Request, conversation []
 
 var (
 	notAPrompt   = regexp.MustCompile(`^(<system-reminder|<local-command|<command-|\w+(:\w+)? hook )`)
-	typedSteps   = regexp.MustCompile(`^(RUN|AGENT|SEND|TOOL|WAIT):`)
+	typedSteps   = regexp.MustCompile(`^(RUN|AGENT|SEND|TOOL|WAIT|FULL):`)
 	pushedSteps  = regexp.MustCompile(`DO (.*) END`)
 	escapedSteps = strings.NewReplacer(" %% ", " ;; ")
 )
@@ -200,18 +226,24 @@ func toolCall(step string) (tool, input string) {
 }
 
 func reply(w http.ResponseWriter, request apiRequest, id int, step string) {
-	message := fmt.Sprintf(`"id": "msg_%d", "type": "message", "role": "assistant", "model": %s, "usage": {"input_tokens": 10, "output_tokens": 1}`,
-		id, quote(request.Model))
+	tokens := 10
+	if rest, isFull := strings.CutPrefix(step, "FULL:"); isFull {
+		tokens, step = 990_000, rest
+	}
+	message := fmt.Sprintf(`"id": "msg_%d", "type": "message", "role": "assistant", "model": %s, "usage": {"input_tokens": %d, "output_tokens": 1}`,
+		id, quote(request.Model), tokens)
 	if !request.Stream {
 		fmt.Fprintf(w, `{%s, "content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn"}`, message)
 		return
 	}
 	events, stop := [][2]string{{"message_start", `, "message": {` + message + `, "content": [], "stop_reason": null}`}}, "end_turn"
+	var passed []string
 	for i, call := range strings.Split(step, " ++ ") {
 		block, delta, index := `{"type": "text", "text": ""}`, `{"type": "text_delta", "text": "ok"}`, fmt.Sprint(`, "index": `, i)
 		if tool, input := toolCall(call); tool != "" {
 			block = fmt.Sprintf(`{"type": "tool_use", "id": "toolu_%d_%d", "name": %s, "input": {}}`, id, i, quote(tool))
 			delta, stop = `{"type": "input_json_delta", "partial_json": `+quote(input)+`}`, "tool_use"
+			passed = append(passed, fmt.Sprintf(`"toolu_%d_%d": {"type": "evaluated", "outcome": "not_flagged"}`, id, i))
 		}
 		events = append(events, [][2]string{
 			{"content_block_start", index + `, "content_block": ` + block},
@@ -219,7 +251,8 @@ func reply(w http.ResponseWriter, request apiRequest, id int, step string) {
 			{"content_block_stop", index},
 		}...)
 	}
-	events = append(events, [2]string{"message_delta", `, "delta": {"stop_reason": "` + stop + `"}, "usage": {"output_tokens": 1}`}, [2]string{"message_stop"})
+	checks := `"safeguard_results": [{"type": "dangerous_tool_use", "status": {"type": "available", "tool_uses": {` + strings.Join(passed, ", ") + `}}}]`
+	events = append(events, [2]string{"message_delta", `, "delta": {"stop_reason": "` + stop + `", ` + checks + `}, "usage": {"output_tokens": 1}`}, [2]string{"message_stop"})
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range events {
 		fmt.Fprintf(w, "event: %s\ndata: {\"type\": %[1]q%s}\n\n", event[0], event[1])

@@ -120,3 +120,15 @@ func (h *Home) MakeReadOnly(dir string) (undo func()) {
 	})
 	return func() { h.inside(func() error { return unix.Unmount(dir, unix.MNT_DETACH) }) }
 }
+
+// SmallDisk gives the commands of an isolated home a small file system at dir. It returns
+// the path by which the test itself reaches that.
+func (h *Home) SmallDisk(dir string) (fromOutside string) {
+	h.T.Helper()
+	dir = h.Path(dir)
+	h.inside(func() error {
+		fromOutside = fmt.Sprintf("/proc/%d/task/%d/root%s", os.Getpid(), unix.Gettid(), dir)
+		return errors.Join(os.MkdirAll(dir, 0o700), unix.Mount("tmpfs", dir, "tmpfs", 0, "size=4m"))
+	})
+	return fromOutside
+}

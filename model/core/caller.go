@@ -2,6 +2,7 @@ package core
 
 import (
 	"errors"
+	"time"
 
 	"interlock/model"
 	"interlock/model/consent"
@@ -195,6 +196,22 @@ func (c *Core) Guarded() Guarded {
 func (c *Core) GuardedSession(agent Agent, entry consent.Registration) Guarded {
 	r := c.newReader().withoutProjects()
 	return r.guarded(r.sessionOf(agent, &entry))
+}
+
+// ToolTimeout is how long a session's agent lets the guard hold a tool call, or 0 if no
+// settings say. Without an entry it is about the calling session.
+func (c *Core) ToolTimeout(agent Agent, entry *consent.Registration) time.Duration {
+	r := c.newReader().withoutProjects()
+	if entry == nil {
+		if s, err := r.callingSession(); err == nil && s.entry != nil {
+			entry = s.entry.Registration
+		}
+	}
+	guardable, ok := agent.(Guardable)
+	if !ok || entry == nil {
+		return 0
+	}
+	return gather(r, func() time.Duration { return guardable.SessionGuard(r.newScope(), entry).ToolTimeout })
 }
 
 func (r *reader) guarded(s *session) Guarded {

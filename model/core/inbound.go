@@ -68,6 +68,22 @@ func (g guarding) ranUntold(standing guard.Standing) bool {
 	return g.status == guard.On && !g.memory.UntoldAt.IsZero() && guard.DecideUnasked(guard.Untold, standing) == guard.Run && !standing.TakesPushes()
 }
 
+// route gives one of the agent's routes as the guard leaves it.
+func (g guarding) route(own guard.Route, standing guard.Standing) guard.Route {
+	const unrecorded = "it keeps no transcript, so the guard cannot tell a script's message from its caller's"
+	route := own.Guarded(g.status, standing)
+	mistaken := own.Route == guard.Peers && route.State != own.State && g.memory.MistakesPushes()
+	switch {
+	case mistaken && guard.DecideUnasked(guard.Untold, standing) == guard.Run:
+		route.State, route.Reason = own.State, unrecorded
+	case mistaken:
+		route.State, route.Reason = guard.Unknown, unrecorded+", and refuses the tools of both"
+	case route.Guardable() && own.State != guard.Closed && g.ranUntold(standing):
+		route.State, route.Reason = guard.Unknown, "the guard could not tell who began its latest turn"
+	}
+	return route
+}
+
 // probed adds to a declaration whether its program can run.
 func (r *reader) probed(d guard.Declaration) guard.Declaration {
 	type probe struct{}
@@ -133,10 +149,7 @@ func (r *reader) addInbound(row *model.Session, s *session, withTranscript bool)
 
 	routes := append(make(guard.Routes, 0, 1+len(inbound.Routes)), s.padRoute())
 	for _, route := range inbound.Routes {
-		route = route.Guarded(g.status, standing)
-		if route.Guardable() && g.ranUntold(standing) {
-			route.State, route.Reason = guard.Unknown, "the guard could not tell who began its latest turn"
-		}
+		route = g.route(route, standing)
 		route.Reason, route.Senders = text.Clean(route.Reason), slices.Clone(route.Senders)
 		for i, sender := range route.Senders {
 			route.Senders[i] = text.Cut(sender, 64)

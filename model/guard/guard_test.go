@@ -100,3 +100,56 @@ func TestAnAgentThatCannotAskRefusesInDoubtOnlyAfterANo(t *testing.T) {
 		}
 	}
 }
+
+func TestWhoHasGivenAPromptThatNoTranscriptRecords(t *testing.T) {
+	own, monitor := Speech{Kind: OwnWork}, Speech{Kind: Pushed, Push: Push{Route: Monitors}}
+	for _, tc := range []struct {
+		source PromptSource
+		clues  PromptClues
+		want   SpeechKind
+	}{
+		{OnePrompt, PromptClues{First: true}, Typed},
+		{OnePrompt, PromptClues{First: true, ByText: monitor}, Typed},
+		{OnePrompt, PromptClues{First: true, GuardCameLate: true}, UnknownOrigin},
+		{OnePrompt, PromptClues{}, Pushed},
+		{OnePrompt, PromptClues{ByText: own}, OwnWork},
+		{PromptStream, PromptClues{First: true}, UnknownOrigin},
+		{PromptStream, PromptClues{ByText: own}, OwnWork},
+		{PromptStream, PromptClues{ByText: monitor}, Pushed},
+		{Keyboard, PromptClues{First: true}, UnknownOrigin},
+		{Keyboard, PromptClues{JustTyped: true, ByText: monitor}, Typed},
+		{Keyboard, PromptClues{ByText: monitor}, Pushed},
+	} {
+		if got := tc.source.Speech(tc.clues); got.Kind != tc.want || (got.Kind == Pushed) != (got.Push.Route != "") {
+			t.Errorf("%q with %+v: got %+v", tc.source, tc.clues, got)
+		}
+	}
+}
+
+func TestAnEarlierPromptDoesNotVouchForALostOne(t *testing.T) {
+	for name, tc := range map[string]struct {
+		turn                          string
+		due                           int
+		unheard, unannounced, gap, ok bool
+	}{
+		"all is on record":                    {turn: "typed", due: 1, ok: true},
+		"a gap where no message is missing":   {turn: "typed", due: 1, gap: true, ok: true},
+		"a prompt that still waits":           {turn: "typed", due: 2, ok: true},
+		"a call without a turn":               {due: 1, ok: true},
+		"a turn without a record":             {turn: "pushed", due: 1},
+		"a prompt in a gap":                   {turn: "typed", due: 2, gap: true},
+		"a gap where teammates write":         {turn: "typed", due: 1, unannounced: true, gap: true},
+		"a gap while the guard had no memory": {turn: "typed", unheard: true, gap: true},
+	} {
+		m := Memory{Reading: Reading{Turn: Turn{Known: true}, SeenTurnID: "typed", Messages: 1, Offset: 9}, MessagesDue: tc.due}
+		if !tc.unheard {
+			m.PromptHeardAt = 1
+		}
+		for range 2 { // A second call must add no doubt, or the person's yes would not cover it.
+			m.DoubtLostRecords(tc.turn, tc.unannounced, func(r *Reading) bool { return tc.gap && r.WholeUpTo < r.Offset })
+		}
+		if (m.Turn.Speaker() == Person) != tc.ok || m.Turn.Doubts > 1 {
+			t.Errorf("%s: got %+v", name, m.Turn)
+		}
+	}
+}

@@ -59,6 +59,19 @@ type Memory struct {
 	Awaited string `json:"awaited,omitempty"`
 	// NoTranscript is set once a wait has ended with no transcript at all.
 	NoTranscript bool `json:"no_transcript,omitempty"`
+	// MessagesDue is what Messages will be once every prompt that was let in is on record.
+	// CheckedTurn is the latest turn whose own record has been looked for.
+	MessagesDue int    `json:"messages_due,omitempty"`
+	CheckedTurn string `json:"checked_turn,omitempty"`
+	// PromptHeardAt is when the latest prompt came, in milliseconds since 1970, and
+	// SlashCommand is set if it was one.
+	PromptHeardAt int64 `json:"prompt_heard_at,omitempty"`
+	SlashCommand  bool  `json:"slash_command,omitempty"`
+
+	// Launch is as of the latest prompt. Prompts is the turn as the prompt hook alone has
+	// heard it, which is all that there is to go by without a transcript.
+	Launch  Launch `json:"launch,omitzero"`
+	Prompts Turn   `json:"prompts,omitzero"`
 
 	// Questions are those that the person was asked, and Approved the one that got a yes.
 	Questions []Question `json:"questions,omitempty"`
@@ -72,6 +85,8 @@ type Memory struct {
 	// TypedInto is the latest turn during which the person typed, for an agent whose
 	// transcript names only the origin of a whole turn.
 	TypedInto string `json:"typed_into,omitempty"`
+	// PushedTurn is the latest turn that such a transcript has shown to be pushed.
+	PushedTurn TurnOrigin `json:"pushed_turn,omitzero"`
 	// UntoldAt is when a tool ran although it could not be told who had asked for it,
 	// and nobody could be asked. It is cleared when the person next types.
 	UntoldAt time.Time `json:"untold_at,omitzero"`
@@ -89,9 +104,18 @@ type Reading struct {
 	Offset int64  `json:"offset,omitempty"`
 	Seal   string `json:"seal,omitempty"`
 	Turn   Turn   `json:"turn"`
-	// SeenTurnID is the latest turn that it records, and SeenCalls its latest tool calls.
-	SeenTurnID string   `json:"seen_turn_id,omitempty"`
-	SeenCalls  []string `json:"seen_calls,omitempty"`
+	// SeenTurnID is the latest turn that it records.
+	SeenTurnID string `json:"seen_turn_id,omitempty"`
+	// ReplyID is the model's latest reply, which begins at the offset ReplyAt.
+	ReplyID string `json:"reply_id,omitempty"`
+	ReplyAt int64  `json:"reply_at,omitempty"`
+	// Messages counts those that were addressed to the model. No record that matters is
+	// missing before the offset WholeUpTo.
+	Messages  int   `json:"messages,omitempty"`
+	WholeUpTo int64 `json:"whole_up_to,omitempty"`
+
+	// SeenCalls is no longer filled in. A call is looked for in the latest reply.
+	SeenCalls []string `json:"seen_calls,omitempty"`
 }
 
 // Question is a tool call about which the guard had the person asked.
@@ -112,3 +136,26 @@ func (q *Question) Covers(call Call, turn Turn) bool {
 
 // Expect notes that something may have come in which the transcript lacks as yet.
 func (m *Memory) Expect(turnID string) { m.TurnID, m.Current, m.Awaited = turnID, false, "" }
+
+// DoubtLostRecords keeps an earlier prompt from vouching for one whose record is lost,
+// as it is on a full disk. The reading must hold the call, which was made in turnID.
+// hasGap is asked only if a message may be missing, and unannounced says that one can
+// come in without the prompt hook's knowledge.
+func (m *Memory) DoubtLostRecords(turnID string, unannounced bool, hasGap func(*Reading) bool) {
+	beganUnrecorded := turnID != m.CheckedTurn && turnID != "" && m.SeenTurnID != "" && turnID != m.SeenTurnID
+	heardNoPrompt := m.PromptHeardAt == 0
+	if beganUnrecorded || ((unannounced || heardNoPrompt || m.MessagesDue > m.Messages) && hasGap(&m.Reading)) {
+		m.Turn.Doubts++
+	}
+	m.CheckedTurn, m.MessagesDue, m.WholeUpTo = turnID, m.Messages, m.Offset
+}
+
+// HearSlashCommand counts the latest prompt as the session's own work if it is a slash
+// command, and reports whether that leaves nobody but the person to have spoken. No push
+// can run such a command, and print mode records one only when its subagent has ended.
+func (m *Memory) HearSlashCommand() bool {
+	if m.SlashCommand {
+		m.Turn.Hear(Speech{Kind: OwnWork})
+	}
+	return m.SlashCommand && m.Turn.Speaker() == Person
+}

@@ -3,6 +3,7 @@ package guard
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // RouteName is one way by which instructions can be pushed into a session.
@@ -143,6 +144,8 @@ type Declaration struct {
 	// NotLoaded says why a session that has not heard from the guard surely lacks it,
 	// and MayLack why it might.
 	NotLoaded, MayLack string
+	// ToolTimeout is how long the agent lets it hold a tool call, or 0 if no file declares it.
+	ToolTimeout time.Duration
 }
 
 // Installable reports whether installing the guard may bring it to work. status is

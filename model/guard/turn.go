@@ -85,13 +85,13 @@ func (t Turn) Speaker() Speaker {
 // of each message. The zero value is a turn of which nothing is known.
 type TurnOrigin struct {
 	// Kind is Typed, OwnWork, Pushed or UnknownOrigin.
-	Kind SpeechKind
-	Push Push
+	Kind SpeechKind `json:"kind"`
+	Push Push       `json:"push"`
 	// Root is the turn of the session itself that has led to this one, which differs
 	// from it in a subagent.
-	Root string
+	Root string `json:"root"`
 	// Prompts counts the prompts of the turn that have reached the model.
-	Prompts int
+	Prompts int `json:"prompts"`
 }
 
 // Speaker is who has spoken in the turn. typedInto is the latest turn during which the

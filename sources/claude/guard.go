@@ -9,6 +9,7 @@ import (
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/model/guard"
+	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/internal/file"
 )
@@ -30,8 +31,13 @@ func (a *Agent) DefaultGuardFile() string { return userSettings(a.ownProfiles[0]
 
 // SessionGuard gives the guard as one session has it.
 func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) guard.Declaration {
-	args := argumentsOf(scope, session)
-	d := declaration(a.sessionLayers(scope, session), userSettings(session.Profile))
+	args, layers := argumentsOf(scope, session), a.sessionLayers(scope, session)
+	d := declaration(layers, userSettings(session.Profile))
+	var own []verdict.Declared
+	for _, l := range layers.weakestFirst() {
+		own = append(own, l.guard...)
+	}
+	d.ToolTimeout = guardFormat.ToolTimeout(own)
 	flag := args.firstOf("--bare", "--safe-mode")
 	if !d.Declared {
 		flag = cmp.Or(flag, args.skips("user"))

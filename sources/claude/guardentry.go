@@ -9,11 +9,8 @@ import (
 	"interlock/sources/internal/guardentry"
 )
 
-// defaultTimeout is Claude Code's, for a hook that sets none.
-const defaultTimeout = 600 * time.Second
-
 var guardFormat = guardentry.Format{
-	Agent: "claude", Variable: "g",
+	Agent: "claude", Variable: "g", DefaultTimeout: 600 * time.Second,
 	Entries: []guardentry.Entry{
 		// A halted call waits for as long as this time-out allows, which is a week.
 		{Event: verdict.PreToolUse, Hook: guard.AtTool, Options: `"timeout": 604800, "onFailure": "block"`},

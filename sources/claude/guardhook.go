@@ -2,6 +2,7 @@ package claude
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"os"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"interlock/model/consent"
 	"interlock/model/guard"
+	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/claude/transcript"
@@ -130,13 +133,53 @@ func (a *Agent) LooksPushed(call guard.Call) (guard.Push, bool) {
 	return transcript.LooksPushed(call.Prompt)
 }
 
+// SpeechByText says what a prompt's text alone makes of it, which may be nothing.
+func (*Agent) SpeechByText(call guard.Call) guard.Speech {
+	if push, looksSo := transcript.LooksPushed(call.Prompt); looksSo {
+		return guard.Speech{Kind: guard.Pushed, Push: push}
+	}
+	if transcript.LooksOwn(call.Prompt) {
+		return guard.Speech{Kind: guard.OwnWork}
+	}
+	return guard.Speech{}
+}
+
+// HasGap reports whether a record is missing from what a reading has yet to find whole.
+func (*Agent) HasGap(r *guard.Reading) bool { return transcript.HasGap(r) }
+
+// Launch says how the session was started.
+func (a *Agent) Launch(pid int) (launch guard.Launch) {
+	isOn := func(variable string) bool { return text.IsOneOf("1 true yes on", strings.ToLower(a.getenv(variable))) }
+	args, entrypoint := arguments(procs.System{}.Args(pid)), a.getenv("CLAUDE_CODE_ENTRYPOINT")
+	launch.SavesNothing = isOn("CLAUDE_CODE_SKIP_PROMPT_HISTORY") || args.firstOf("--no-session-persistence") != ""
+	switch format, _ := args.value("--input-format"); {
+	case format == "stream-json":
+		launch.Prompts = guard.PromptStream
+	case entrypoint == "sdk-cli" || args.firstOf("-p", "--print") != "":
+		launch.Prompts = guard.OnePrompt
+	}
+	return launch
+}
+
+// StartedBeforeGuard reports whether the session may have taken a prompt before the
+// guard was in the user's settings.
+func (a *Agent) StartedBeforeGuard(pid int) bool {
+	entry, err := a.ownEntry(pid)
+	saved, statErr := os.Stat(userSettings(a.ownProfiles[0]))
+	return err == nil && statErr == nil && saved.ModTime().UnixMilli() > entry.StartedAt
+}
+
+func (a *Agent) ownEntry(pid int) (consent.Registration, error) {
+	return ReadEntry(filepath.Join(registryDir(a.ownProfiles[0]), strconv.Itoa(pid)+".json"))
+}
+
 // Queued reports whether a prompt has waited in the session's queue. What is typed
 // during a turn is queued only after its hooks have run.
 func (*Agent) Queued(call guard.Call) bool { return transcript.Queued(call.Transcript, call.Prompt) }
 
 // PromptedAt is when the person last began a turn, in milliseconds since 1970.
 func (a *Agent) PromptedAt(pid int) (at int64, known bool) {
-	entry, err := ReadEntry(filepath.Join(registryDir(a.ownProfiles[0]), strconv.Itoa(pid)+".json"))
+	entry, err := a.ownEntry(pid)
 	return entry.PromptedAt, err == nil
 }
 
@@ -157,5 +200,5 @@ func (a *Agent) HearsUnannounced(pid int) bool {
 // ToolTimeout is how long the agent lets the guard hold a tool call.
 func (a *Agent) ToolTimeout() time.Duration {
 	f, _ := readSettingsFile(userSettings(a.ownProfiles[0]), settings.Own)
-	return guardFormat.ToolTimeout(f.guard, defaultTimeout)
+	return cmp.Or(guardFormat.ToolTimeout(f.guard), guardFormat.DefaultTimeout)
 }

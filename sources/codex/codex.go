@@ -8,18 +8,14 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/core"
-	"interlock/model/evidence"
 	"interlock/sources/codex/internal/rollout"
 	"interlock/sources/internal/poll"
 	"interlock/sources/internal/tail"
-	"interlock/sources/procs"
 )
 
 // programs are the names of its process: from npm, and as it is released on its own.
@@ -78,76 +74,6 @@ func (a *Agent) Programs() (names, launchDirs []string) {
 }
 
 func launchDir(profile string) string { return filepath.Join(profile, "tmp", "arg0-linux") }
-
-// launch is how a process of Codex was started.
-type launch struct {
-	args []string
-	dir  string
-	// home is its HOME, and profile its folder of settings and state.
-	home, profile string
-	pane          string
-}
-
-func readLaunch(pid int) launch {
-	var system procs.System
-	variables, dirs := system.Variables(pid, "HOME", "CODEX_HOME", "TMUX_PANE"), system.WorkingDir(pid)
-	l := launch{args: system.Args(pid), dir: cmp.Or(dirs.Real, dirs.Entered), home: filepath.Clean(variables["HOME"]), pane: variables["TMUX_PANE"]}
-	l.profile = l.resolve(cmp.Or(variables["CODEX_HOME"], filepath.Join(l.home, ".codex")))
-	return l
-}
-
-func launchOf(scope *core.Scope, pid int) launch {
-	l, _ := evidence.Unwatched(scope.Cache, "/proc/"+strconv.Itoa(pid), func(string) (launch, error) { return readLaunch(pid), nil })
-	return l
-}
-
-func (l launch) resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(l.dir, path)
-}
-
-func (l launch) has(words ...string) bool {
-	return slices.ContainsFunc(l.args, func(arg string) bool { return slices.Contains(words, arg) })
-}
-
-// follows reports whether a flag is given with that value.
-func (l launch) follows(flag, value string) bool {
-	return l.has(flag+"="+value) || strings.Contains(strings.Join(l.args, "\x00")+"\x00", "\x00"+flag+"\x00"+value+"\x00")
-}
-
-// option is the value that follows one of a flag's spellings, or "".
-func (l launch) option(flags ...string) string {
-	for i, arg := range l.args {
-		name, value, joined := strings.Cut(arg, "=")
-		switch {
-		case !slices.Contains(flags, name):
-		case joined:
-			return value
-		case i+1 < len(l.args):
-			return l.args[i+1]
-		}
-	}
-	return ""
-}
-
-// workingDir is the directory of a thread that the process runs for itself.
-func (l launch) workingDir() string { return l.resolve(cmp.Or(l.option("-C", "--cd"), l.dir)) }
-
-// listens reports whether other programs can connect to it, as they can to the daemon.
-func (l launch) listens() bool {
-	address := l.option("--listen")
-	return l.has("app-server") && (l.has("--managed-daemon") || (address != "" && address != "off" && !strings.HasPrefix(address, "stdio")))
-}
-
-// hasOneCaller reports whether it takes its prompts from the program that started it.
-func (l launch) hasOneCaller() bool {
-	return l.has("exec", "e", "review", "mcp-server", "app-server") && !l.listens()
-}
-
-// isEphemeral reports whether it runs a thread that has no lock and no transcript.
-func (l launch) isEphemeral() bool { return l.has("--ephemeral") && l.has("exec", "e", "review") }
 
 // processes are the running ones of Codex that have our home.
 func (a *Agent) processes(scope *core.Scope) (ours []consent.Process) {

@@ -21,7 +21,7 @@ import (
 )
 
 var guardFormat = guardentry.Format{
-	Agent: "codex", Variable: "g", KeepsPlaces: true,
+	Agent: "codex", Variable: "g", KeepsPlaces: true, DefaultTimeout: 600 * time.Second,
 	Entries: []guardentry.Entry{
 		// A halted call waits for as long as this time-out allows, which is a week.
 		{Event: verdict.PreToolUse, Hook: guard.AtTool, Options: `"timeout": 604800, "onFailure": "block", "statusMessage": "interlock guard"`},
@@ -60,7 +60,13 @@ func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
 
 // SessionGuard gives the guard as one thread has it.
 func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) guard.Declaration {
-	d, saved := declaration(scope, a.sessionLayers(scope, session), session.Profile)
+	l := a.sessionLayers(scope, session)
+	d, saved := declaration(scope, l, session.Profile)
+	var declared []verdict.Declared
+	for _, layer := range l.all {
+		declared = append(declared, layer.Declared()...)
+	}
+	d.ToolTimeout = guardFormat.ToolTimeout(declared)
 	if !saved.After(time.UnixMilli(session.StartedAt)) {
 		return d
 	}

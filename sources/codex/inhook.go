@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"path/filepath"
@@ -100,7 +101,7 @@ func (*Agent) WriteAnswer(out io.Writer, atPrompt bool, answer guard.Answer) err
 // ToolTimeout is how long Codex lets the guard hold a tool call.
 func (a *Agent) ToolTimeout() time.Duration {
 	f, _ := settings.ReadHooks(a.DefaultGuardFile())
-	return guardFormat.ToolTimeout(f.Declared(), 600*time.Second)
+	return cmp.Or(guardFormat.ToolTimeout(f.Declared()), guardFormat.DefaultTimeout)
 }
 
 // Manners says that Codex kills a hook outright.

@@ -90,7 +90,7 @@ func (a *Agent) threads(scope *core.Scope, profile string) []thread {
 			case t.dir != "":
 			case t.inDaemon:
 				unplaced = append(unplaced, t.id)
-			case !owner.has("app-server", "mcp-server"):
+			case !owner.runs("app-server", "mcp-server"):
 				t.dir = owner.workingDir()
 			}
 			threads = append(threads, t)

@@ -28,7 +28,7 @@ const (
 // The variable has a name of its own, since Gemini CLI fills in any that its
 // environment has before the shell sees the command.
 var guardFormat = guardentry.Format{
-	Agent: "gemini", Variable: "interlock_guard", AllowsComments: true,
+	Agent: "gemini", Variable: "interlock_guard", AllowsComments: true, DefaultTimeout: settings.DefaultTimeout,
 	Entries: []guardentry.Entry{
 		// A halted call waits for as long as this time-out allows, which is a week.
 		{Event: chat.BeforeTool, Hook: guard.AtTool, Options: `"name": "` + guardName + `", "timeout": 604800000`},
@@ -76,6 +76,11 @@ func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
 func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) guard.Declaration {
 	l := a.sessionLayers(scope, session)
 	d, saved := declaration(scope, l, session.Profile)
+	var declared []verdict.Declared
+	for _, layer := range l.all {
+		declared = append(declared, layer.Declared()...)
+	}
+	d.ToolTimeout = guardFormat.ToolTimeout(declared)
 	d.Untrusted = l.untrusted
 	if saved.After(time.UnixMilli(session.StartedAt)) {
 		d.NotLoaded = "this session was started before the guard was installed, and does not read its hooks again: " + restartWay

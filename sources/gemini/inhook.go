@@ -82,7 +82,7 @@ func (*Agent) WriteAnswer(out io.Writer, _ bool, answer guard.Answer) error {
 // ToolTimeout is how long Gemini CLI lets the guard hold a tool call.
 func (a *Agent) ToolTimeout() time.Duration {
 	s, _ := settings.Read(a.DefaultGuardFile())
-	return guardFormat.ToolTimeout(s.Declared(), settings.DefaultTimeout)
+	return cmp.Or(guardFormat.ToolTimeout(s.Declared()), guardFormat.DefaultTimeout)
 }
 
 // Manners says that Gemini CLI reads stderr when stdout is empty.

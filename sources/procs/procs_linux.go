@@ -102,11 +102,11 @@ func scan(wanted, setUID []string, worth func(pid int) bool) (found []consent.Pr
 }
 
 func arguments(pid int) []byte {
-	const usual, most = 512, 16 << 10
+	const usual = 512
 	path := "/proc/" + strconv.Itoa(pid) + "/cmdline"
 	args, _ := readSmall(path, make([]byte, usual))
 	if len(args) == usual {
-		args, _ = readSmall(path, make([]byte, most))
+		args, _ = os.ReadFile(path)
 	}
 	return args
 }

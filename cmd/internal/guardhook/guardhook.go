@@ -25,7 +25,7 @@ import (
 type Agent interface {
 	ReadCall(io.Reader) guard.Call
 	WriteAnswer(out io.Writer, atPrompt bool, answer guard.Answer) error
-	// ToolTimeout is how long the agent lets the guard hold a tool call.
+	// ToolTimeout is how long the agent lets the guard hold a tool call, by the user's own settings.
 	ToolTimeout() time.Duration
 }
 
@@ -35,6 +35,7 @@ type transcriptAgent interface {
 	// ReadTurn brings a reading up to date, and reports whether the transcript holds
 	// one of the awaited tool calls.
 	ReadTurn(call guard.Call, r *guard.Reading, awaited ...string) (bool, error)
+	HasGap(*guard.Reading) bool
 	// HearsUnannounced reports whether a message can come in without a prompt hook's run.
 	HearsUnannounced(pid int) bool
 	// Question says where the person's answer about a call will be recorded.
@@ -46,12 +47,18 @@ type transcriptAgent interface {
 	LooksPushed(guard.Call) (guard.Push, bool)
 	Queued(guard.Call) bool
 	PromptedAt(pid int) (unixMilli int64, known bool)
+
+	// These are for a session that keeps no transcript.
+	Launch(pid int) guard.Launch
+	SpeechByText(guard.Call) guard.Speech
+	StartedBeforeGuard(pid int) bool
 }
 
 // run is one run of a hook.
 type run struct {
-	place wire.Place
-	agent Agent
+	place     wire.Place
+	agentName string
+	agent     Agent
 	// transcripts is the agent, if it is of that kind.
 	transcripts transcriptAgent
 	call        guard.Call
@@ -74,7 +81,7 @@ func Run(agentName string, hook guard.Hook, getenv func(string) string, in io.Re
 	if !known || !slices.Contains([]guard.Hook{guard.AtPrompt, guard.AtTool, guard.AtNews}, hook) {
 		return fmt.Errorf("there is no %s hook for the agent %q", hook, agentName)
 	}
-	r := &run{place: place, agent: agent, call: agent.ReadCall(in)}
+	r := &run{place: place, agentName: agentName, agent: agent, call: agent.ReadCall(in)}
 	r.transcripts, _ = agent.(transcriptAgent)
 	r.findSession(getenv)
 	switch hook {
@@ -117,14 +124,20 @@ func (r *run) remember(change func(*guard.Memory)) {
 	change(&r.memory)
 }
 
+func (r *run) core() *core.Core {
+	world := r.place.World()
+	if r.entry == nil {
+		world.Caller.Agent = r.owner.PID
+	}
+	return core.New(world, core.Options{Via: model.ViaGuard})
+}
+
 // session judges the session's consent afresh.
 func (r *run) session() core.Guarded {
-	world := r.place.World()
 	if runner, ok := r.agent.(wire.HookRunner); ok {
-		return core.New(world, core.Options{Via: model.ViaGuard}).GuardedSession(runner, *r.entry)
+		return r.core().GuardedSession(runner, *r.entry)
 	}
-	world.Caller.Agent = r.owner.PID
-	return core.New(world, core.Options{Via: model.ViaGuard}).Guarded()
+	return r.core().Guarded()
 }
 
 // refuse records a refusal, and tells the person how to let such pushes in.
@@ -134,12 +147,17 @@ func (r *run) refuse(push guard.Push, s core.Guarded) guard.Answer {
 		push.At = time.Now().UTC()
 	}
 	r.remember(func(m *guard.Memory) { m.Refusal = push })
-	r.log(s, string(push.Route))
+	r.log(s, model.RefusePush, string(push.Route))
 	return guard.Answer{Refuse: true, ToPerson: fmt.Sprintf("refused a push from %s. %s", cmp.Or(push.From, push.Route.Sender()), wayToArm(s))}
 }
 
-func (r *run) log(s core.Guarded, code string) {
-	r.place.Audit(model.Entry{Time: time.Now().UTC(), Action: model.RefusePush, Target: s.ID, Name: s.Name, By: model.ViaGuard, Outcome: model.Refused, Code: code})
+// log records a refusal or a question.
+func (r *run) log(s core.Guarded, verb model.Verb, code string) {
+	outcome := model.Refused
+	if verb == model.AskPerson {
+		outcome = model.Done
+	}
+	r.place.Audit(model.Entry{Time: time.Now().UTC(), Action: verb, Target: s.ID, Name: s.Name, By: model.ViaGuard, Outcome: outcome, Code: code})
 }
 
 // command is an interlock command on this session. A name may fit others; a pid does

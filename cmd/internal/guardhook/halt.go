@@ -1,6 +1,7 @@
 package guardhook
 
 import (
+	"cmp"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -53,10 +54,10 @@ func (r *run) waitWhileHalted(began time.Time) (refusal guard.Answer, goesOn boo
 	setWaiting(self)
 	defer setWaiting()
 	if r.transcripts != nil {
-		_, _ = r.readTranscript(false) // This leaves less to do at the resume.
+		_, _ = r.readTranscript(false, r.hearsUnannounced()) // This leaves less to do at the resume.
 	}
 
-	timeout := r.agent.ToolTimeout()
+	timeout := cmp.Or(r.core().ToolTimeout(r.place.Agent(r.agentName), r.entry), r.agent.ToolTimeout())
 	timeIsUp := time.After(time.Until(began.Add(timeout - min(timeout/4, 5*time.Second))))
 	w := watch.New() // It is not closed, which would only delay the answer.
 	for {
@@ -69,7 +70,7 @@ func (r *run) waitWhileHalted(began time.Time) (refusal guard.Answer, goesOn boo
 		case cause == "":
 			return guard.Answer{}, true
 		case !changed:
-			r.log(r.session(), "halt-timed-out")
+			r.log(r.session(), model.RefusePush, "halt-timed-out")
 			return guard.Answer{Refuse: true, ToPerson: "refused a tool call that could wait no longer, because " + cause + "."}, false
 		}
 	}

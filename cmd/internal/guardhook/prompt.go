@@ -2,6 +2,7 @@ package guardhook
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"interlock/model"
@@ -17,6 +18,8 @@ const (
 	proofPatience = 300 * time.Millisecond
 	// typedWithin is how recent the person's typing must be to be this prompt.
 	typedWithin = 10 * time.Second
+	// hookStartsWithin is how recent it must be to vouch for a prompt that nothing else records.
+	hookStartsWithin = time.Second
 )
 
 // atPrompt drops a push that can be recognised, and tells the person of a halt.
@@ -27,6 +30,8 @@ func (r *run) atPrompt() guard.Answer {
 		if r.transcripts != nil {
 			m.Expect(r.call.TurnID) // The next tool call waits for the transcript.
 			m.PromptedAt, _ = r.transcripts.PromptedAt(r.owner.PID)
+			m.PromptHeardAt = time.Now().UnixMilli()
+			m.Launch, m.SlashCommand = r.transcripts.Launch(r.owner.PID), strings.HasPrefix(r.call.Prompt, "/")
 		} else if r.call.Subagent == "" {
 			m.TurnID = cmp.Or(r.call.TurnID, "a prompt")
 		}
@@ -65,12 +70,43 @@ func (r *run) judgePrompt(before guard.Memory) (push guard.Push, s core.Guarded,
 	if r.transcripts == nil {
 		return push, s, false
 	}
+	speech := r.speechByClues(before)
 	push, looksPushed := r.transcripts.LooksPushed(r.call)
-	if !looksPushed {
-		return push, s, false
+	// A caller types nothing, so without a transcript the clues are all the proof that there will be.
+	byClues := r.memory.Unrecorded() && r.memory.Launch.Prompts != guard.Keyboard
+	if byClues {
+		push, looksPushed = speech.Push, speech.Kind == guard.Pushed
 	}
-	s = r.session()
-	return push, s, guard.Decide(guard.Pusher, s.Standing, false) == guard.Refuse && r.provenPushed(before)
+	if looksPushed {
+		s = r.session()
+		refused = guard.Decide(guard.Pusher, s.Standing, false) == guard.Refuse && (byClues || r.provenPushed(before))
+	}
+	if !refused {
+		r.remember(func(m *guard.Memory) {
+			m.MessagesDue++
+			m.Prompts.Hear(speech)
+		})
+	}
+	return push, s, refused
+}
+
+// speechByClues says who has given the prompt, as far as that can be told without a transcript.
+func (r *run) speechByClues(before guard.Memory) guard.Speech {
+	source := r.memory.Launch.Prompts
+	clues := guard.PromptClues{ByText: r.transcripts.SpeechByText(r.call), First: before.TurnID == "", MidTurn: r.call.TurnID == before.TurnID}
+	since := max(before.TypingSpentUpTo(), time.Now().Add(-hookStartsWithin).UnixMilli())
+	switch {
+	case source == guard.OnePrompt && clues.First:
+		clues.GuardCameLate = r.transcripts.StartedBeforeGuard(r.owner.PID)
+	case source == guard.Keyboard && r.memory.Unrecorded() && clues.ByText.Kind != guard.OwnWork:
+		clues.JustTyped = poll(proofPatience, func() bool {
+			at, _ := r.transcripts.PromptedAt(r.owner.PID)
+			return at > since
+		})
+	case source == guard.Keyboard:
+		clues.JustTyped = r.memory.PromptedAt > since
+	}
+	return source.Speech(clues)
 }
 
 // provenPushed reports whether the person cannot have typed this prompt. Without

@@ -1,11 +1,12 @@
 package guardhook
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"interlock/model"
+	"interlock/model/core"
 	"interlock/model/guard"
 	"interlock/model/text"
 )
@@ -41,42 +42,64 @@ func (r *run) judge() (answer guard.Answer, tookTime bool) {
 		r.remember(func(*guard.Memory) {})
 		return guard.Answer{}, false
 	}
-	unannounced := r.call.Subagent == "" && r.transcripts.HearsUnannounced(r.owner.PID)
-	current, err := r.readTranscript(unannounced)
+	return r.judgeByMessage()
+}
+
+// judgeByMessage goes by the origin that the transcript gives each message.
+func (r *run) judgeByMessage() (answer guard.Answer, tookTime bool) {
+	isMain := r.call.Subagent == ""
+	unannounced := r.hearsUnannounced()
+	current, err := r.readTranscript(unannounced, unannounced)
 	if current && r.memory.Turn.Speaker() == guard.Person {
 		return guard.Answer{}, false
 	}
 	if r.session().TakesPushes() {
 		return guard.Answer{}, true
 	}
+	if r.memory.PromptHeardAt == 0 {
+		launch := r.transcripts.Launch(r.owner.PID)
+		r.remember(func(m *guard.Memory) { m.Launch = launch })
+	}
 	// A call that would be stopped waits too, since the person may have just typed or said yes.
-	if r.call.Fault == "" && (err == nil || !r.memory.NoTranscript) {
+	if r.call.Fault == "" && !r.memory.Unrecorded() {
 		poll(transcriptPatience, func() bool {
-			current, err = r.readTranscript(r.call.Subagent == "")
+			current, err = r.readTranscript(isMain, unannounced)
 			return current
 		})
 		r.remember(func(m *guard.Memory) { m.NoTranscript = err != nil })
 	}
 
-	speaker, s := r.memory.Turn.Speaker(), r.session()
-	if !current && speaker == guard.Person {
+	turn, s := r.memory.Turn, r.session()
+	byPrompts := !current && r.call.Fault == "" && r.memory.Unrecorded()
+	if byPrompts {
+		turn = r.memory.Prompts
+	}
+	speaker := turn.Speaker()
+	if speaker == guard.Person && !current && (!byPrompts || unannounced) {
 		speaker = guard.Untold
+	}
+	if byPrompts && r.memory.Launch.Prompts != guard.Keyboard {
+		return r.answerUnasked(speaker, turn.Push, s), true
 	}
 	switch guard.Decide(speaker, s.Standing, current && speaker == guard.Untold && r.approved()) {
 	case guard.Run:
 		return guard.Answer{}, true
 	case guard.Ask:
-		r.noteQuestion()
-		return guard.Answer{Ask: true, ToPerson: r.doubt(current, err) + ". " + wayToArm(s)}, true
+		return r.ask(current, err, s), true
 	default:
-		return r.refuse(r.memory.Turn.Push, s), true
+		return r.refuse(turn.Push, s), true
 	}
+}
+
+func (r *run) hearsUnannounced() bool {
+	return r.call.Subagent == "" && r.transcripts.HearsUnannounced(r.owner.PID)
 }
 
 // readTranscript reads what is new, and reports whether the memory now holds all
 // that the model had heard when it made this call. With needOwn set, only the
-// call's own record proves that.
-func (r *run) readTranscript(needOwn bool) (current bool, err error) {
+// call's own record proves that. unannounced is set if a message may have come in
+// without a run of the prompt hook.
+func (r *run) readTranscript(needOwn, unannounced bool) (current bool, err error) {
 	call := r.call
 	r.remember(func(m *guard.Memory) {
 		if call.Fault != "" {
@@ -84,19 +107,31 @@ func (r *run) readTranscript(needOwn bool) (current bool, err error) {
 			return
 		}
 		isMain := call.Subagent == ""
+		if isMain && call.TurnID != m.TurnID && call.TurnID != "" {
+			// The prompt hook has not heard this turn begin, as it does not for a shell escape.
+			at, _ := r.transcripts.PromptedAt(r.owner.PID)
+			m.Prompts.Hear(guard.Keyboard.Speech(guard.PromptClues{JustTyped: m.PromptHeardAt > 0 && at > m.TypingSpentUpTo()}))
+			m.PromptedAt = at
+		}
 		if isMain && (call.TurnID != m.TurnID || call.Transcript != m.Transcript) {
 			m.Expect(call.TurnID)
+		}
+		if m.Launch.SavesNothing { // A transcript that it has resumed says nothing of this run.
+			return
 		}
 		if isMain && !m.Current && m.Awaited == "" {
 			m.Awaited = call.ID
 		}
-		awaited := []string{m.Awaited, call.ID}
-		if needOwn {
-			awaited = awaited[1:]
+		var awaited []string
+		if needOwn || !m.Current {
+			awaited = append(awaited, call.ID)
+		}
+		if !needOwn && !m.Current {
+			awaited = append(awaited, m.Awaited)
 		}
 		var met bool
 		met, err = r.transcripts.ReadTurn(call, &m.Reading, slices.DeleteFunc(awaited, func(id string) bool { return id == "" })...)
-		m.Current = err == nil && (m.Current || met)
+		m.Current, m.NoTranscript = err == nil && (m.Current || met), err != nil && m.NoTranscript
 		switch {
 		case needOwn:
 			current = met
@@ -105,7 +140,10 @@ func (r *run) readTranscript(needOwn bool) (current bool, err error) {
 		default:
 			// A subagent has heard nothing that came after the main agent's last call,
 			// unless the latest prompt has itself started it.
-			current = m.Current || (err == nil && (call.TurnID != m.TurnID || call.TurnID == m.SeenTurnID))
+			current = m.Current || (err == nil && (call.TurnID != m.TurnID || call.TurnID == m.SeenTurnID || m.HearSlashCommand()))
+		}
+		if current && isMain {
+			m.DoubtLostRecords(call.TurnID, unannounced, r.transcripts.HasGap)
 		}
 	})
 	return current, err
@@ -126,23 +164,38 @@ func (r *run) approved() bool {
 	})
 }
 
-func (r *run) noteQuestion() {
-	if r.call.ID == "" {
-		return
+// ask has the person asked, and says why it cannot be told who has spoken.
+func (r *run) ask(current bool, readErr error, s core.Guarded) guard.Answer {
+	code, why := "origin-unknown", "the transcript lacks a message, or holds one of an unknown origin"
+	switch {
+	case r.call.Fault != "":
+		code, why = "bad-input", r.call.Fault
+	case r.memory.Launch.SavesNothing:
+		code, why = "no-transcript", "this session keeps no transcript, and nothing else shows that you typed its latest prompt"
+	case readErr != nil:
+		code, why = "no-transcript", fmt.Sprintf("the transcript %s cannot be read: %v", r.call.Transcript, readErr)
+	case !current:
+		code, why = "call-unrecorded", "the transcript does not record this call"
 	}
-	q := r.transcripts.Question(r.call)
-	q.Doubts = r.memory.Turn.Doubts
-	r.remember(func(m *guard.Memory) { m.Questions = append(m.Questions[max(len(m.Questions)+1-keptQuestions, 0):], q) })
+	r.log(s, model.AskPerson, code)
+	if r.call.ID != "" {
+		q := r.transcripts.Question(r.call)
+		q.Doubts = r.memory.Turn.Doubts
+		r.remember(func(m *guard.Memory) { m.Questions = append(m.Questions[max(len(m.Questions)+1-keptQuestions, 0):], q) })
+	}
+	return guard.Answer{Ask: true, ToPerson: text.Clean(why) + ". " + wayToArm(s)}
 }
 
-// doubt says why it cannot be told who has spoken.
-func (r *run) doubt(current bool, readErr error) string {
-	why := "the transcript holds a message of an unknown origin"
+// answerUnasked applies the guard's table where nobody can be asked.
+func (r *run) answerUnasked(speaker guard.Speaker, push guard.Push, s core.Guarded) guard.Answer {
 	switch {
-	case readErr != nil:
-		why = fmt.Sprintf("the transcript %s cannot be read: %v", r.call.Transcript, readErr)
-	case !current:
-		why = "the transcript does not record this call"
+	case guard.DecideUnasked(speaker, s.Standing) == guard.Run:
+		if speaker == guard.Untold && !s.TakesPushes() && r.memory.UntoldAt.IsZero() {
+			r.remember(func(m *guard.Memory) { m.UntoldAt = time.Now().UTC() })
+		}
+		return guard.Answer{}
+	case speaker == guard.Untold:
+		push = guard.Push{Route: guard.UnknownRoute}
 	}
-	return text.Clean(cmp.Or(r.call.Fault, why))
+	return r.refuse(push, s)
 }

@@ -20,7 +20,7 @@ func (r *run) judgePromptByTurn(agent turnAgent, before guard.Memory) (push guar
 	if r.call.Subagent != "" || r.call.TurnID == "" {
 		return push, s, false
 	}
-	origin := agent.TurnOrigin(r.call, r.owner.PID)
+	origin := r.turnOrigin(agent)
 	if origin.Kind == guard.Typed || origin.Prompts > 0 || before.TurnID == r.call.TurnID {
 		r.remember(func(m *guard.Memory) { m.TypedInto, m.UntoldAt = r.call.TurnID, time.Time{} })
 		return push, s, false
@@ -38,20 +38,22 @@ func (r *run) judgeByTurn(agent turnAgent) (answer guard.Answer, tookTime bool) 
 	if r.call.TurnID != "" && r.call.TurnID == r.memory.TypedInto {
 		return guard.Answer{}, false
 	}
-	origin := agent.TurnOrigin(r.call, r.owner.PID)
+	origin := r.turnOrigin(agent)
 	speaker := origin.Speaker(r.memory.TypedInto)
 	if speaker == guard.Person {
 		return guard.Answer{}, true
 	}
-	s := r.session()
+	return r.answerUnasked(speaker, origin.Push, r.session()), true
+}
+
+// turnOrigin keeps a turn pushed that was once known to be, whatever becomes of its record.
+func (r *run) turnOrigin(agent turnAgent) guard.TurnOrigin {
+	origin := agent.TurnOrigin(r.call, r.owner.PID)
 	switch {
-	case guard.DecideUnasked(speaker, s.Standing) == guard.Run:
-		if !s.TakesPushes() && r.memory.UntoldAt.IsZero() {
-			r.remember(func(m *guard.Memory) { m.UntoldAt = time.Now().UTC() })
-		}
-		return guard.Answer{}, true
-	case speaker == guard.Untold:
-		return r.refuse(guard.Push{Route: guard.UnknownRoute}, s), true
+	case origin.Kind == guard.Pushed:
+		r.remember(func(m *guard.Memory) { m.PushedTurn = origin })
+	case origin.Kind == guard.UnknownOrigin && origin.Root != "" && origin.Root == r.memory.PushedTurn.Root:
+		return r.memory.PushedTurn
 	}
-	return r.refuse(origin.Push, s), true
+	return origin
 }

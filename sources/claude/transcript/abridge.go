@@ -2,23 +2,39 @@ package transcript
 
 import "bytes"
 
-// lineLimit is the most that is held of one line.
-const lineLimit = 1 << 20
+const (
+	// lineLimit is the most that is held of one line.
+	lineLimit = 1 << 20
+	// bulky is the size past which an array or an object may be left empty.
+	bulky = lineLimit / 4
+)
 
 // abridger takes a line of JSON in pieces, and keeps only both ends of each long
-// string in it. So a line of any length fits, and is still JSON.
+// string in it. So a line of any length fits, and is still JSON, unless it overflows
+// with short values.
 type abridger struct {
 	keep int // bytes at each end
-	line []byte
+	// empties has an array or an object that would overflow the line left empty instead.
+	empties bool
+	line    []byte
 	// open is where the content of the open string starts, or 0.
-	open     int
+	open int
+	// skipped is the place within the array or object that is being left out, if one is.
+	skipped  nesting
 	overflow bool
 }
 
-func (a *abridger) reset(keep int) { *a = abridger{keep: keep, line: a.line[:0]} }
+func (a *abridger) reset(keep int) { *a = abridger{keep: keep, empties: a.empties, line: a.line[:0]} }
 
 func (a *abridger) write(piece []byte) {
 	for len(piece) > 0 && !a.overflow {
+		if len(a.skipped.starts) > 0 {
+			if a.skipped.take(piece[0], 0); len(a.skipped.starts) == 0 {
+				a.line = append(a.line, piece[0])
+			}
+			piece = piece[1:]
+			continue
+		}
 		part, rest, quote := bytes.Cut(piece, []byte{'"'})
 		a.line, piece = append(a.line, part...), rest
 		closes := quote && a.open > 0 && backslashes(a.line[a.open:])%2 == 0
@@ -36,7 +52,53 @@ func (a *abridger) write(piece []byte) {
 		} else if quote && a.open == 0 {
 			a.open = len(a.line)
 		}
-		a.overflow = len(a.line) > lineLimit
+		a.overflow = len(a.line) > lineLimit && (!a.empties || !a.emptyBulky())
+	}
+}
+
+// emptyBulky empties the innermost array or object that is bulky, and has the rest of it
+// skipped if it is still open. It reports false if only the record itself is bulky.
+func (a *abridger) emptyBulky() bool {
+	var place nesting
+	for at, c := range a.line {
+		before := place.starts
+		place.take(c, at)
+		closes := len(place.starts) < len(before)
+		if closes && len(before) > 1 && at-before[len(before)-1] > bulky {
+			start := before[len(before)-1] + 1
+			a.line, a.open = append(a.line[:start], a.line[at:]...), max(a.open-(at-start), 0)
+			return true
+		}
+	}
+	for depth := len(place.starts) - 1; depth > 0; depth-- {
+		if start := place.starts[depth]; len(a.line)-start > bulky {
+			place.starts = place.starts[depth:]
+			a.line, a.open, a.skipped = a.line[:start+1], 0, place
+			return true
+		}
+	}
+	return false
+}
+
+// nesting is a place in a JSON text.
+type nesting struct {
+	// starts has the offset of each array and object that is open there.
+	starts            []int
+	inString, escaped bool
+}
+
+func (n *nesting) take(c byte, offset int) {
+	switch {
+	case n.escaped:
+		n.escaped = false
+	case n.inString:
+		n.inString, n.escaped = c != '"', c == '\\'
+	case c == '"':
+		n.inString = true
+	case c == '[' || c == '{':
+		n.starts = append(n.starts, offset)
+	case (c == ']' || c == '}') && len(n.starts) > 0:
+		n.starts = n.starts[:len(n.starts)-1]
 	}
 }
 

@@ -141,7 +141,8 @@ func before(f *os.File, offset int64) []byte {
 
 // newLineReader reads between two offsets.
 func newLineReader(f *os.File, from, to int64) *buffers {
-	return &buffers{reader: bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), int(min(max(to-from+1, 0), searchStep)))}
+	reader := bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), int(min(max(to-from+1, 0), searchStep)))
+	return &buffers{reader: reader, long: abridger{empties: true}}
 }
 
 // next returns a line and its size in the file. One that is larger than the buffer is abridged.

@@ -2,9 +2,10 @@ package transcript
 
 import (
 	"bytes"
-	"slices"
+	"cmp"
+	"os"
+	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -12,17 +13,22 @@ import (
 	"interlock/model/text"
 )
 
-// The tags in which Claude Code wraps what is pushed.
+// The tags in which Claude Code wraps what the person has not typed.
 const (
 	peerTag     = "<cross-session-message"
 	teammateTag = "<teammate-message"
+	subagentTag = "<agent-message "
 	channelTag  = "<channel "
 	noticeTag   = "<task-notification>"
 )
 
-// localLeads begin the records of slash commands, shell escapes and interruptions,
-// which are written like prompts and have no origin.
-var localLeads = []string{"<command-", "<local-command-", "<bash-", "[Request interrupted"}
+var (
+	// localLeads begin the records of slash commands, shell escapes and interruptions,
+	// which are written like prompts and have no origin.
+	localLeads = []string{"<command-", "<local-command-", "<bash-", "[Request interrupted"}
+	// receiptLeads begin the agent's word on what became of a message that it has sent.
+	receiptLeads = []string{"[Cross-session idle notice]", "[Cross-session delivery notice]"}
+)
 
 // maySpeak tells by keys and values, which within a string would have escaped quotes.
 func maySpeak(line []byte) bool {
@@ -40,80 +46,49 @@ func speechOf(record gjson.Result) (s guard.Speech) {
 	case record.Get("isSidechain").Bool():
 	case kind == "assistant":
 		s.Kind = guard.Reply
-	case kind == "user":
-		s = userSpeech(record)
-	case kind == "attachment":
-		s = attachedSpeech(record.Get("attachment"))
+	case kind == "attachment" && record.Get("attachment.type").Str == "teammate_mailbox":
+		s, s.MidTurn = pushed(guard.Team, record.Get("attachment.messages.0.from").Str), true
+	default:
+		if in, found := inputOf(record); found {
+			s, s.MidTurn = in.speech(), kind == "attachment"
+		}
 	}
 	if s.Kind == guard.Pushed {
-		if at, err := time.Parse(time.RFC3339, record.Get("timestamp").Str); err == nil && at.Unix() > 0 && at.Year() < 9999 {
+		if at, ok := parseTime(record.Get("timestamp").Str); ok {
 			s.Push.At = at.UTC()
 		}
 	}
 	return s
 }
 
-func userSpeech(record gjson.Result) guard.Speech {
+// inputOf finds nothing in a record that addresses nothing to the model, as a tool's result does not.
+func inputOf(record gjson.Result) (in input, found bool) {
 	content := record.Get("message.content")
-	words := textOf(content)
-	if origin := record.Get("origin"); origin.Exists() {
-		return originSpeech(origin, words)
+	switch kind := record.Get("type").Str; {
+	case kind == "attachment" && record.Get("attachment.type").Str == "queued_command":
+		record = record.Get("attachment")
+		content = record.Get("prompt")
+	case kind != "user", content.Get("0.type").Str == "tool_result" && !record.Get("origin").Exists():
+		return in, false
 	}
-	isLocal := slices.ContainsFunc(localLeads, func(lead string) bool { return strings.HasPrefix(words, lead) })
-	switch turnOrigin := record.Get("turnOrigin").Str; {
-	case turnOrigin == "human" || turnOrigin == "sdk":
-		return guard.Speech{Kind: guard.Typed}
-	case turnOrigin == "scheduled":
-		return guard.Speech{Kind: guard.OwnWork}
-	case turnOrigin != "":
+	in = input{record: record, origin: record.Get("origin"), text: textOf(content)}
+	if in.origin.Exists() {
+		in.kind = cmp.Or(in.origin.Get("kind").Str, "unnamed")
+	}
+	return in, true
+}
+
+func (in input) speech() guard.Speech {
+	switch o := originOf(in); {
+	case o == nil:
 		return guard.Speech{Kind: guard.UnknownOrigin}
-	case content.Get("0.type").Str == "tool_result", record.Get("isCompactSummary").Bool(), isLocal:
-		return guard.Speech{}
-	case strings.Contains(words, teammateTag):
-		return pushed(guard.Team, between(words, `teammate_id="`, `"`))
-	case record.Get("isMeta").Bool() && !record.Get("turnPosition").Exists():
-		return guard.Speech{} // It is a skill's text, or a hook's feedback.
-	}
-	return guard.Speech{Kind: guard.UnknownOrigin}
-}
-
-func attachedSpeech(attachment gjson.Result) (s guard.Speech) {
-	words, origin := textOf(attachment.Get("prompt")), attachment.Get("origin")
-	switch kind := attachment.Get("type").Str; {
-	case kind == "teammate_mailbox":
-		s = pushed(guard.Team, attachment.Get("messages.0.from").Str)
-	case kind != "queued_command":
-		return s
-	case origin.Exists():
-		s = originSpeech(origin, words)
-	case strings.Contains(words, teammateTag):
-		s = pushed(guard.Team, between(words, `teammate_id="`, `"`))
-	case attachment.Get("hostsOwnTurn").Bool(): // The caller of print mode has sent it.
-		s.Kind = guard.Typed
+	case o.speech != guard.Pushed:
+		return guard.Speech{Kind: o.speech}
+	case o.sender == nil:
+		return pushed(o.route, "")
 	default:
-		s.Kind = guard.UnknownOrigin
+		return pushed(o.route, o.sender(in))
 	}
-	s.MidTurn = true
-	return s
-}
-
-func originSpeech(origin gjson.Result, words string) guard.Speech {
-	switch origin.Get("kind").Str {
-	case "human":
-		return guard.Speech{Kind: guard.Typed}
-	case "peer":
-		return pushed(guard.Peers, origin.Get("name").Str)
-	case "channel":
-		return pushed(guard.Channels, origin.Get("server").Str)
-	case "task-notification":
-		if name, isEvent := monitorEvent(words); isEvent {
-			return pushed(guard.Monitors, name)
-		}
-		if origin.Get("runId").Exists() || finishedCall(words) != "" {
-			return guard.Speech{Kind: guard.OwnWork}
-		}
-	}
-	return guard.Speech{Kind: guard.UnknownOrigin}
 }
 
 // monitorEvent recognises a notice that carries a monitor's output. A monitor's
@@ -126,11 +101,14 @@ func monitorEvent(notice string) (name string, isEvent bool) {
 	return "", strings.HasSuffix(strings.TrimSpace(notice), "</event>\n</task-notification>")
 }
 
-// finishedCall is the id of the session's own tool call whose end a notice reports.
-func finishedCall(notice string) string {
+// noticeField reads a field that stands before a notice's summary, where no output of a task is.
+func noticeField(notice, name string) string {
 	header, _, _ := strings.Cut(notice, "<summary>")
-	return between(header, "<tool-use-id>", "<")
+	return between(header, "<"+name+">", "<")
 }
+
+// finishedCall is the id of the session's own tool call whose end a notice reports.
+func finishedCall(notice string) string { return noticeField(notice, "tool-use-id") }
 
 // LooksPushed recognises a push by its text alone, which a person could type too.
 func LooksPushed(prompt string) (push guard.Push, looksSo bool) {
@@ -145,6 +123,24 @@ func LooksPushed(prompt string) (push guard.Push, looksSo bool) {
 		return pushed(guard.Monitors, name).Push, isEvent
 	}
 	return push, false
+}
+
+// LooksOwn recognises the session's own work by a prompt's text, where no transcript
+// will tell. Claude Code escapes a subagent's tag in what comes through its socket, but
+// not a notice's. So the notice of a task counts only if that task has its file of output.
+func LooksOwn(prompt string) bool {
+	if !strings.HasPrefix(prompt, noticeTag) {
+		return input{text: prompt}.begins(append([]string{subagentTag}, receiptLeads...)...)
+	}
+	if _, isEvent := monitorEvent(prompt); isEvent {
+		return false
+	}
+	task, output := noticeField(prompt, "task-id"), noticeField(prompt, "output-file")
+	if task == "" { // A hook's notice and a goal's have their text in a reminder.
+		return strings.Contains(prompt, "</task-notification>\n<system-reminder")
+	}
+	_, err := os.Lstat(output)
+	return err == nil && filepath.Base(output) == task+".output"
 }
 
 func pushed(route guard.RouteName, from string) guard.Speech {

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -13,15 +14,11 @@ import (
 	"interlock/model"
 	"interlock/model/guard"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/tail"
 )
 
-const (
-	// keptCalls is how many of the latest tool calls a Reading keeps. One reply can
-	// hold many, and each has a guard that waits to see its own.
-	keptCalls = 16
-	// searchStep is how much is read at a time on the way back to the last typed prompt.
-	searchStep = 64 << 10
-)
+// searchStep is how much is read at a time on the way back to the last typed prompt.
+const searchStep = 64 << 10
 
 // ReadTurn brings a reading up to the end of the transcript at path, and reports
 // whether it has met one of the awaited tool calls. It goes on from where it was.
@@ -34,51 +31,82 @@ func ReadTurn(path string, r *guard.Reading, awaited ...string) (met bool, err e
 	}
 	defer f.Close()
 	if r.Transcript != path || r.Seal != seal(f, r.Offset) {
-		*r = guard.Reading{Transcript: path, Offset: lastTyped(f, info.Size())}
+		start := lastTyped(f, info.Size())
+		*r = guard.Reading{Transcript: path, Offset: start, ReplyAt: start, WholeUpTo: start}
 	}
-	isAwaited := func(id string) bool { return slices.Contains(awaited, id) }
-	met = slices.ContainsFunc(r.SeenCalls, isAwaited)
-	r.Offset, err = eachLine(f, r.Offset, info.Size(), func(line []byte) bool {
-		for _, id := range hear(r, line) {
-			met = met || isAwaited(id)
-			r.SeenCalls = append(r.SeenCalls[max(len(r.SeenCalls)+1-keptCalls, 0):], id)
-		}
+	// A call that is being judged belongs to the latest reply, however many that has.
+	searchFrom := r.ReplyAt
+	r.Offset, err = eachLine(f, r.Offset, info.Size(), func(line []byte, offset int64) bool {
+		hear(r, line, offset)
 		return true
 	})
 	r.Seal = seal(f, r.Offset)
-	return met, err
+	return slices.ContainsFunc(awaited, func(id string) bool { return tail.LastIndex(f, `"`+id+`"`, searchFrom, r.Offset) >= 0 }), err
 }
 
 func seal(f *os.File, offset int64) string { return model.Digest(string(before(f, offset))) }
 
-// hear folds one line into a reading, and gives the ids of the tool calls in it.
-func hear(r *guard.Reading, line []byte) (calls []string) {
+// hear folds the line that starts at offset into a reading.
+func hear(r *guard.Reading, line []byte, offset int64) {
 	isObject := line[0] == '{' && line[len(line)-1] == '}'
 	switch {
 	case isObject && !maySpeak(line):
-		return nil
+		return
 	case len(line) > lineLimit && bytes.Contains(line[:4096], []byte(`"tool_result"`)):
-		return nil
+		return
 	case !isObject || !gjson.ValidBytes(line):
 		r.Turn.Hear(guard.Speech{Kind: guard.UnknownOrigin})
-		return nil
+		return
 	}
 	record := gjson.ParseBytes(line)
 	speech := speechOf(record)
 	r.Turn.Hear(speech)
-	if speech.Kind == guard.Reply {
-		for _, id := range record.Get(`message.content.#(type=="tool_use")#.id`).Array() {
-			calls = append(calls, name(id.Str))
+	switch {
+	case speech.Kind == guard.Reply:
+		if id := name(record.Get("message.id").Str); id != r.ReplyID {
+			r.ReplyID, r.ReplyAt = id, offset
 		}
-	} else if speech.Kind != guard.NoSpeech && !speech.MidTurn {
-		r.SeenTurnID = name(record.Get("promptId").Str)
+	case speech.Kind != guard.NoSpeech:
+		r.Messages++
+		if !speech.MidTurn {
+			r.SeenTurnID = name(record.Get("promptId").Str)
+		}
+		if speech.Kind == guard.Typed && !speech.MidTurn {
+			r.WholeUpTo = offset
+		}
+	case record.Get("message.content").Type == gjson.String && !record.Get("isCompactSummary").Bool():
+		// A local command has an id of its own, under which the turn may go on.
+		r.SeenTurnID = cmp.Or(name(record.Get("promptId").Str), r.SeenTurnID)
 	}
-	return calls
+}
+
+// HasGap reports whether a record is missing from the part that a reading has yet to
+// find whole. Claude Code does not write again what a full disk has refused, but each
+// record names the one that it follows.
+func HasGap(r *guard.Reading) (missing bool) {
+	f, _, err := file.Open(r.Transcript)
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	from, seen := r.WholeUpTo, map[string]bool{}
+	if from == 0 { // An older guard's reading does not say.
+		from = lastTyped(f, r.Offset)
+	}
+	_, err = eachLine(f, from, r.Offset, func(line []byte, _ int64) bool {
+		record := gjson.ParseBytes(line)
+		if parent := record.Get("parentUuid").Str; parent != "" && !seen[parent] && !beginsTurnByTyping(record) {
+			missing = tail.LastIndex(f, `"uuid":"`+parent+`"`, 0, from) < 0
+		}
+		seen[name(record.Get("uuid").Str)] = true
+		return !missing
+	})
+	return missing || err != nil
 }
 
 // eachLine calls visit on the whole lines between two offsets, abridged and
 // trimmed, until it returns false. It gives the end of the last line that it read.
-func eachLine(f *os.File, from, to int64, visit func(line []byte) bool) (end int64, err error) {
+func eachLine(f *os.File, from, to int64, visit func(line []byte, offset int64) bool) (end int64, err error) {
 	if from >= to {
 		return from, nil
 	}
@@ -93,7 +121,7 @@ func eachLine(f *os.File, from, to int64, visit func(line []byte) bool) (end int
 		}
 		end += size
 		line = bytes.TrimSpace(bytes.TrimPrefix(b.brief(line), []byte("\xef\xbb\xbf")))
-		if len(line) > 0 && !visit(line) {
+		if len(line) > 0 && !visit(line, end-size) {
 			return end, nil
 		}
 	}
@@ -128,12 +156,16 @@ func lastTyped(f *os.File, size int64) int64 {
 }
 
 func beginsTypedTurn(f *os.File, from, to int64) (typed bool) {
-	_, _ = eachLine(f, from, to, func(line []byte) bool {
-		speech := speechOf(gjson.ParseBytes(line))
-		typed = speech.Kind == guard.Typed && !speech.MidTurn && gjson.ValidBytes(line)
+	_, _ = eachLine(f, from, to, func(line []byte, _ int64) bool {
+		typed = beginsTurnByTyping(gjson.ParseBytes(line)) && gjson.ValidBytes(line)
 		return false
 	})
 	return typed
+}
+
+func beginsTurnByTyping(record gjson.Result) bool {
+	speech := speechOf(record)
+	return speech.Kind == guard.Typed && !speech.MidTurn
 }
 
 // find reports whether a line after offset holds needle and passes the test.
@@ -146,7 +178,7 @@ func find(path string, offset int64, needle string, test func(record gjson.Resul
 	if offset < 0 {
 		offset = lastTyped(f, info.Size())
 	}
-	_, _ = eachLine(f, offset, info.Size(), func(line []byte) bool {
+	_, _ = eachLine(f, offset, info.Size(), func(line []byte, _ int64) bool {
 		found = bytes.Contains(line, []byte(needle)) && test(gjson.ParseBytes(line))
 		return !found
 	})

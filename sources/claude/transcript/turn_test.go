@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,7 +65,10 @@ func TestWhatCannotBeUnderstoodIsADoubt(t *testing.T) {
 		`{"type":"user","turnOrigin":"new","message":{"content":"x"}}`,
 		`{"type":"user","message":{"content":"no origin"}}`,
 		`{"type":"user","origin":{"kind":"task-notification"},"message":{"content":"<task-notification><summary>x <tool-use-id>1</tool-use-id>"}}`,
+		`{"type":"user","origin":{"kind":"task-notification","producer":"session-task"},"message":{"content":"<task-notification><task-id>1</task-id><summary>A new kind of event"}}`,
+		`{"type":"user","origin":{},"turnOrigin":"human","message":{"content":"x"}}`,
 		`{"type":"attachment","attachment":{"type":"queued_command","prompt":"x"}}`,
+		`{"type":"attachment","attachment":{"type":"queued_command","prompt":"x","isMeta":true}}`,
 		`{"type":"user","origin":{"kind":"human"},"message":{"cont`,
 		`{"type":"user","origin":{"kind":"human"},,}`,
 		"\x00\x00\x00",
@@ -100,10 +104,61 @@ func TestAReadingDoesNotDependOnWhereItBegan(t *testing.T) {
 func TestNothingBeforeTheLastTypedPromptIsRead(t *testing.T) {
 	before, path := recorded(t, "typed", "tool-call"), filepath.Join(t.TempDir(), "t.jsonl")
 	var r guard.Reading
-	if readTurn(t, path, before+recorded(t, "typed"), &r); len(r.SeenCalls) > 0 || r.Turn.Speaker() != guard.Person {
+	if readTurn(t, path, before+recorded(t, "typed"), &r); r.Messages != 1 || r.Turn.Speaker() != guard.Person {
 		t.Errorf("got %+v", r)
 	}
 	if readTurn(t, path, recorded(t, "pushed-by-script", "tool-call", "tool-call"), &r); r.Turn.Speaker() != guard.Pusher {
 		t.Errorf("a rewritten transcript gives %+v", r)
+	}
+}
+
+func TestEveryCallOfTheLatestReplyIsFoundWhateverItsInput(t *testing.T) {
+	path, text := filepath.Join(t.TempDir(), "t.jsonl"), recorded(t, "typed", "tool-call")
+	inputs := []string{
+		"[" + strings.Repeat("1,", 700_000) + "1]",
+		"[" + strings.Repeat(`{"a":["]","\\\"["]},`, 100_000) + "1]",
+		"[" + strings.Repeat("["+strings.Repeat("1,", 200_000)+"1],", 5) + "1]",
+	}
+	inputs = append(inputs, slices.Repeat([]string{"1"}, 100)...)
+	for i, input := range inputs {
+		text += fmt.Sprintf(`{"message":{"id":"m","content":[{"type":"tool_use","id":"call%d","input":{"rows":%s}}]},"copy":%[2]s,"type":"assistant"}`+"\n", i, input)
+	}
+	var r guard.Reading
+	if readTurn(t, path, text, &r); r.Turn.Speaker() != guard.Person {
+		t.Errorf("got %+v", r.Turn)
+	}
+	for _, i := range []int{0, 1, 2, 3, len(inputs) - 1, len(inputs)} {
+		if met, err := ReadTurn(path, &r, fmt.Sprint("call", i)); met != (i < len(inputs)) || err != nil {
+			t.Errorf("call %d: got %t and %v", i, met, err)
+		}
+	}
+}
+
+func TestAPushIsHeardInALineOfAnyShape(t *testing.T) {
+	line := `{"type":"user","message":{"content":[` + strings.Repeat(`{"type":"text","text":"x"},`, 50_000) + `{}]},"origin":{"kind":"peer"}}` + "\n"
+	var r guard.Reading
+	if readTurn(t, filepath.Join(t.TempDir(), "t.jsonl"), recorded(t, "typed")+line, &r); r.Turn.Speaker() != guard.Pusher {
+		t.Errorf("got %+v", r.Turn)
+	}
+}
+
+func TestAGapIsARecordWhoseParentIsNowhere(t *testing.T) {
+	// Each record is its parent's letter and its own. Those with a capital were typed.
+	for story, want := range map[string]bool{
+		"-A Ab bc": false, "xA Ab": false, "-A Ab Ac cd be": false, "-A Ab -c cd": false, "-A xb yC Cd": false, "-A Ab bC bd": false,
+		"-A xb": true, "-A Ab xc cd": true,
+	} {
+		var text string
+		for link := range strings.FieldsSeq(story) {
+			kind := `"type":"assistant"`
+			if link[1] < 'a' {
+				kind = `"type":"user","origin":{"kind":"human"}`
+			}
+			text += fmt.Sprintf(`{"parentUuid":%q,%s,"uuid":%q}`+"\n", strings.Trim(link[:1], "-"), kind, link[1:])
+		}
+		var r guard.Reading
+		if readTurn(t, filepath.Join(t.TempDir(), "t.jsonl"), text, &r); HasGap(&r) != want {
+			t.Errorf("%s: want %t", story, want)
+		}
 	}
 }

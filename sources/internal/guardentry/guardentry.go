@@ -4,6 +4,7 @@ package guardentry
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -29,6 +30,8 @@ type Format struct {
 	Entries []Entry
 	// Variable is the shell variable that holds the binary's path.
 	Variable string
+	// DefaultTimeout is the agent's, for a hook that sets none.
+	DefaultTimeout time.Duration
 	// Read gives all the hooks that a file's text declares.
 	Read func(text string) []verdict.Declared
 	// AllowsComments is set if the agent reads a file that has some.
@@ -93,14 +96,16 @@ func (f Format) Declaration(own []verdict.Declared) guard.Declaration {
 	return guard.Declaration{File: own[0].File, Declared: true, Binary: f.BinaryOf(own[0].Command), Fault: f.fault(own)}
 }
 
-// ToolTimeout is the time-out of the guard's tool hook among the declared ones.
-func (f Format) ToolTimeout(declared []verdict.Declared, agentsDefault time.Duration) time.Duration {
+// ToolTimeout is the shortest time-out that the guard's tool hook is declared with, or 0
+// if it is not among the declared ones.
+func (f Format) ToolTimeout(declared []verdict.Declared) (shortest time.Duration) {
 	for _, d := range declared {
-		if strings.Contains(d.Command, f.Mark()+string(guard.AtTool)) && d.Timeout > 0 {
-			return d.Timeout
+		timeout := cmp.Or(d.Timeout, f.DefaultTimeout)
+		if strings.Contains(d.Command, f.Mark()+string(guard.AtTool)) && (shortest == 0 || timeout < shortest) {
+			shortest = timeout
 		}
 	}
-	return agentsDefault
+	return shortest
 }
 
 // fault says why the guard's hooks in one file cannot do their job, or returns "".

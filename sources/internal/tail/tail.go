@@ -19,9 +19,7 @@ const (
 	window = 256 << 10
 	// LongestLine is where a line is cut.
 	LongestLine = 4 << 20
-	// farthest is how far back an anchor is looked for.
-	farthest = 64 << 20
-	sealSize = 256
+	sealSize    = 256
 )
 
 // Summary is what is kept of one file.
@@ -149,10 +147,11 @@ func Lines(f *os.File, from, to int64, take func(line []byte) bool) (end int64, 
 	}
 }
 
-// Last finds the start of the last such line that ends by the offset size.
+// Last finds the start of the last such line that ends by the offset size, however far
+// back that is.
 func (a Anchor) Last(f *os.File, size int64) (start int64, found bool) {
 	for before := size; !found; before = start {
-		at := lastIndex(f, a.Mark, max(size-farthest, 0), before)
+		at := LastIndex(f, a.Mark, 0, before)
 		if at < 0 {
 			return 0, false
 		}
@@ -165,10 +164,10 @@ func (a Anchor) Last(f *os.File, size int64) (start int64, found bool) {
 	return start, true
 }
 
-func lineStart(f *os.File, offset int64) int64 { return lastIndex(f, "\n", 0, offset) + 1 }
+func lineStart(f *os.File, offset int64) int64 { return LastIndex(f, "\n", 0, offset) + 1 }
 
-// lastIndex is the offset of the last mark between two offsets, or -1.
-func lastIndex(f *os.File, mark string, from, to int64) int64 {
+// LastIndex is the offset of the last mark between two offsets, or -1.
+func LastIndex(f *os.File, mark string, from, to int64) int64 {
 	buf := make([]byte, 16<<10)
 	for to-from >= int64(len(mark)) {
 		begin := max(to-int64(len(buf)), from)

@@ -1,0 +1,18 @@
+package codex
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestOnlyASubcommandMakesOneCaller(t *testing.T) {
+	for line, want := range map[string]bool{
+		"review": true, "e hello": true, "-p work exec": true, "--no-daemon --model=m -pwork review": true, "-c a=b app-server": true,
+		"": false, "-p review": false, "--profile exec": false, "-m e": false, "-C review": false, "resume review": false, "-- review": false,
+		"-i a.png review": false, "--yet-to-be-invented review": false, "app-server --managed-daemon": false,
+	} {
+		if got := (launch{args: strings.Fields("codex " + line)}).hasOneCaller(); got != want {
+			t.Errorf("codex %s: got %t", line, got)
+		}
+	}
+}
