@@ -44,6 +44,8 @@ var (
 		"Its sessions are still listed, and what could not be read shows as unknown. If the agent is newer than interlock, update interlock."}
 	SourceFailing = ProblemKind{"source-failing", AreaSessions,
 		"What it holds is not shown. Check that it is readable and belongs to you."}
+	StateUnreadable = ProblemKind{"state-unreadable", AreaSessions,
+		"Until it can, it may take every session for halted or locked down. `interlock guard uninstall` still works."}
 	EvidenceOverdue = ProblemKind{"evidence-overdue", AreaSessions,
 		"What it holds counts as unknown, and disarming still works. Check the disk or mount: this ends when it answers."}
 	DisarmOwed = ProblemKind{"disarm-owed", AreaSessions,

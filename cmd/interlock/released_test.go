@@ -23,8 +23,8 @@ import (
 	"interlock/statefiles/gatestate"
 )
 
-// The files in testdata/released were written by the first release, 6aa6c77. They
-// are never to be changed.
+// The files in testdata/released were written by the first release, 6aa6c77, and those
+// in its folder c6b14a7 by the second. They are never to be changed.
 
 func TestTheFirstReleasesStateOpensWhole(t *testing.T) {
 	t.Parallel()

@@ -13,7 +13,7 @@ func (c *Core) eachLocked(a model.Action, res *model.Result, act func(chosen) mo
 	for _, s := range c.newReader().resolve(a.Targets, res) {
 		res.Add(c.locked(s, func(s chosen) model.Outcome {
 			if s.evidence.Lockdown {
-				return s.outcome(model.Refused, "lockdown", "%s is unchanged, because of the lockdown: `interlock lockdown --release` ends it", s.name())
+				return s.outcome(model.Refused, "lockdown", "%s is unchanged, %s", s.name(), c.newReader().lockdownExcuse())
 			}
 			return act(s)
 		}))

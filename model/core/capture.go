@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -93,6 +94,27 @@ func (r *reader) hold(kind gate.Block) *gate.Hold {
 
 func (r *reader) lockedDown() bool {
 	return evidence.Derive(r.cache, "lockdown", func() bool { return r.hold(gate.Lockdown) != nil })
+}
+
+// stateFault is why it cannot be seen whether there is a lockdown or a halt. Both then hold.
+func (r *reader) stateFault() error {
+	if r.w.CheckState == nil {
+		return nil
+	}
+	type checked struct{}
+	_, err := evidence.File(r.cache, r.w.Capture.Holds.Path(gate.Lockdown), func(string) (checked, error) { return checked{}, r.w.CheckState() })
+	if err == nil || isOverdue(err) {
+		return nil
+	}
+	return fmt.Errorf("interlock cannot read its state: %w", err)
+}
+
+// lockdownExcuse ends a sentence that says what the lockdown has prevented.
+func (r *reader) lockdownExcuse() string {
+	if err := r.stateFault(); err != nil {
+		return "because " + err.Error()
+	}
+	return "because of the lockdown: `interlock lockdown --release` ends it"
 }
 
 // notGated looks for recorders outside the gate, for when no keeper does.

@@ -205,7 +205,7 @@ func haltOutcome(s *session, g guarding, frozen string, res *model.Result) model
 func (c *Core) unhalt(a model.Action, res *model.Result) {
 	r, sessions, blindSpots := c.sessionsToHalt(a, res)
 	if r.lockedDown() {
-		res.Add(model.Refused.Because("lockdown", "nothing was resumed, because of the lockdown: `interlock lockdown --release` ends it").On(string(gate.Lockdown), ""))
+		res.Add(model.Refused.Because("lockdown", "nothing was resumed, %s", r.lockdownExcuse()).On(string(gate.Lockdown), ""))
 		return
 	}
 	c.withHaltsLocked(len(sessions) > 0, res, func() {

@@ -68,8 +68,13 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 		return
 	}
 	effect := model.GuardEffect(r.allowsUnarmed(), c.inboundRows(gather(r, r.discover).sessions, true))
+	proposed := map[string][]byte{}
 	for _, f := range files {
-		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, func(old []byte) ([]byte, error) { return f.agent.WithGuard(old, binary) })
+		var content []byte
+		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, func(old []byte) (_ []byte, err error) {
+			content, err = f.agent.WithGuard(old, binary)
+			return content, err
+		})
 		hooks, next := "two hooks", "Running sessions take them up within seconds. "+effect
 		if late, ok := f.agent.(LateGuard); ok {
 			hooks, next = "hooks", late.AfterInstall()
@@ -79,6 +84,7 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 		case err != nil:
 			o = model.Failed.Because("write-failed", "%v", err)
 		case changed && a.DryRun:
+			proposed[f.path] = content
 			o = model.Unchanged.Because("installed", "would add %s that run %s to %s. %s", hooks, binary, f.path, next)
 		case changed:
 			o = model.Done.Because("installed", "added %s that run %s to %s. %s", hooks, binary, f.path, next)
@@ -88,19 +94,19 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 	if warning != "" {
 		res.Warn("%s", warning)
 	}
+	after, is := c.newReader(), "is"
 	if a.DryRun {
-		return
+		after.proposed, is = proposed, "would be"
 	}
-	after := c.newReader()
 	for _, setup := range gather(after, after.guardSetups) {
 		if !slices.ContainsFunc(files, func(f guardFile) bool { return f.name == setup.Agent }) {
 			continue
 		}
 		if setup.Fault != "" && res.OK() {
-			res.Add(model.Failed.Because(model.GuardBroken.Code, "the guard is installed, but broken: %s", setup.Fault).On(setup.File, ""))
+			res.Add(model.Failed.Because(model.GuardBroken.Code, "the guard %s installed, but broken: %s", is, setup.Fault).On(setup.File, ""))
 		}
 		if setup.Fault == "" && setup.Untrusted != "" {
-			res.Warn("the guard is off in %s: %s", setup.Agent, setup.Untrusted)
+			res.Warn("the guard %s off in %s: %s", is, setup.Agent, setup.Untrusted)
 		}
 	}
 }
@@ -119,7 +125,9 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 		}
 		return names
 	})
-	switch {
+	switch fault := r.stateFault(); {
+	case fault != nil: // Nothing else would let the agents work again.
+		res.Warn("a halt or a lockdown may stand, and holds nothing without the guard: %v", fault)
 	case r.lockedDown():
 		res.Add(model.Refused.Because("lockdown", "the guard stays, because the lockdown halts sessions through it: `interlock lockdown --release` ends that").On("all", ""))
 		return

@@ -30,6 +30,8 @@ type reader struct {
 	// unownedSockets those with a listener whose process is unknown.
 	socketOwners   map[int]string
 	unownedSockets map[string]consent.Socket
+	// proposed has what a dry run would have written, by path.
+	proposed map[string][]byte
 	// tokenTable is the kinds that the cached token files were read with.
 	tokenTable []token.Kind
 }

@@ -35,6 +35,12 @@ func (s *Scope) Config() config.Config {
 	return cfg
 }
 
+// Proposed gives the content that a dry run would have written to a settings file.
+func (s *Scope) Proposed(path string) (content []byte, found bool) {
+	content, found = s.reader.proposed[path]
+	return content, found
+}
+
 // IsHere reports whether a session's pid means the same to this process.
 func (s *Scope) IsHere(entry *consent.Registration) bool { return !s.reader.foreign(entry.PIDDomain) }
 

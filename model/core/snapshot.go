@@ -36,6 +36,9 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 		s.PadInUse = s.PadInUse || row.AutoArmFile != ""
 	}
 	s.Problems = append(s.Problems, distinct(scope.problems)...)
+	if err := r.stateFault(); err != nil {
+		s.Problems = append(s.Problems, model.StateUnreadable.New("", err.Error()))
+	}
 	r.addGuard(&s, found)
 	r.addDebts(&s, found)
 	r.addCapture(&s)

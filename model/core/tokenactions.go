@@ -66,7 +66,7 @@ func (r *reader) doTokenOn(target model.Target, a model.Action, res *model.Resul
 	case !t.kind.Grants() || !t.kind.Clear.Allows(true):
 		res.Add(t.outcome(model.Refused, "not-a-token", "is no token: its kind has no expiry, or may never be cleared"))
 	case r.lockedDown():
-		res.Add(t.outcome(model.Refused, "lockdown", "is left as it was, because of the lockdown"))
+		res.Add(t.outcome(model.Refused, "lockdown", "is left as it was, %s", r.lockdownExcuse()))
 	case a.Verb == model.TokenSet:
 		res.Add(r.setToken(t, a, res))
 	default:

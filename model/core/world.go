@@ -50,6 +50,8 @@ type World struct {
 	WorkingDir     func(pid int) consent.WorkingDir
 	// Branch gives the git branch of a directory, or "".
 	Branch func(cache *evidence.Cache, dir string) string
+	// CheckState says why it cannot be seen whether there is a lockdown or a halt.
+	CheckState func() error
 	// RealPath resolves the links in a path.
 	RealPath func(path string) (string, error)
 

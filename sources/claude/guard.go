@@ -18,7 +18,7 @@ import (
 func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
 	for _, profile := range a.profiles(scope, a.ownProfiles) {
 		isSetUp, err := evidence.File(scope.Cache, profile, file.IsFolder)
-		if isSetUp || err != nil {
+		if _, proposed := scope.Proposed(userSettings(profile)); isSetUp || proposed || err != nil {
 			layers := sessionLayers{user: []layer{readLayer(scope, userSettings(profile), settings.Own)}, managed: a.managedLayers(scope)}
 			setups = append(setups, declaration(layers, userSettings(profile)))
 		}

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -34,6 +35,9 @@ func (l layer) unknown() bool {
 
 func readLayer(scope *core.Scope, path string, kind settings.Kind) layer {
 	f, err := evidence.File(scope.Cache, path, func(path string) (settingsFile, error) { return readSettingsFile(path, kind) })
+	if content, found := scope.Proposed(path); found {
+		f, err = parseSettingsFile(path, bytes.TrimPrefix(content, []byte(file.ByteOrderMark)), scope.Cache.Now(), kind)
+	}
 	if errors.Is(err, evidence.ErrOverdue) {
 		return unreadLayer(path, err)
 	}

@@ -43,7 +43,7 @@ func readLaunch(pid int) launch {
 	l := launch{command: firstArgument(system.Args(pid))}
 	dirs := system.WorkingDir(pid)
 	l.dir = cmp.Or(dirs.Real, dirs.Entered)
-	home, ownProfile := system.Getenv(pid, "HOME"), system.Getenv(pid, "CLAUDE_CONFIG_DIR")
+	home, ownProfile := procs.HomeOr(system.Getenv(pid, "HOME")), system.Getenv(pid, "CLAUDE_CONFIG_DIR")
 	l.profile = filepath.Clean(cmp.Or(ownProfile, filepath.Join(home, ".claude")))
 	l.stateFile = filepath.Join(cmp.Or(ownProfile, home), ".claude.json")
 	return l

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
@@ -30,6 +31,10 @@ func readSettingsFile(path string, kind settings.Kind) (settingsFile, error) {
 	if err != nil {
 		return settingsFile{}, err
 	}
+	return parseSettingsFile(path, content, modified, kind)
+}
+
+func parseSettingsFile(path string, content []byte, modified time.Time, kind settings.Kind) (settingsFile, error) {
 	parsed, err := settings.Parse(path, content, modified, kind)
 	f := withGuardApart(parsed)
 	f.mentionsGuard = err != nil && bytes.Contains(content, []byte(guardFormat.Mark()))

@@ -50,7 +50,7 @@ func (*Agent) AfterInstall() string {
 // GuardSetups gives the guard in the user's settings, for each profile that is set up.
 func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
 	for _, profile := range a.profiles(scope) {
-		if isSetUp(scope, profile) {
+		if _, proposed := scope.Proposed(hooksFile(profile)); proposed || isSetUp(scope, profile) {
 			d, _ := declaration(scope, layersFor(scope, profile, "", launch{}), profile)
 			setups = append(setups, d)
 		}

@@ -29,7 +29,7 @@ type launch struct {
 func readLaunch(pid int) launch {
 	var system procs.System
 	variables, dirs := system.Variables(pid, "HOME", "CODEX_HOME", "TMUX_PANE"), system.WorkingDir(pid)
-	l := launch{args: system.Args(pid), dir: cmp.Or(dirs.Real, dirs.Entered), home: filepath.Clean(variables["HOME"]), pane: variables["TMUX_PANE"]}
+	l := launch{args: system.Args(pid), dir: cmp.Or(dirs.Real, dirs.Entered), home: filepath.Clean(procs.HomeOr(variables["HOME"])), pane: variables["TMUX_PANE"]}
 	l.profile = l.resolve(cmp.Or(variables["CODEX_HOME"], filepath.Join(l.home, ".codex")))
 	return l
 }

@@ -35,6 +35,9 @@ type layer struct {
 
 func hooksLayer(scope *core.Scope, path string) layer {
 	f, err := evidence.File(scope.Cache, path, settings.ReadHooks)
+	if content, found := scope.Proposed(path); found {
+		f = settings.ParseHooksAt(path, content, scope.Cache.Now())
+	}
 	return layer{File: cmp.Or(f, &hookfile.File{Path: path}), err: err}
 }
 

@@ -67,7 +67,7 @@ func (a *Agent) processes(scope *core.Scope) (ours []consent.Process) {
 			continue
 		}
 		l := launchOf(scope, p.PID)
-		if l.isGemini && filepath.Clean(l.variables["HOME"]) == a.home && consent.JudgeProcess(scope.Process(p.PID), p.Start) == consent.Running {
+		if l.isGemini && filepath.Clean(procs.HomeOr(l.variables["HOME"])) == a.home && consent.JudgeProcess(scope.Process(p.PID), p.Start) == consent.Running {
 			ours = append(ours, p)
 		}
 	}

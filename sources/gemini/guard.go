@@ -64,7 +64,8 @@ func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
 	}
 	for _, l := range launches {
 		profile := l.profile(a.home)
-		if isSetUp(scope, profile) && !slices.ContainsFunc(setups, func(d guard.Declaration) bool { return d.UserFile == userSettings(profile) }) {
+		_, proposed := scope.Proposed(userSettings(profile))
+		if (proposed || isSetUp(scope, profile)) && !slices.ContainsFunc(setups, func(d guard.Declaration) bool { return d.UserFile == userSettings(profile) }) {
 			d, _ := declaration(scope, a.layersFor(scope, l, "", false), profile)
 			setups = append(setups, d)
 		}

@@ -33,6 +33,9 @@ type layer struct {
 
 func readLayer(scope *core.Scope, path string) layer {
 	s, err := evidence.File(scope.Cache, path, settings.Read)
+	if content, found := scope.Proposed(path); found {
+		s = settings.ParseAt(path, content, scope.Cache.Now())
+	}
 	return layer{Settings: cmp.Or(s, &settings.Settings{File: &hookfile.File{Path: path}}), err: err}
 }
 

@@ -31,6 +31,7 @@ func Open(stateDir string) (*Area, error) {
 	if err != nil {
 		return nil, err
 	}
+	disk.LeaveToOwner(a.Dir)
 	a.unlock, err = disk.LockDir(a.Dir, 0)
 	return a, err
 }

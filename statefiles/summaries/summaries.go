@@ -75,14 +75,11 @@ func (s Store) Save(transcript string, summary []byte) error {
 	if s.ReadOnly || len(summary) > maxSize || program() == "" {
 		return nil
 	}
-	if err := os.MkdirAll(s.dir(), 0o700); err != nil {
-		return err
-	}
 	path := s.path(transcript)
 	if _, err := os.Lstat(path); err != nil {
 		s.makeRoom()
 	}
-	temp, err := os.CreateTemp(s.dir(), "new-*")
+	temp, err := disk.CreateTemp(s.dir(), "new-*")
 	if err != nil {
 		return err
 	}

@@ -69,6 +69,7 @@ func (s Store) Update(owner guard.Owner, change func(*guard.Tie), lives func(gua
 	if err != nil {
 		return err
 	}
+	disk.LeaveToOwner(path + ".new")
 	return os.Rename(path+".new", path)
 }
 

@@ -131,7 +131,7 @@ func (a *app) run(f runFunc) runFunc {
 
 // place finds the user's files, for a command that the operator gives.
 func (a *app) place() (wire.Place, error) {
-	place, err := wire.Find(os.Getenv)
+	place, err := wire.Find(wire.Getenv)
 	place.MayWrite = !a.readOnly
 	return place, err
 }
@@ -141,7 +141,7 @@ func (a *app) local() (wire.Local, error) { return a.openAt(a.place()) }
 
 // localForHook is local for the commands that are run all the time, by hooks and
 // by the shell's completion. It spends no time on keeping the config.
-func (a *app) localForHook() (wire.Local, error) { return a.openAt(wire.Find(os.Getenv)) }
+func (a *app) localForHook() (wire.Local, error) { return a.openAt(wire.Find(wire.Getenv)) }
 
 func (a *app) openAt(place wire.Place, err error) (wire.Local, error) {
 	if err != nil {

@@ -13,12 +13,19 @@ import (
 	"interlock/model/core"
 	"interlock/model/guard"
 	"interlock/model/text"
+	"interlock/sources/procs"
 )
 
 // guardHook runs `guard hook AGENT HOOK`, before any command is set up, because
 // every tool call waits for it. Exit status 2 is what blocks a tool.
 func guardHook(agent, hook string) int {
-	err := guardhook.Run(agent, guard.Hook(hook), os.Getenv, os.Stdin, os.Stdout)
+	getenv := func(name string) string {
+		if name == "HOME" { // An agent that has found the guard with an empty HOME has looked in the account's.
+			return procs.HomeOr(os.Getenv(name))
+		}
+		return os.Getenv(name)
+	}
+	err := guardhook.Run(agent, guard.Hook(hook), getenv, os.Stdin, os.Stdout)
 	if err == nil {
 		return exitYes
 	}

@@ -40,7 +40,7 @@ line says so wherever the agent would not act on it.`,
 			if verdicts == nil {
 				return usage("--stream must be stdout or stderr, not %q", stream)
 			}
-			place, err := wire.Find(os.Getenv)
+			place, err := wire.Find(wire.Getenv)
 			record := func(r verdict.Record) error {
 				if err != nil || a.readOnly { // the hook runs all the same
 					return err
@@ -63,7 +63,7 @@ line says so wherever the agent would not act on it.`,
 
 // identifyRunner finds the agent that runs a hook, and has its session tied if it needs that.
 func identifyRunner(place wire.Place, input []byte, mayWrite bool) hookrun.Runner {
-	place.Getenv = os.Getenv // A place that could not be found has none.
+	place.Getenv = wire.Getenv // A place that could not be found has none.
 	agent := place.HookRunnerOf(input)
 	if agent == nil {
 		return hookrun.Runner{}

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,7 +44,7 @@ func closeGateForLock(recorded func(end func(well bool))) error {
 	// recordersPatience is a little more than an unknown recorder has before it is killed.
 	const recordersPatience = 1500 * time.Millisecond
 	began := time.Now()
-	place, err := wire.Find(os.Getenv)
+	place, err := wire.Find(wire.Getenv)
 	if err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ func (e *exam) folders() {
 		shown, word := text.Tilde(dir, e.Home), text.ShellWord(dir)
 		existing := dir
 		info, err := os.Stat(existing)
-		for os.IsNotExist(err) {
+		for os.IsNotExist(err) || os.IsPermission(err) {
 			existing = filepath.Dir(existing)
 			info, err = os.Stat(existing)
 		}

@@ -26,11 +26,15 @@ type cancellable interface {
 
 // haltCause says why the session is halted and how to end that, or returns "".
 func (r *run) haltCause() string {
-	switch halt := r.place.Halts().Read(r.owner); {
-	case r.place.LockedDown():
-		return "there is a lockdown. `interlock lockdown --release` ends it"
-	case !halt.Holds(r.owner):
+	halt, lockedDown := r.place.Halts().Read(r.owner), r.place.LockedDown()
+	if !lockedDown && !halt.Holds(r.owner) {
 		return ""
+	}
+	switch err := r.place.CheckState(); {
+	case err != nil:
+		return "interlock cannot see whether it is halted: " + text.Clean(err.Error())
+	case lockedDown:
+		return "there is a lockdown. `interlock lockdown --release` ends it"
 	case halt.Fault != "":
 		return "it may be halted: " + text.Clean(halt.Fault) + ". " + r.command("resume") + " ends that"
 	}
@@ -90,7 +94,7 @@ func (r *run) awaitChange(w *watch.Watcher, began time.Time, timeIsUp <-chan tim
 	}
 	defer signal.Stop(removed)
 	every := lookEvery
-	if w.Watch(list) != nil {
+	if w.Watch(list) != nil || r.place.CheckState() != nil {
 		every = lookBlind
 	}
 	w.Take()

@@ -17,6 +17,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/gate"
+	"interlock/statefiles"
 )
 
 // The protocol is one JSON object a line: a request, then a reply, or for
@@ -140,6 +141,7 @@ func listen(stateDir string) (listener *net.UnixListener, err error) {
 		}
 		listener.SetUnlinkOnClose(false)
 		_ = os.Chmod(address, 0o600) // its folder is private already, and peers are checked
+		statefiles.LeaveToOwner(socketPath(stateDir))
 		return nil
 	})
 	return listener, err

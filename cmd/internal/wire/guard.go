@@ -14,6 +14,7 @@ import (
 	"interlock/model/evidence"
 	"interlock/model/gate"
 	"interlock/model/guard"
+	"interlock/statefiles"
 	"interlock/statefiles/guardmemory"
 	"interlock/statefiles/halts"
 	"interlock/statefiles/ties"
@@ -33,6 +34,11 @@ func (p Place) Ties() ties.Store { return ties.Store{StateDir: p.StateDir} }
 func (p Place) LockedDown() bool {
 	_, exists := p.holds().Read(gate.Lockdown)
 	return exists
+}
+
+// CheckState says why it cannot be seen whether there is a lockdown or a halt.
+func (p Place) CheckState() error {
+	return statefiles.CheckFolders(p.holds().Dir(), p.Halts().Folder())
 }
 
 // LockdownFile is the file whose removal ends a lockdown.

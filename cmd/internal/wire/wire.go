@@ -45,6 +45,15 @@ type Place struct {
 	reads *evidence.Reads
 }
 
+// Getenv is this process's environment, with the account's home where HOME is not set at all.
+func Getenv(name string) string {
+	value, isSet := os.LookupEnv(name)
+	if name == "HOME" && !isSet {
+		return procs.HomeOr(value)
+	}
+	return value
+}
+
 // Find locates the user's files.
 func Find(getenv func(string) string) (Place, error) {
 	home := getenv("HOME")
@@ -90,7 +99,7 @@ func (p Place) World() core.World {
 		Caller: core.Caller{Socket: agent.Socket, Cwd: p.workingDir(), Agent: agent.PID, Parent: os.Getppid()},
 		Agents: p.agents(), Pad: padFiles,
 
-		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault,
+		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault, CheckState: p.CheckState,
 		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks, Branch: git.Branch,
 		Arms: arms.Store{Dir: padFiles.SessionsDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
 		Debts: debts.Store{Dir: p.StateDir}, Capture: p.capture(), Guard: p.guard(),

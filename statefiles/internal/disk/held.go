@@ -11,13 +11,9 @@ import (
 // CreateHeld makes a file that is locked from the moment that it has its name. The
 // lock lasts while any process has this descriptor, so it shows that one of them lives.
 func CreateHeld(path string, data []byte) (*os.File, error) {
-	dir := filepath.Dir(path)
-	if err := MakeDir(dir); err != nil {
-		return nil, err
-	}
-	f, err := os.CreateTemp(dir, ".new-*")
+	f, err := CreateTemp(filepath.Dir(path), ".new-*")
 	if err != nil {
-		return nil, fmt.Errorf("no file can be created in %s: %w", dir, Cause(err))
+		return nil, err
 	}
 	err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 	if err == nil && len(data) > 0 {

@@ -30,6 +30,9 @@ func LockDir(dir string, patience time.Duration) (unlock func(), err error) {
 // LockFile is LockDir for a lock file, in a folder that exists.
 func LockFile(path string, patience time.Duration) (unlock func(), err error) {
 	const flag = os.O_RDWR | os.O_CREATE | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+	if f, _, err := Open(path, flag); err == nil { // This leaves a new one to the folder's owner.
+		f.Close()
+	}
 	return lock(flock.New(path, flock.SetFlag(flag), flock.SetPermissions(0o600)), patience)
 }
 

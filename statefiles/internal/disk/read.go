@@ -44,6 +44,9 @@ func Open(path string, flag int) (*os.File, fs.FileInfo, error) {
 		f.Close()
 		return nil, nil, Cause(err)
 	}
+	if flag&os.O_CREATE != 0 && isRootsAndNew(info) {
+		LeaveToOwner(path)
+	}
 	return f, info, nil
 }
 
@@ -112,8 +115,15 @@ func Version(info fs.FileInfo, content []byte) string {
 	return fmt.Sprintf("%d.%d.%s", inode, info.ModTime().UnixNano(), model.Digest(string(content)))
 }
 
-// Cause strips the operation and the paths from a file error.
+// Cause strips the operation and the paths from a file error. Where another user's file
+// is in the way, it names that and the mend.
 func Cause(err error) error {
+	if shutOut, ok := errors.AsType[shutOutError](err); ok {
+		return shutOut
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, syscall.EACCES) {
+		return explainDenial(pathErr.Path)
+	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno
 	}

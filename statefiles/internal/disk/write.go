@@ -20,10 +20,25 @@ func MakeDir(dir string) error {
 			return err
 		}
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if os.Mkdir(dir, 0o700) == nil {
+		LeaveToOwner(dir)
+	} else if err := os.MkdirAll(dir, 0o700); err != nil { // Another process may have been quicker.
 		return fmt.Errorf("%s cannot be created: %w", dir, Cause(err))
 	}
 	return SyncDir(parent)
+}
+
+// CreateTemp is os.CreateTemp in a folder that it makes if need be.
+func CreateTemp(dir, pattern string) (*os.File, error) {
+	if err := MakeDir(dir); err != nil {
+		return nil, err
+	}
+	f, err := os.CreateTemp(dir, pattern)
+	if err != nil {
+		return nil, fmt.Errorf("no file can be created in %s: %w", dir, Cause(err))
+	}
+	LeaveToOwner(f.Name())
+	return f, nil
 }
 
 // Replace is the atomic discipline: a temporary file named by pattern, fsync,
@@ -31,12 +46,9 @@ func MakeDir(dir string) error {
 // rename. After an error the old file is whole.
 func Replace(path, pattern string, data []byte, check func() error) error {
 	dir := filepath.Dir(path)
-	if err := MakeDir(dir); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(dir, pattern)
+	temp, err := CreateTemp(dir, pattern)
 	if err != nil {
-		return fmt.Errorf("no file can be created in %s: %w", dir, Cause(err))
+		return err
 	}
 	_, err = temp.Write(data)
 	if err == nil {

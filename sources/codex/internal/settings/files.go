@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/BurntSushi/toml"
 	"github.com/tidwall/gjson"
@@ -22,11 +23,16 @@ func ReadHooks(path string) (*hookfile.File, error) {
 	if err != nil || modified.IsZero() {
 		return &hookfile.File{Path: path}, err
 	}
-	f := ParseHooks(path, string(content), modified)
+	return ParseHooksAt(path, content, modified), nil
+}
+
+// ParseHooksAt is ParseHooks for the content of the file at path, whose byte-order mark counts.
+func ParseHooksAt(path string, content []byte, modified time.Time) *hookfile.File {
+	f := ParseHooks(path, strings.TrimPrefix(string(content), file.ByteOrderMark), modified)
 	if file.HasByteOrderMark(path) {
 		f.RejectLine(1, verdict.LevelDead, "it begins with a byte-order mark; save it without")
 	}
-	return f, nil
+	return f
 }
 
 // Config is all that is kept of a config.toml, or of a requirements.toml.

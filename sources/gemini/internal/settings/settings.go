@@ -57,11 +57,16 @@ func Read(path string) (*Settings, error) {
 	if err != nil || modified.IsZero() {
 		return &Settings{File: &hookfile.File{Path: path}}, err
 	}
-	s := Parse(path, string(content), modified)
+	return ParseAt(path, content, modified), nil
+}
+
+// ParseAt is Parse for the content of the file at path, whose byte-order mark counts.
+func ParseAt(path string, content []byte, modified time.Time) *Settings {
+	s := Parse(path, strings.TrimPrefix(string(content), file.ByteOrderMark), modified)
 	if file.HasByteOrderMark(path) {
 		s.RejectLine(1, verdict.LevelDead, "it begins with a byte-order mark; save it without")
 	}
-	return s, nil
+	return s
 }
 
 // Parse reads the text of such a file, which may have comments.

@@ -1,0 +1,30 @@
+package usersettings
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func exchange(a, b string) error {
+	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
+}
+
+// hasWriter asks for a lease, which the kernel refuses while any process has the file open
+// for writing. Where leases are not to be had, it reports false.
+func hasWriter(f *os.File) bool {
+	_, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	_, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+	return errors.Is(err, unix.EAGAIN)
+}
+
+// createUnnamed makes a file in dir that vanishes with this process, unless it is given a name.
+func createUnnamed(dir string) (*os.File, error) {
+	return os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, 0o600)
+}
+
+func giveName(f *os.File, path string) error {
+	return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", f.Fd()), unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW)
+}
