@@ -23,7 +23,7 @@ func ownerOf(t *testing.T, path string) uint32 {
 
 // rootsFiles lists what belongs to root in a home.
 func rootsFiles(h *testrig.Home) (paths []string) {
-	testrig.Must(h.T, filepath.WalkDir(h.Dir, func(path string, entry fs.DirEntry, err error) error {
+	testrig.Must(h.T, filepath.WalkDir(h.Dir, func(path string, _ fs.DirEntry, err error) error {
 		if info, statErr := os.Lstat(path); statErr == nil && info.Sys().(*syscall.Stat_t).Uid == 0 {
 			paths = append(paths, path)
 		}
