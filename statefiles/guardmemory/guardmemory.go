@@ -76,7 +76,7 @@ func (s Store) Read(owner guard.Owner) *guard.Memory {
 func (s Store) Update(owner guard.Owner, change func(*guard.Memory)) error {
 	path := s.Path(owner)
 	f, err := disk.OpenSole(path, os.O_RDWR|os.O_CREATE)
-	if errors.Is(err, fs.ErrNotExist) && disk.MakeDir(s.folder()) == nil {
+	if errors.Is(err, fs.ErrNotExist) && disk.MakeDirUnsynced(s.folder()) == nil {
 		f, err = disk.OpenSole(path, os.O_RDWR|os.O_CREATE)
 	}
 	if err == nil {

@@ -10,13 +10,18 @@ import (
 )
 
 // MakeDir creates a private folder and those above it, durably.
-func MakeDir(dir string) error {
+func MakeDir(dir string) error { return makeDir(dir, SyncDir) }
+
+// MakeDirUnsynced is MakeDir for what a crash may lose.
+func MakeDirUnsynced(dir string) error { return makeDir(dir, func(string) error { return nil }) }
+
+func makeDir(dir string, sync func(dir string) error) error {
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		return nil
 	}
 	parent := filepath.Dir(dir)
 	if parent != dir {
-		if err := MakeDir(parent); err != nil {
+		if err := makeDir(parent, sync); err != nil {
 			return err
 		}
 	}
@@ -25,7 +30,7 @@ func MakeDir(dir string) error {
 	} else if err := os.MkdirAll(dir, 0o700); err != nil { // Another process may have been quicker.
 		return fmt.Errorf("%s cannot be created: %w", dir, Cause(err))
 	}
-	return SyncDir(parent)
+	return sync(parent)
 }
 
 // CreateTemp is os.CreateTemp in a folder that it makes if need be.
