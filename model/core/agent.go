@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"interlock/model/consent"
-	"interlock/model/verdict"
 )
 
 // Agent is one kind of coding agent. It alone knows that agent's files. It reads
@@ -67,26 +66,6 @@ type HookFinder interface {
 	// ProjectHooks gives the hooks that a new session in dir would have, once for
 	// each of the agent's profiles.
 	ProjectHooks(scope *Scope, dir string) []Declarations
-}
-
-// Declarations is what an agent's settings say about hooks.
-type Declarations struct {
-	Declared []verdict.Declared
-	// Faults are the findings on whole files.
-	Faults []verdict.Finding
-	// Saved is when one of the files was last saved.
-	Saved time.Time
-}
-
-// SessionHooks is what an agent knows of the hooks of one session.
-type SessionHooks struct {
-	Declarations
-	// Ledger is what the transcript records, or nil if there is none. While
-	// Behind is set, more of it is still being read.
-	Ledger *verdict.Ledger
-	Behind bool
-	// Habits is the zero value for an agent that treats hooks as Claude Code does.
-	Habits verdict.Habits
 }
 
 // CallerFinder is an agent that can find one session without listing them all,
