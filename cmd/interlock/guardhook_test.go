@@ -12,6 +12,7 @@ import (
 	"interlock/cmd/internal/standin"
 	"interlock/cmd/testrig"
 	"interlock/model"
+	"interlock/model/core"
 	"interlock/model/guard"
 	"interlock/sources/procs"
 )
@@ -235,9 +236,16 @@ func TestAGuardInManagedSettingsHoldsACallForAsLongAsThoseSay(t *testing.T) {
 
 	testrig.Must(t, os.Remove(h.Path(".claude/settings.json")))
 	h.Write("managed-settings.d/guard.json", declared)
-	place := h.As(c.agent).Place()
-	if got := place.Open(noOptions).ToolTimeout(place.Agent("claude"), nil); got != 7*24*time.Hour {
-		t.Errorf("a call may wait for %v", got)
+	var hold core.Hold
+	_, err := h.As(c.agent).Place().Open(noOptions).Guard(core.GuardCall{
+		Agent: "claude", Hook: guard.AtTool, Call: guard.Call{Fault: "no input"}, WorkingDir: func() string { return h.Dir },
+		Wait: func(held core.Hold) {
+			hold = held
+			h.Run("resume", "web")
+		},
+	})
+	if left := time.Until(hold.Deadline); err != nil || left.Round(time.Hour) != 7*24*time.Hour {
+		t.Errorf("a call may wait for %v (%v)", left, err)
 	}
 }
 

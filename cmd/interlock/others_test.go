@@ -41,7 +41,7 @@ func geminiStandIn(h *testrig.Home, name string) *standin.Other {
 	testrig.Must(h.T, err)
 	h.T.Cleanup(session.Kill)
 	place, call := h.Place(), guard.Call{Conversation: session.ID, Transcript: session.Transcript, Dir: h.Path("src/" + name)}
-	testrig.Must(h.T, place.Tie(place.Agent("gemini"), &consent.Registration{PID: session.PID}, call, true))
+	testrig.Must(h.T, place.Open(noOptions).Tie("gemini", &consent.Registration{PID: session.PID}, call, true))
 	return session
 }
 

@@ -17,6 +17,27 @@ const (
 	longestBranch  = 128
 )
 
+// Activity is what a live session is doing. Its text is foreign and not yet cleaned.
+// The fields are those of a model.Session.
+type Activity struct {
+	// Status is "busy", "idle" or "waiting", or empty if that is unknown.
+	Status, WaitingFor string
+	Since, LastActive  time.Time
+	APIError           bool
+	Tool, Command      string
+	ModeAt             time.Time
+	Mode, Model        string
+	SkipsApprovals     bool
+	Version, Tmux      string
+	TerminalPID        int
+	Detached, MayWait  bool
+	// Branch is the one that the agent has recorded. It is shown only where the
+	// session's directory does not say.
+	Branch string
+	// Unknown has a sentence for each thing that cannot be told.
+	Unknown []string
+}
+
 // addActivity completes the row of a live session with its branch, and with what its agent
 // says that it is doing.
 func addActivity(scope *Scope, row *model.Session, s *session) {
@@ -24,13 +45,13 @@ func addActivity(scope *Scope, row *model.Session, s *session) {
 		return
 	}
 	row.Branch = scope.reader.branch(s)
-	describer, ok := s.agent().(Describer)
-	if !ok {
+	agent := s.driver()
+	if agent == nil || agent.Activity == nil {
 		return
 	}
 	type input struct{ entry *consent.Registration }
 	entry := s.entry.Registration
-	a := Derive(scope, input{entry}, func(scope *Scope) Activity { return cleanActivity(describer.Activity(scope, entry)) })
+	a := Derive(scope, input{entry}, func(scope *Scope) Activity { return cleanActivity(agent.Activity(scope, entry)) })
 	row.Status, row.WaitingFor, row.StatusSince = a.Status, a.WaitingFor, a.Since
 	row.APIError, row.Tool, row.Mode, row.SkipsApprovals, row.Model = a.APIError, a.Tool, a.Mode, a.SkipsApprovals, a.Model
 	row.Command, row.ModeAt, row.LastActive = a.Command, a.ModeAt, a.LastActive

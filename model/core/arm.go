@@ -15,7 +15,14 @@ func (c *Core) eachLocked(a model.Action, res *model.Result, act func(chosen) mo
 			if s.evidence.Lockdown {
 				return s.outcome(model.Refused, "lockdown", "%s is unchanged, %s", s.name(), c.newReader().lockdownExcuse())
 			}
-			return act(s)
+			o := act(s)
+			if o.Status != model.Done {
+				return o
+			}
+			if err := c.keepGrant(s.session, a.Verb); err != nil {
+				res.Warn("who has done this will be known only while the log shows it: %v", err)
+			}
+			return o
 		}))
 	}
 }
@@ -91,7 +98,7 @@ func (c *Core) reset(a model.Action, res *model.Result) {
 // warnOfMonitor is for a session that is armed again after a disarm, which has
 // ended pad's monitor in it. It says nothing where there is no sign of pad.
 func (c *Core) warnOfMonitor(s *session, res *model.Result) {
-	if _, hasNoRegistry := s.agent().(ProcessSeeker); hasNoRegistry {
+	if agent := s.driver(); agent != nil && agent.Programs != nil {
 		return // pad has no monitor for an agent without a registry.
 	}
 	if s.knownToPad || s.evidence.Auto.File != "" || c.w.Pad.Configured(c.newReader().newScope()) {

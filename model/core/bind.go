@@ -111,7 +111,7 @@ func (c *Core) ownerOf(s *session, askedPID int) fileOwner {
 		return fileOwner{occupant.PID, named, occupant}
 	}
 	if c.w.Caller.Agent != 0 {
-		return fileOwner{pid: c.w.Caller.Agent, origin: "CLAUDE_PID"}
+		return fileOwner{pid: c.w.Caller.Agent, origin: cmp.Or(c.w.Caller.AgentVariable, "the calling agent")}
 	}
 	if calling := c.newReader().withoutProjects().recognisedCaller(); calling != nil {
 		return fileOwner{calling.entry.PID, named, calling.entry}

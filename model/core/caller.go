@@ -2,7 +2,6 @@ package core
 
 import (
 	"errors"
-	"time"
 
 	"interlock/model"
 	"interlock/model/consent"
@@ -50,14 +49,8 @@ func (c *Core) findSharers(s *session) {
 // callerEntry prefers a living entry for the caller's socket to a dead one.
 func (r *reader) callerEntry(key consent.Key) (found *registration) {
 	pids := []int{r.w.Caller.Agent, r.armFile(key).Record.PID}
-	for _, agent := range r.w.Agents {
-		var entries []*consent.Registration
-		if finder, ok := agent.(CallerFinder); ok {
-			entries = finder.CallerEntries(r.newScope(), r.w.Caller.Socket, pids)
-		} else {
-			entries = agent.Sessions(r.newScope())
-		}
-		for _, entry := range entries {
+	for _, agent := range r.agents {
+		for _, entry := range r.socketOwnersOf(agent, r.w.Caller.Socket, pids) {
 			if entry.Socket != r.w.Caller.Socket {
 				continue
 			}
@@ -70,6 +63,16 @@ func (r *reader) callerEntry(key consent.Key) (found *registration) {
 	return found
 }
 
+func (r *reader) socketOwnersOf(agent *agent, socket string, pids []int) []*consent.Registration {
+	switch {
+	case agent.SocketOwners != nil:
+		return agent.SocketOwners(r.newScope(), socket, pids)
+	case agent.Programs != nil: // A session that only a scan finds has no socket.
+		return nil
+	}
+	return agent.Sessions(r.newScope())
+}
+
 // ShouldArm reports whether the calling session is armed. It reaps the
 // session's own file if that is stale.
 func (c *Core) ShouldArm() bool {
@@ -77,11 +80,14 @@ func (c *Core) ShouldArm() bool {
 	if err != nil {
 		return false
 	}
-	if s.decision.Stale && !c.opts.ReadOnly {
-		var res model.Result
-		res.Add(c.reapSession(chosen{session: s}, model.Action{}))
-		c.audit(model.Reap, &res)
-		c.rejudge(s)
+	if s.decision.Stale {
+		_ = c.opts.Write("reap", func() error { // A stale file arms nothing, reaped or not.
+			var res model.Result
+			res.Add(c.reapSession(chosen{session: s}, model.Action{}))
+			c.audit(model.Reap, &res)
+			c.rejudge(s)
+			return nil
+		})
 	}
 	return s.decision.Armed()
 }
@@ -130,13 +136,9 @@ func (c *Core) boot(s *session) model.Outcome {
 // unless no registry lists the session.
 func (r *reader) callingSession() (*session, error) {
 	caller := r.w.Caller
-	for _, agent := range r.w.Agents {
-		finder, ok := agent.(CallerFinder)
-		if !ok {
-			continue
-		}
-		for _, entry := range finder.CallerEntries(r.newScope(), "", []int{caller.Agent}) {
-			if entry.Socket != caller.Socket || r.agentLife(entry) != consent.Running {
+	for _, agent := range r.agents {
+		for _, entry := range r.socketOwnersOf(agent, "", []int{caller.Agent}) {
+			if entry.Socket != caller.Socket || (caller.Socket == "" && entry.PID != caller.Agent) || r.agentLife(entry) != consent.Running {
 				continue
 			}
 			return r.sessionOf(agent, entry), nil
@@ -148,14 +150,14 @@ func (r *reader) callingSession() (*session, error) {
 	return r.calling()
 }
 
-// recognisedCaller is the calling session if a CallerRecogniser knows it, or nil.
+// recognisedCaller is the calling session if a Driver knows it, or nil.
 func (r *reader) recognisedCaller() *session {
 	if r.w.Caller == (Caller{}) {
 		return nil
 	}
-	for _, agent := range r.w.Agents {
-		if recogniser, ok := agent.(CallerRecogniser); ok {
-			if entry := recogniser.CallingSession(r.newScope()); entry != nil {
+	for _, agent := range r.agents {
+		if agent.CallingSession != nil {
+			if entry := agent.CallingSession(r.newScope()); entry != nil {
 				return r.sessionOf(agent, entry)
 			}
 		}
@@ -164,7 +166,7 @@ func (r *reader) recognisedCaller() *session {
 }
 
 // sessionOf judges one live session without looking for any other.
-func (r *reader) sessionOf(agent Agent, entry *consent.Registration) *session {
+func (r *reader) sessionOf(agent *agent, entry *consent.Registration) *session {
 	registered := r.register(agent, []*consent.Registration{entry})
 	s := &session{key: registered[0].key, id: string(registered[0].key), entry: registered[0], occupants: r.occupants(registered)}
 	if entry.Thread {
@@ -195,23 +197,7 @@ func (c *Core) Guarded() Guarded {
 // GuardedSession is Guarded for a session that the hook has found by itself.
 func (c *Core) GuardedSession(agent Agent, entry consent.Registration) Guarded {
 	r := c.newReader().withoutProjects()
-	return r.guarded(r.sessionOf(agent, &entry))
-}
-
-// ToolTimeout is how long a session's agent lets the guard hold a tool call, or 0 if no
-// settings say. Without an entry it is about the calling session.
-func (c *Core) ToolTimeout(agent Agent, entry *consent.Registration) time.Duration {
-	r := c.newReader().withoutProjects()
-	if entry == nil {
-		if s, err := r.callingSession(); err == nil && s.entry != nil {
-			entry = s.entry.Registration
-		}
-	}
-	guardable, ok := agent.(Guardable)
-	if !ok || entry == nil {
-		return 0
-	}
-	return gather(r, func() time.Duration { return guardable.SessionGuard(r.newScope(), entry).ToolTimeout })
+	return r.guarded(r.sessionOf(adapt(agent), &entry))
 }
 
 func (r *reader) guarded(s *session) Guarded {

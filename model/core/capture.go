@@ -98,11 +98,8 @@ func (r *reader) lockedDown() bool {
 
 // stateFault is why it cannot be seen whether there is a lockdown or a halt. Both then hold.
 func (r *reader) stateFault() error {
-	if r.w.CheckState == nil {
-		return nil
-	}
-	type checked struct{}
-	_, err := evidence.File(r.cache, r.w.Capture.Holds.Path(gate.Lockdown), func(string) (checked, error) { return checked{}, r.w.CheckState() })
+	type readable struct{}
+	_, err := evidence.File(r.cache, r.w.Capture.Holds.Path(gate.Lockdown), func(string) (readable, error) { return readable{}, r.w.CheckState() })
 	if err == nil || isOverdue(err) {
 		return nil
 	}

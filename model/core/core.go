@@ -1,6 +1,10 @@
 package core
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+
 	"interlock/model"
 	"interlock/model/gate"
 )
@@ -14,14 +18,29 @@ type Options struct {
 	LogLines int
 }
 
+// Write is the one place where read-only is enforced. Whatever changes anything runs through
+// it, in the core and outside. purpose completes "start it without --read-only to".
+func (o Options) Write(purpose string, write func() error) error {
+	if o.ReadOnly {
+		return fmt.Errorf("%w: start it without --read-only to %s", ErrReadOnly, purpose)
+	}
+	return write()
+}
+
+// ErrReadOnly is the refusal of Options.Write.
+var ErrReadOnly = errors.New("interlock is read-only")
+
 // Core is the one door for reading and for acting. It is safe for concurrent use.
 type Core struct {
-	w    World
-	opts Options
+	w      World
+	opts   Options
+	agents []*agent
 }
 
 // New makes a Core. It reads nothing yet.
-func New(w World, opts Options) *Core { return &Core{w: w.withDefaults(), opts: opts} }
+func New(w World, opts Options) *Core {
+	return &Core{w: w.withDefaults(), opts: opts, agents: w.agents()}
+}
 
 // Snapshot reads everything afresh.
 func (c *Core) Snapshot() model.Snapshot {
@@ -111,14 +130,23 @@ func (c *Core) audit(verb model.Verb, res *model.Result) {
 	caller, callerName := c.callerForLog()
 	for i, o := range res.Outcomes {
 		entries[i] = model.Entry{
-			Version: model.LogVersion, Time: c.w.Now().UTC(), Action: verb,
-			Target: o.Target, Name: o.Name, By: c.opts.Via, Outcome: o.Status, Code: o.Code,
+			Action: verb, Target: o.Target, Name: o.Name, Outcome: o.Status, Code: o.Code,
 			Caller: caller, CallerName: callerName,
 		}
 	}
-	if err := c.w.Log.Append(entries); err != nil {
+	if err := c.Record(entries...); err != nil {
 		res.Warn("this is not in the audit log: %v", err)
 	}
+}
+
+// Record is the one writer of the audit log. Do calls it for each action, and a keeper for
+// what it has seen happen. An entry without a time gets the present one.
+func (c *Core) Record(entries ...model.Entry) error {
+	for i := range entries {
+		e := &entries[i]
+		e.Version, e.By, e.Time = model.LogVersion, c.opts.Via, cmp.Or(e.Time, c.w.Now().UTC())
+	}
+	return c.opts.Write("keep the log", func() error { return c.w.Log.Append(entries) })
 }
 
 // Log returns the last n entries of the audit log, oldest first.

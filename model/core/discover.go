@@ -16,7 +16,7 @@ import (
 type registration struct {
 	*consent.Registration
 	// agent is nil for an entry of pad's own registry.
-	agent Agent
+	agent *agent
 	key   consent.Key
 	// dir is the directory that key was made from, if it is a headless one.
 	dir string
@@ -92,14 +92,14 @@ func linkSharers(sessions []*session) {
 }
 
 func (r *reader) agentEntries(scope *Scope) (entries []*registration) {
-	for _, agent := range r.w.Agents {
+	for _, agent := range r.agents {
 		entries = append(entries, r.register(agent, agent.Sessions(scope))...)
 	}
 	return entries
 }
 
 // register works out the arm file of each entry.
-func (r *reader) register(agent Agent, entries []*consent.Registration) []*registration {
+func (r *reader) register(agent *agent, entries []*consent.Registration) []*registration {
 	registered := make([]*registration, len(entries))
 	for i, entry := range entries {
 		dir := entry.Cwd

@@ -30,8 +30,8 @@ func andCount(lead string, processes int) string {
 // all that descend from one or share its group. The command that this process is
 // part of is left out.
 func (r *reader) commands(s *session) (found []consent.Process, err error) {
-	agent, ok := s.guardable()
-	if !ok || r.foreign(s.entry.PIDDomain) {
+	agent := s.driver()
+	if !agent.canBeGuarded() || r.foreign(s.entry.PIDDomain) {
 		return nil, errors.New("its processes are out of reach")
 	}
 	all, err := r.w.Guard.Freezer.All()
@@ -41,10 +41,10 @@ func (r *reader) commands(s *session) (found []consent.Process, err error) {
 		return nil, err
 	}
 	for _, child := range all {
-		if child.Parent != owner.PID || !agent.IsCommand(all[at], child) {
+		if child.Parent != owner.PID || !agent.Guard.IsCommand(all[at], child) {
 			continue
 		}
-		if host, ok := agent.(ThreadHost); ok && s.isThread() && host.ThreadOf(child) != owner.Thread {
+		if threadOf := agent.Guard.ThreadOf; threadOf != nil && s.isThread() && threadOf(child) != owner.Thread {
 			continue
 		}
 		tree := commandTree(child, all)

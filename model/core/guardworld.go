@@ -5,43 +5,6 @@ import (
 	"interlock/model/guard"
 )
 
-// Guardable is an agent that can be pushed to, and that can run the guard.
-type Guardable interface {
-	// Inbound gives a session's routes, but for pad's, as if there were no guard.
-	// Without withTranscript it leaves out what only a transcript shows, which may be long.
-	Inbound(scope *Scope, session *consent.Registration, withTranscript bool) Inbound
-	SessionGuard(*Scope, *consent.Registration) guard.Declaration
-	// GuardSetups has one entry for each of the agent's profiles that is set up.
-	GuardSetups(*Scope) []guard.Declaration
-	// DefaultGuardFile is where the guard goes if the agent is named and none is set up.
-	DefaultGuardFile() string
-	// WithGuard and WithoutGuard change the content of a settings file. nil is no file.
-	WithGuard(content []byte, binary string) ([]byte, error)
-	WithoutGuard(content []byte) ([]byte, error)
-	// IsCommand reports whether a child of the agent runs a tool's command, and so is
-	// no hook and no MCP server.
-	IsCommand(agent, child consent.Process) bool
-}
-
-// ThreadHost is a Guardable agent that runs many sessions in one process.
-type ThreadHost interface {
-	// ThreadOf gives the id of the session whose tool has started a command.
-	ThreadOf(command consent.Process) string
-}
-
-// LateGuard is a Guardable agent whose running sessions do not simply take the guard up.
-type LateGuard interface {
-	// AfterInstall says what the person must still do.
-	AfterInstall() string
-}
-
-// Inbound is what an agent knows of the pushes to one session.
-type Inbound struct {
-	Routes guard.Routes
-	// LastPush is the latest that reached the model, or the zero value.
-	LastPush guard.Push
-}
-
 // GuardWorld is what the guard and halts need beside the agents.
 type GuardWorld struct {
 	Halts    HaltStore
@@ -55,6 +18,17 @@ type GuardWorld struct {
 	Binary func() (path, warning string, err error)
 	// Probe says why the program at path cannot serve as the guard.
 	Probe func(path string) error
+
+	// The rest is needed only by Core.Guard and Core.Tie.
+
+	// Remember changes the guard's memory of a session, under a lock.
+	Remember func(owner guard.Owner, change func(*guard.Memory)) error
+	// ForgetOwners drops the memory of the sessions and threads that are not to be kept.
+	ForgetOwners func(domain string, keep func(pid int, thread string) bool)
+	// UpdateTie changes the owner's tie. Beside a new one, those go whose process has ended.
+	UpdateTie func(owner guard.Owner, change func(*guard.Tie), lives func(guard.Process) bool) error
+	// HookRunner is the nearest process above this one that is no shell.
+	HookRunner func() consent.Process
 }
 
 // HaltStore keeps the halts, and the records of frozen commands.

@@ -72,8 +72,8 @@ func (r *reader) liveSessionHooks(scope *Scope, s *session) sessionHookRows {
 	id, entry := s.id, s.entry.Registration
 	return Derive(scope, input{id, entry}, func(scope *Scope) sessionHookRows {
 		var hooks SessionHooks
-		if finder, ok := s.entry.agent.(HookFinder); ok {
-			hooks = finder.SessionHooks(scope, entry)
+		if read := s.entry.agent.Hooks.OfSession; read != nil {
+			hooks = read(scope, entry)
 		}
 		ledger := cmp.Or(hooks.Ledger, &verdict.Ledger{})
 		if hooks.Behind {

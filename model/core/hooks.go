@@ -152,9 +152,9 @@ func (r *reader) withOverdue(problems []model.Problem) []model.Problem {
 
 // projectHooks is what a new session in dir would find declared, for each agent and profile.
 func (r *reader) projectHooks(scope *Scope, dir string) (all []Declarations) {
-	for _, agent := range r.w.Agents {
-		if finder, ok := agent.(HookFinder); ok {
-			all = append(all, finder.ProjectHooks(scope, dir)...)
+	for _, agent := range r.agents {
+		if agent.Hooks.OfProject != nil {
+			all = append(all, agent.Hooks.OfProject(scope, dir)...)
 		}
 	}
 	return all

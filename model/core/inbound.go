@@ -13,15 +13,6 @@ import (
 	"interlock/model/text"
 )
 
-// armLookBack is how many entries of the log are searched for who armed a session.
-const armLookBack = 200
-
-// guardable is the session's agent, if that can run the guard.
-func (s *session) guardable() (agent Guardable, ok bool) {
-	agent, ok = s.agent().(Guardable)
-	return agent, ok
-}
-
 // owner is the process of a session that an agent has registered.
 func (r *reader) owner(s *session) guard.Owner {
 	owner := guard.Owner{Process: guard.Process{PID: s.entry.PID}, BootID: r.w.BootID, PIDDomain: cmp.Or(s.entry.PIDDomain, r.w.PIDDomain)}
@@ -43,12 +34,15 @@ type guarding struct {
 }
 
 func (r *reader) guarding(s *session) guarding {
-	agent, ok := s.guardable()
-	if !ok || r.w.Guard == nil {
+	agent := s.driver()
+	switch {
+	case r.w.Guard != nil && agent != nil && agent.guardFault != "":
+		return guarding{status: guard.Broken, reason: agent.guardFault, memory: &guard.Memory{}}
+	case r.w.Guard == nil || !agent.canBeGuarded():
 		return guarding{status: guard.Off, reason: "no agent that can run it lists this session", memory: &guard.Memory{}}
 	}
 	return evidence.Derive(r.cache, s.entry.Registration, func() (g guarding) {
-		g.Declaration = r.probed(agent.SessionGuard(r.newScope(), s.entry.Registration))
+		g.Declaration = r.probed(agent.Guard.Settings.OfSession(r.newScope(), s.entry.Registration))
 		if g.Declared {
 			owner, store := r.owner(s), r.w.Guard.Memory
 			g.memory, _ = evidence.File(r.cache, store.Path(owner), func(string) (*guard.Memory, error) { return store.Read(owner), nil })
@@ -62,9 +56,9 @@ func (r *reader) guarding(s *session) guarding {
 	})
 }
 
-// ranUntold reports whether the guard has let a turn of unknown origin run in a
+// ranWithUnknownOrigin reports whether the guard has let a turn of unknown origin run in a
 // session that takes no pushes.
-func (g guarding) ranUntold(standing guard.Standing) bool {
+func (g guarding) ranWithUnknownOrigin(standing guard.Standing) bool {
 	return g.status == guard.On && !g.memory.UntoldAt.IsZero() && guard.DecideUnasked(guard.Untold, standing) == guard.Run && !standing.TakesPushes()
 }
 
@@ -78,7 +72,7 @@ func (g guarding) route(own guard.Route, standing guard.Standing) guard.Route {
 		route.State, route.Reason = own.State, unrecorded
 	case mistaken:
 		route.State, route.Reason = guard.Unknown, unrecorded+", and refuses the tools of both"
-	case route.Guardable() && own.State != guard.Closed && g.ranUntold(standing):
+	case route.Guardable() && own.State != guard.Closed && g.ranWithUnknownOrigin(standing):
 		route.State, route.Reason = guard.Unknown, "the guard could not tell who began its latest turn"
 	}
 	return route
@@ -125,16 +119,15 @@ func (s *session) padRoute() guard.Route {
 }
 
 func (r *reader) inbound(s *session, withTranscript bool) Inbound {
-	agent, ok := s.guardable()
-	switch {
-	case ok:
+	switch agent := s.driver(); {
+	case agent.canBeGuarded():
 		type input struct {
 			entry          *consent.Registration
 			withTranscript bool
 		}
 		entry := s.entry.Registration
-		return evidence.Derive(r.cache, input{entry, withTranscript}, func() Inbound { return agent.Inbound(r.newScope(), entry, withTranscript) })
-	case s.key.Headless():
+		return evidence.Derive(r.cache, input{entry, withTranscript}, func() Inbound { return agent.Guard.Inbound(r.newScope(), entry, withTranscript) })
+	case s.key.Headless() && (agent == nil || agent.guardless):
 		return Inbound{}
 	}
 	return Inbound{Routes: guard.Routes{{Route: guard.Peers, State: guard.Unknown, Reason: "its agent's settings are not known"}}}
@@ -206,7 +199,7 @@ func (r *reader) addGuard(snapshot *model.Snapshot, found discovery) {
 			broken = append(broken, brokenGuard(row.GuardReason))
 		}
 		snapshot.Problems = append(append(snapshot.Problems, r.addHalt(row, s)...), s.pushProblems(row)...)
-		if g := r.guarding(s); g.ranUntold(r.standing(s)) {
+		if g := r.guarding(s); g.ranWithUnknownOrigin(r.standing(s)) {
 			const message = "it is not armed, and has run a tool in a turn that was not begun at its keyboard or by any known route"
 			snapshot.Problems = append(snapshot.Problems, s.problem(model.OriginUnknown, message, g.memory.UntoldAt.String()))
 		}
@@ -221,12 +214,11 @@ func brokenGuard(fault string) model.Problem {
 
 func (r *reader) guardSetups() []model.GuardSetup {
 	setups := []model.GuardSetup{}
-	for _, agent := range r.w.Agents {
-		guardable, ok := agent.(Guardable)
-		if !ok || r.w.Guard == nil {
+	for _, agent := range r.agents {
+		if !agent.canBeGuarded() || r.w.Guard == nil {
 			continue
 		}
-		for _, d := range guardable.GuardSetups(r.newScope()) {
+		for _, d := range agent.Guard.Settings.OfProfiles(r.newScope()) {
 			d = r.probed(d)
 			setups = append(setups, model.GuardSetup{
 				Agent: agent.Name(), File: text.Clean(d.File), Installed: d.Declared, Binary: text.Clean(d.Binary), Fault: text.Clean(d.Fault),
@@ -235,37 +227,6 @@ func (r *reader) guardSetups() []model.GuardSetup {
 		}
 	}
 	return setups
-}
-
-// addArmedBy marks the sessions that were armed by an agent's command, and not by the operator's.
-func (r *reader) addArmedBy(snapshot *model.Snapshot, found discovery) {
-	if snapshot.Totals().Armed == 0 {
-		return
-	}
-	type latestGrants map[string]model.Entry // by the session's id
-	grants, _ := evidence.File(r.cache, r.w.Log.Path(), func(string) (latestGrants, error) {
-		entries, err := r.w.Log.Tail(armLookBack)
-		grants := latestGrants{}
-		for _, e := range entries {
-			if e.Outcome == model.Done && (e.Action == model.Arm || e.Action == model.Reset || e.Action == model.Disarm) {
-				grants[e.Target] = e
-			}
-		}
-		return grants, err
-	})
-	for i, s := range found.sessions {
-		row := &snapshot.Sessions[i]
-		// An arm of one session without a socket is an arm of all that share its file.
-		e := grants[string(s.key)]
-		for _, sharer := range s.sharers {
-			if other := grants[text.Clean(sharer.id)]; other.Time.After(e.Time) {
-				e = other
-			}
-		}
-		if row.Armed && e.Caller != "" && e.Action != model.Disarm && !e.Time.Before(row.StartedAt) {
-			row.ArmedBy, row.SelfArmed = e.CallerName, e.Caller == row.ID
-		}
-	}
 }
 
 // inboundRows gives the live ones of the sessions as rows with their routes. It

@@ -10,17 +10,15 @@ import (
 
 // guardFile is one settings file, and the agent that knows its format.
 type guardFile struct {
-	agent Guardable
-	name  string // the agent's
+	agent *agent
 	path  string
 }
 
 // guardFiles finds the settings files that an install or an uninstall is about.
 func (r *reader) guardFiles(names []string, res *model.Result) (files []guardFile) {
 	var known []string
-	for _, agent := range r.w.Agents {
-		guardable, ok := agent.(Guardable)
-		if !ok || r.w.Guard == nil {
+	for _, agent := range r.agents {
+		if agent.guardless || r.w.Guard == nil {
 			continue
 		}
 		known = append(known, agent.Name())
@@ -28,18 +26,22 @@ func (r *reader) guardFiles(names []string, res *model.Result) (files []guardFil
 		if !named && len(names) > 0 {
 			continue
 		}
+		if agent.guardFault != "" {
+			res.Add(model.Failed.Because(model.GuardBroken.Code, "the guard is broken: %s", agent.guardFault).On(agent.Name(), ""))
+			continue
+		}
 		setups := gather(r, func() []string {
 			var paths []string
-			for _, d := range guardable.GuardSetups(r.newScope()) {
+			for _, d := range agent.Guard.Settings.OfProfiles(r.newScope()) {
 				paths = append(paths, d.UserFile)
 			}
 			return paths
 		})
 		if len(setups) == 0 && named {
-			setups = []string{guardable.DefaultGuardFile()}
+			setups = []string{agent.Guard.Settings.DefaultFile()}
 		}
 		for _, path := range setups {
-			files = append(files, guardFile{guardable, agent.Name(), path})
+			files = append(files, guardFile{agent, path})
 		}
 	}
 	for _, name := range names {
@@ -72,12 +74,12 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 	for _, f := range files {
 		var content []byte
 		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, func(old []byte) (_ []byte, err error) {
-			content, err = f.agent.WithGuard(old, binary)
+			content, err = f.agent.Guard.Settings.Add(old, binary)
 			return content, err
 		})
 		hooks, next := "two hooks", "Running sessions take them up within seconds. "+effect
-		if late, ok := f.agent.(LateGuard); ok {
-			hooks, next = "hooks", late.AfterInstall()
+		if after := f.agent.Guard.AfterInstall; after != "" {
+			hooks, next = "hooks", after
 		}
 		o := model.Unchanged.Because("installed-already", "the guard is already in %s", f.path)
 		switch {
@@ -99,7 +101,7 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 		after.proposed, is = proposed, "would be"
 	}
 	for _, setup := range gather(after, after.guardSetups) {
-		if !slices.ContainsFunc(files, func(f guardFile) bool { return f.name == setup.Agent }) {
+		if !slices.ContainsFunc(files, func(f guardFile) bool { return f.agent.Name() == setup.Agent }) {
 			continue
 		}
 		if setup.Fault != "" && res.OK() {
@@ -116,7 +118,7 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 	agentOf := map[int]string{} // by pid
 	halted := gather(r, func() (names []string) {
 		for _, s := range r.discover().sessions {
-			if agent := s.agent(); agent != nil {
+			if agent := s.driver(); agent != nil {
 				agentOf[s.entry.PID] = agent.Name()
 			}
 			if s.decision.Lives && r.haltOf(s) != nil {
@@ -136,7 +138,7 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 		return
 	}
 	for _, f := range r.guardFiles(a.Agents, res) {
-		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, f.agent.WithoutGuard)
+		changed, err := c.w.Guard.Settings.Edit(f.path, a.DryRun, f.agent.Guard.Settings.Remove)
 		o := model.Unchanged.Because("not-installed", "the guard is not in %s", f.path)
 		const effect = "Nothing then refuses a push to that agent's sessions, armed or not, and none can be halted."
 		switch {
@@ -147,7 +149,7 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 		case changed:
 			o = model.Done.Because("uninstalled", "removed the guard from %s. %s", f.path, effect)
 			// A guard that is installed again must be heard from again.
-			c.w.Guard.Memory.Forget(c.w.PIDDomain, func(pid int) bool { return agentOf[pid] != "" && agentOf[pid] != f.name })
+			c.w.Guard.Memory.Forget(c.w.PIDDomain, func(pid int) bool { return agentOf[pid] != "" && agentOf[pid] != f.agent.Name() })
 		}
 		res.Add(o.On(f.path, ""))
 	}

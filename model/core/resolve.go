@@ -58,9 +58,16 @@ func (r *reader) resolveBy(same func(a, b *session) bool, calling func() (*sessi
 		return []chosen{{session: s}}
 	}
 	// No project is read, so that one which does not answer delays no other session.
-	// The id of a session with a socket can fit none that only a scan would find.
+	// A whole id wins over any name, so the sessions that only a scan would find cannot matter to it.
 	r.skipScan = !slices.ContainsFunc(targets, func(t model.Target) bool { return !strings.HasPrefix(t.Name, "sess-") })
 	all, ambiguous := gather(r.withoutProjects(), r.discover), false
+	isNoID := func(t model.Target) bool {
+		return !slices.ContainsFunc(all.sessions, func(s *session) bool { return s.id == t.Name })
+	}
+	if r.skipScan && slices.ContainsFunc(targets, isNoID) {
+		*r = *r.newReader().withoutProjects() // What was worked out without the scan must not be used again.
+		all = gather(r, r.discover)
+	}
 	r.skipScan = false
 	for _, t := range targets {
 		fits := matchSessions(all.sessions, t.Name)

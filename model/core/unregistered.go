@@ -29,9 +29,9 @@ func (r *reader) scan(scope *Scope) *agentScan {
 	cfg, _ := r.config()
 	var sought []string
 	var launches string
-	for _, agent := range r.w.Agents {
-		if seeker, ok := agent.(ProcessSeeker); ok {
-			own, dirs := seeker.Programs()
+	for _, agent := range r.agents {
+		if agent.Programs != nil {
+			own, dirs := agent.Programs()
 			sought = append(sought, own...)
 			for _, dir := range dirs {
 				launches += r.changeStamp(dir)
@@ -97,8 +97,5 @@ func (r *reader) unregistered(scan *agentScan, sessions []*session) (problems []
 }
 
 func (r *reader) isNoSession(p consent.Process) bool {
-	return slices.ContainsFunc(r.w.Agents, func(agent Agent) bool {
-		explainer, ok := agent.(ProcessExplainer)
-		return ok && explainer.IsNoSession(r.newScope(), p)
-	})
+	return slices.ContainsFunc(r.agents, func(a *agent) bool { return a.IsNoSession != nil && a.IsNoSession(r.newScope(), p) })
 }

@@ -23,8 +23,8 @@ type World struct {
 	PID        int
 	Caller     Caller
 
-	Agents []Agent
-	Pad    Pad
+	Drivers []Driver
+	Pad     Pad
 
 	Now func() time.Time
 	// Config returns the best settings it can even beside an error.
@@ -39,8 +39,9 @@ type World struct {
 
 	// The rest may be left out.
 
-	Hosts Hosts
-	Debts DebtStore
+	Hosts  Hosts
+	Debts  DebtStore
+	Grants GrantStore
 	// Guard is nil in a world without the guard and without halts.
 	Guard *GuardWorld
 	// Reads gives every read its deadline.
@@ -55,24 +56,38 @@ type World struct {
 	// RealPath resolves the links in a path.
 	RealPath func(path string) (string, error)
 
-	// These three describe Claude Code and pad where Agents and Pad are not set.
-	// New code sets those instead.
+	// The rest are earlier ways to describe the agents and pad. New code sets Drivers and Pad.
 
+	Agents     []Agent
 	ClaudeDirs []string
 	PadConfig  string
 	Registry   Registry
 }
 
+// agents has every agent of a World, whichever way it was described.
+func (w World) agents() (agents []*agent) {
+	if w.Agents == nil && w.Registry != nil {
+		return []*agent{adapt(releasedClaude{w})}
+	}
+	for _, d := range w.Drivers {
+		agents = append(agents, checked(d))
+	}
+	for _, old := range w.Agents {
+		agents = append(agents, adapt(old))
+	}
+	return agents
+}
+
 // withDefaults fills in what a World may leave out.
 func (w World) withDefaults() World {
-	if w.Agents == nil && w.Registry != nil {
-		w.Agents = []Agent{releasedClaude{w}}
-	}
 	if w.Pad == nil {
 		w.Pad = releasedPad{w}
 	}
 	if w.Reads == nil {
 		w.Reads = &evidence.Reads{}
+	}
+	if w.CheckState == nil {
+		w.CheckState = func() error { return nil }
 	}
 	if w.LastGoodConfig == nil {
 		w.LastGoodConfig = config.Default
@@ -91,6 +106,17 @@ type Caller struct {
 	Cwd    string
 	Agent  int
 	Parent int
+	// AgentVariable is where the environment has named Agent.
+	AgentVariable string
+}
+
+// Pad is the tool whose arm files hold the consent of every agent's sessions.
+type Pad interface {
+	// Sessions lists its own registry, whose entries have no pid.
+	Sessions(*Scope) []*consent.Registration
+	AutoArm(scope *Scope, dir string) consent.AutoArm
+	// Configured reports whether the user has settings for it.
+	Configured(*Scope) bool
 }
 
 // Processes looks at processes and their sockets.

@@ -35,9 +35,9 @@ func (r RouteName) Sender() string {
 	case Channels:
 		return "a channel"
 	case Queue:
-		return "`codex queue`"
+		return "the session's queue"
 	case Daemon:
-		return "a client of Codex's daemon"
+		return "a client of the agent's daemon"
 	case UnknownRoute:
 		return "an unknown origin"
 	default:

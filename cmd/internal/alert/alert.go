@@ -106,8 +106,6 @@ func (a *alerter) run(ctx context.Context, argv []string, host string, p model.P
 		"INTERLOCK_HOST=" + host, "INTERLOCK_CODE=" + p.Code, "INTERLOCK_ID=" + p.ID, "INTERLOCK_MESSAGE=" + p.Message,
 	}})
 	if err != nil && ctx.Err() == nil {
-		a.place.Audit(model.Entry{
-			Time: time.Now().UTC(), Action: model.Alert, Target: p.ID, By: model.ViaKeeper, Outcome: model.Failed, Code: "command-failed",
-		})
+		a.place.RecordAsKeeper(model.Entry{Action: model.Alert, Target: p.ID, Outcome: model.Failed, Code: "command-failed"})
 	}
 }

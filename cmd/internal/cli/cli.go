@@ -39,8 +39,9 @@ func usage(format string, args ...any) error { return usageError{fmt.Errorf(form
 // app is what the commands share.
 type app struct {
 	out, errOut io.Writer
-	readOnly    bool
-	hosts       []string
+	// access is what --read-only says.
+	access core.Options
+	hosts  []string
 	// started is set once the arguments have been accepted.
 	started bool
 }
@@ -101,7 +102,7 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 		}),
 	}
 	a.withHosts(alsoShow, root).Flags().BoolVar(&demo, "demo", false, "show a scratch home with made-up agents; nothing of yours is touched")
-	root.PersistentFlags().BoolVar(&a.readOnly, "read-only", false, "refuse every change")
+	root.PersistentFlags().BoolVar(&a.access.ReadOnly, "read-only", false, "refuse every change")
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -129,25 +130,25 @@ func (a *app) run(f runFunc) runFunc {
 	}
 }
 
-// place finds the user's files, for a command that the operator gives.
-func (a *app) place() (wire.Place, error) {
+// place finds the user's files. keepsCopies is unset for the commands that are run all the
+// time, by hooks and by the shell's completion.
+func (a *app) place(keepsCopies bool) (wire.Place, error) {
 	place, err := wire.Find(wire.Getenv)
-	place.MayWrite = !a.readOnly
+	place.Access, place.KeepsCopies = a.access, keepsCopies
 	return place, err
 }
 
 // local opens this machine's core for a command that the operator gives.
-func (a *app) local() (wire.Local, error) { return a.openAt(a.place()) }
+func (a *app) local() (wire.Local, error) { return openAt(a.place(true)) }
 
-// localForHook is local for the commands that are run all the time, by hooks and
-// by the shell's completion. It spends no time on keeping the config.
-func (a *app) localForHook() (wire.Local, error) { return a.openAt(wire.Find(wire.Getenv)) }
+// localForHook is local for a command that is run all the time.
+func (a *app) localForHook() (wire.Local, error) { return openAt(a.place(false)) }
 
-func (a *app) openAt(place wire.Place, err error) (wire.Local, error) {
+func openAt(place wire.Place, err error) (wire.Local, error) {
 	if err != nil {
 		return wire.Local{}, err
 	}
-	return place.Open(core.Options{Via: via(model.ViaCLI), ReadOnly: a.readOnly}), nil
+	return place.Open(core.Options{Via: via(model.ViaCLI)}), nil
 }
 
 // via names ssh as the door whenever that is how the operator got here.

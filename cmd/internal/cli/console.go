@@ -27,10 +27,9 @@ func (a *app) console() error {
 	defer done()
 	ctx, stop := a.untilSignal()
 	defer stop()
-	if a.readOnly {
+	if local.KeepGate(model.RoleConsole) != nil { // A console that may not write does not alert either.
 		return a.runConsole(ctx, local, input, tmux.Jump)
 	}
-	local.Role = model.RoleConsole
 	return a.runConsole(ctx, alerting{local}, input, tmux.Jump)
 }
 
@@ -52,7 +51,7 @@ func (a *app) demo() error {
 	}
 	ctx, stop := a.untilSignal()
 	defer stop()
-	local, end, err := demo.Start(core.Options{Via: model.ViaConsole, ReadOnly: a.readOnly, LogLines: consoleLogLines})
+	local, end, err := demo.Start(core.Options{Via: model.ViaConsole, ReadOnly: a.access.ReadOnly, LogLines: consoleLogLines})
 	if err != nil {
 		return err
 	}

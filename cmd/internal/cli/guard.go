@@ -9,6 +9,7 @@ import (
 
 	"interlock/cmd/internal/guardhook"
 	"interlock/cmd/internal/remote"
+	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/guard"
@@ -25,7 +26,10 @@ func guardHook(agent, hook string) int {
 		}
 		return os.Getenv(name)
 	}
-	err := guardhook.Run(agent, guard.Hook(hook), getenv, os.Stdin, os.Stdout)
+	place, err := wire.Find(getenv)
+	if err == nil {
+		err = guardhook.Run(place.WorldWithoutCwd(), place.WorkingDir, agent, guard.Hook(hook), os.Stdin, os.Stdout)
+	}
 	if err == nil {
 		return exitYes
 	}
@@ -50,8 +54,8 @@ halted. Without it, any other session or script of yours can push to any session
 session that is not armed then takes instructions only from its own keyboard: its
 monitors and teammates stop reaching it until it is armed.
 
-Claude Code takes the hooks up within seconds. Codex skips them until you have
-trusted them, and a running Gemini CLI needs a restart.`),
+Some agents take the hooks up only once you have trusted them, or after a restart.
+The command says what each one needs.`),
 		a.guardChange(model.UninstallGuard, "uninstall", "Remove the guard, and leave the settings as they were",
 			"Remove the guard's hooks. This is refused while a halt or a lockdown stands."),
 		a.guardStatusCommand())
@@ -59,10 +63,15 @@ trusted them, and a running Gemini CLI needs a restart.`),
 }
 
 func (a *app) guardChange(verb model.Verb, use, short, long string) *cobra.Command {
-	action, agents := model.Action{Verb: verb}, []string{"claude", "codex", "gemini"}
+	action := model.Action{Verb: verb}
 	cmd := &cobra.Command{
 		Use: use, Short: short, Long: long, Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
+			var agents []string
+			place, _ := a.place(false) // The agents have their names in any home.
+			for _, driver := range place.Drivers() {
+				agents = append(agents, driver.Name)
+			}
 			for _, name := range action.Agents {
 				if !slices.Contains(agents, name) {
 					return usage("--agent must be one of %s, not %q", text.List(agents), name)
@@ -71,7 +80,7 @@ func (a *app) guardChange(verb model.Verb, use, short, long string) *cobra.Comma
 			return a.act(action)
 		}),
 	}
-	cmd.Flags().StringArrayVar(&action.Agents, "agent", nil, "only for this `AGENT`, such as claude (repeatable)")
+	cmd.Flags().StringArrayVar(&action.Agents, "agent", nil, "only for this `AGENT`, by the name that status shows (repeatable)")
 	cmd.Flags().BoolVar(&action.DryRun, "dry-run", false, "only say what would change")
 	return a.withHosts(actOn, cmd)
 }

@@ -3,15 +3,18 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"interlock/cmd/internal/hookrun"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
+	"interlock/model/core"
 	"interlock/model/text"
 	"interlock/model/verdict"
 )
@@ -31,7 +34,7 @@ func (a *app) hookRunCommand() *cobra.Command {
 	cmd := takesCommand(&cobra.Command{
 		Use:   "run [--name N] [--stream stdout|stderr] -- CMD...",
 		Short: "Run a hook, and record its start and its result",
-		Long: `Run CMD as a hook of Claude Code, Codex or Gemini CLI. Input, output, signals and
+		Long: `Run CMD as a hook of any agent that interlock knows. Input, output, signals and
 the exit status pass through. The start is recorded first, so a run that is
 killed shows as MISSING. If CMD prints no verdict, the run is CANNOT-JUDGE, and a
 line says so wherever the agent would not act on it.`,
@@ -40,19 +43,23 @@ line says so wherever the agent would not act on it.`,
 			if verdicts == nil {
 				return usage("--stream must be stdout or stderr, not %q", stream)
 			}
-			place, err := wire.Find(wire.Getenv)
+			place, err := a.place(false)
 			record := func(r verdict.Record) error {
-				if err != nil || a.readOnly { // the hook runs all the same
+				if err != nil { // The hook runs all the same.
 					return err
 				}
-				return place.HookRuns().Append(r)
+				err := place.Access.Write("record a hook's run", func() error { return place.HookRuns().Append(r) })
+				if errors.Is(err, core.ErrReadOnly) {
+					return nil
+				}
+				return err
 			}
-			agent := wire.CallingAgent(os.Getenv)
+			drivers := place.Drivers()
+			agent := wire.CallingAgent(drivers)
 			return exit(hookrun.Hook{
 				Argv: argv, Name: name, Verdicts: verdicts, Machine: place.Machine, Record: record,
-				AgentSession: agent.SessionID, AgentPID: agent.PID,
-				Project:  os.Getenv("CLAUDE_PROJECT_DIR"),
-				Identify: func(input []byte) hookrun.Runner { return identifyRunner(place, input, err == nil && !a.readOnly) },
+				AgentSession: agent.SessionID, AgentPID: agent.PID, Project: agent.Project,
+				Identify: func(input []byte) hookrun.Runner { return identifyRunner(place, drivers, input) },
 			}.Run())
 		}),
 	})
@@ -62,17 +69,18 @@ line says so wherever the agent would not act on it.`,
 }
 
 // identifyRunner finds the agent that runs a hook, and has its session tied if it needs that.
-func identifyRunner(place wire.Place, input []byte, mayWrite bool) hookrun.Runner {
-	place.Getenv = wire.Getenv // A place that could not be found has none.
-	agent := place.HookRunnerOf(input)
-	if agent == nil {
+func identifyRunner(place wire.Place, drivers []core.Driver, input []byte) hookrun.Runner {
+	at := slices.IndexFunc(drivers, func(d core.Driver) bool { return d.Hooks.HasRun != nil && d.Hooks.HasRun(input) })
+	if at < 0 {
 		return hookrun.Runner{}
 	}
-	runner, call := hookrun.Runner{Manners: agent.Manners(), EffectOf: agent.EffectOf}, agent.ReadCall(bytes.NewReader(input))
-	if session, found := agent.HookSession(call); found {
+	hooks := drivers[at].Hooks
+	runner, call := hookrun.Runner{Manners: hooks.Rules, EffectOf: hooks.EffectOf}, hooks.ReadCall(bytes.NewReader(input))
+	if session, found := hooks.Session(call); found {
 		runner.PID = session.PID
-		if mayWrite {
-			_ = place.Tie(agent, &session, call, false) // Without it the session's state shows as unknown.
+		if hooks.NeedsTies && place.Home != "" {
+			// Without a tie the session's state shows as unknown.
+			_ = place.OpenWorld(place.WorldWithoutCwd(), core.Options{}).Tie(drivers[at].Name, &session, call, false)
 		}
 	}
 	return runner

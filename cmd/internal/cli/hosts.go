@@ -37,11 +37,11 @@ type reach struct {
 // open makes the core, with connections to the remote hosts under way. It lists
 // the hosts to act on, "" being this one. done ends the connections.
 func (a *app) open(opts core.Options, r reach) (local wire.Local, hosts []string, done func(), err error) {
-	place, err := a.place()
+	place, err := a.place(true)
 	if err != nil {
 		return local, nil, nil, err
 	}
-	opts.Via, opts.ReadOnly = via(opts.Via), a.readOnly
+	opts.Via = via(opts.Via)
 	world, names := place.World(), a.hosts
 	cfg, _ := place.LoadConfig() // A mistake shows as a problem, or in the action's result.
 	if len(names) == 0 {
@@ -66,7 +66,7 @@ func (a *app) open(opts core.Options, r reach) (local wire.Local, hosts []string
 		if len(cfg.Remote.SSH) == 0 {
 			cfg.Remote.SSH = config.Default().Remote.SSH
 		}
-		fleet := &remote.Fleet{Config: cfg.Remote, Mode: r.mode, ReadOnly: a.readOnly}
+		fleet := &remote.Fleet{Config: cfg.Remote, Mode: r.mode, ReadOnly: a.access.ReadOnly}
 		world.Hosts, done = fleet, fleet.Connect(far)
 	}
 	return place.OpenWorld(world, opts), hosts, done, nil
@@ -78,16 +78,14 @@ func (a *app) serveCommand() *cobra.Command {
 		ValidArgs: []string{string(remote.ActOnly), string(remote.Once), string(remote.Live)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: a.run(func(_ *cobra.Command, args []string) error {
-			place, err := a.place()
+			place, err := a.place(true)
 			if err != nil {
 				return err
 			}
 			world := place.World()
 			world.Caller = core.Caller{} // sshd is nobody's session
-			local := place.OpenWorld(world, core.Options{Via: model.ViaSSH, ReadOnly: a.readOnly, LogLines: consoleLogLines})
-			if !a.readOnly {
-				local.Role = model.RoleConsole
-			}
+			local := place.OpenWorld(world, core.Options{Via: model.ViaSSH, LogLines: consoleLogLines})
+			_ = local.KeepGate(model.RoleConsole) // A host that is read-only is only watched.
 			// A lost link must not kill an action half-way.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			ctx, stop := a.untilSignal()

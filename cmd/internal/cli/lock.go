@@ -10,6 +10,7 @@ import (
 	"interlock/cmd/internal/lock"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
+	"interlock/model/core"
 	"interlock/sources/clock"
 	"interlock/statefiles/locks"
 )
@@ -30,11 +31,12 @@ Whatever is wrong with interlock's files or its keeper, LOCKER is run, within 4 
 		Example: `  interlock lock -- i3lock
   swayidle -w before-sleep 'interlock lock -- swaylock -f'`,
 		RunE: a.run(func(_ *cobra.Command, argv []string) error {
-			if a.readOnly {
+			err := a.access.Write("record a lock", func() error { return exit(lock.Run(argv)) })
+			if errors.Is(err, core.ErrReadOnly) {
 				a.warn("--read-only leaves the gate to its sensors")
 				return exit(lock.Become(argv))
 			}
-			return exit(lock.Run(argv))
+			return err
 		}),
 	})
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,11 +25,12 @@ import (
 )
 
 // keeping opens the core for a command that may keep the gate, which writes.
-func (a *app) keeping() (wire.Local, error) {
-	if a.readOnly {
-		return wire.Local{}, errors.New("keeping the gate writes its state, so it cannot be --read-only")
-	}
-	return a.local()
+func (a *app) keeping() (local wire.Local, err error) {
+	err = a.access.Write("keep the gate", func() error {
+		local, err = a.local()
+		return err
+	})
+	return local, err
 }
 
 func (a *app) recordCommand() *cobra.Command {

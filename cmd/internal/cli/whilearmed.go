@@ -13,8 +13,10 @@ import (
 
 	"interlock/cmd/internal/child"
 	"interlock/model/consent"
+	"interlock/model/core"
 	"interlock/sources/watch"
 	"interlock/statefiles/instance"
+	"interlock/statefiles/runs"
 )
 
 // takesCommand makes cmd treat everything from its first argument on as a
@@ -58,16 +60,24 @@ func (a *app) whileArmed(argv []string) error {
 	if err := runnable(argv[0]); err != nil {
 		return err
 	}
-	key := local.CallerKey()
-	release, err := instance.Claim(local.StateDir, "monitor-"+string(key))
-	if taken, ok := errors.AsType[instance.Taken](err); ok {
+	release, records := func() {}, runs.Store{}
+	err = local.Access.Write("record the monitor", func() (err error) {
+		records = local.Runs()
+		release, err = instance.Claim(local.StateDir, "monitor-"+string(local.CallerKey()))
+		if err == nil {
+			child.EndLeftovers(records)()
+		}
+		return err
+	})
+	switch taken, isTaken := errors.AsType[instance.Taken](err); {
+	case isTaken:
 		return fmt.Errorf("this session already has a monitor, under pid %d", taken.PID)
-	}
-	if err != nil {
+	case errors.Is(err, core.ErrReadOnly):
+		a.warn("--read-only records nothing, so a second monitor of this session would go unnoticed")
+	case err != nil:
 		return err
 	}
 	defer release()
-	child.EndLeftovers(local.Runs())()
 
 	ctx, stop := a.untilSignal()
 	defer stop()
@@ -81,7 +91,7 @@ func (a *app) whileArmed(argv []string) error {
 	})
 	child.Supervise(ctx, permit, child.Job{
 		Command: func(context.Context) (child.Command, error) {
-			return child.Command{Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Runs: local.Runs()}, nil
+			return child.Command{Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Runs: records}, nil
 		},
 		Report: a.monitorNews,
 	})

@@ -8,6 +8,7 @@ import (
 	"interlock/cmd/internal/standin"
 	"interlock/model/consent"
 	"interlock/model/guard"
+	"interlock/sources/procs"
 )
 
 // startCodex puts a thread of Codex on the stage, which macOS could not show.
@@ -44,9 +45,10 @@ func (s *stage) startGemini(project string) {
 		return
 	}
 	s.gemini = session
-	entry, place := &consent.Registration{PID: session.PID}, s.script.Place
-	s.check(place.Tie(place.Agent("gemini"), entry, guard.Call{Conversation: session.ID, Transcript: session.Transcript, Dir: dir}, true))
-	s.check(place.GuardMemory().Update(place.OwnerOf(entry), func(*guard.Memory) {}))
+	machine := s.script.Machine
+	owner := guard.Owner{Process: guard.ProcessOf(procs.System{}.Process(session.PID)), BootID: machine.BootID, PIDDomain: machine.PIDDomain}
+	s.check(s.script.Tie("gemini", &consent.Registration{PID: session.PID}, guard.Call{Conversation: session.ID, Transcript: session.Transcript, Dir: dir}, true))
+	s.check(s.script.GuardMemory().Update(owner, func(*guard.Memory) {}))
 	s.geminiTurn(false)
 }
 

@@ -64,11 +64,6 @@ func (p Place) DelaySleep(ctx context.Context) (release func(), err error) {
 	return logind.DelaySleep(ctx, p.Getenv)
 }
 
-// folderLister is an agent whose folders the environment can move.
-type folderLister interface {
-	Folders(config.Config) []string
-}
-
 // Setup is what the environment has led this process to read.
 func (p Place) Setup(cfg config.Config) model.Setup {
 	setup := model.Setup{ConfigFile: p.ConfigFile(), Folders: []string{filepath.Dir(pad.Find(p.Home, p.Getenv).ConfigFile)}}
@@ -76,9 +71,9 @@ func (p Place) Setup(cfg config.Config) model.Setup {
 		settings, _ := json.Marshal(cfg)
 		setup.ConfigDigest = model.Digest(string(settings))
 	}
-	for _, agent := range p.agents() {
-		if lister, ok := agent.(folderLister); ok {
-			setup.Folders = append(setup.Folders, lister.Folders(cfg)...)
+	for _, driver := range p.Drivers() {
+		if driver.Folders != nil {
+			setup.Folders = append(setup.Folders, driver.Folders(cfg)...)
 		}
 	}
 	return setup

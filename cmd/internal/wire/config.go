@@ -9,6 +9,7 @@ import (
 	"interlock/model/evidence"
 	"interlock/sources/configfile"
 	"interlock/statefiles/lastconfig"
+	"interlock/statefiles/summaries"
 )
 
 // ConfigFile is where config.toml is looked for.
@@ -37,8 +38,8 @@ func (p Place) readConfig(path string) (config.Config, error) {
 		}
 	}
 	// A file that is empty or missing may be in the middle of being saved.
-	if err == nil && len(data) > 0 && p.MayWrite && p.worthKeeping(cfg) {
-		_ = p.lastConfig().Write(data) // An unwritable state folder shows as a problem of its own.
+	if err == nil && len(data) > 0 && p.KeepsCopies && p.worthKeeping(cfg) {
+		_ = p.Access.Write("keep the config", func() error { return p.lastConfig().Write(data) }) // An unwritable state folder shows as a problem of its own.
 	}
 	return cfg, err
 }
@@ -63,4 +64,21 @@ func (p Place) lastGoodConfig() (cfg config.Config, ok bool) {
 func (p Place) lastGoodOrDefault() config.Config {
 	cfg, _ := p.lastGoodConfig()
 	return cfg
+}
+
+// summaryStore saves only what the place may.
+type summaryStore struct {
+	summaries.Store
+	place Place
+}
+
+func (p Place) summaries() summaryStore {
+	return summaryStore{summaries.Store{StateDir: p.StateDir}, p}
+}
+
+func (s summaryStore) Save(transcript string, summary []byte) error {
+	if !s.place.KeepsCopies {
+		return nil
+	}
+	return s.place.Access.Write("save a summary", func() error { return s.Store.Save(transcript, summary) })
 }

@@ -12,8 +12,8 @@ import (
 	"interlock/cmd/internal/freezer"
 	"interlock/model/core"
 	"interlock/model/evidence"
-	"interlock/model/gate"
 	"interlock/model/guard"
+	"interlock/sources/procs"
 	"interlock/statefiles"
 	"interlock/statefiles/guardmemory"
 	"interlock/statefiles/halts"
@@ -27,31 +27,9 @@ func (p Place) Halts() halts.Store { return halts.Store{StateDir: p.StateDir} }
 // GuardMemory is where the guard's hook keeps what it knows of each session.
 func (p Place) GuardMemory() guardmemory.Store { return guardmemory.Store{StateDir: p.StateDir} }
 
-// Ties is where hooks record which conversation a process is in.
-func (p Place) Ties() ties.Store { return ties.Store{StateDir: p.StateDir} }
-
-// LockedDown reports a lockdown unless there is proof that there is none.
-func (p Place) LockedDown() bool {
-	_, exists := p.holds().Read(gate.Lockdown)
-	return exists
-}
-
 // CheckState says why it cannot be seen whether there is a lockdown or a halt.
 func (p Place) CheckState() error {
 	return statefiles.CheckFolders(p.holds().Dir(), p.Halts().Folder())
-}
-
-// LockdownFile is the file whose removal ends a lockdown.
-func (p Place) LockdownFile() string { return p.holds().Path(gate.Lockdown) }
-
-// Agent is the agent of that name, or nil.
-func (p Place) Agent(name string) core.Agent {
-	for _, agent := range p.agents() {
-		if agent.Name() == name {
-			return agent
-		}
-	}
-	return nil
 }
 
 // claimingHalts claims the state folder before it writes a halt.
@@ -66,9 +44,11 @@ func (h claimingHalts) Write(halt guard.Halt) error {
 }
 
 func (p Place) guard() *core.GuardWorld {
+	memory, ties := p.GuardMemory(), ties.Store{StateDir: p.StateDir}
 	return &core.GuardWorld{
-		Halts: claimingHalts{p.Halts(), p.ClaimStateDir}, Memory: p.GuardMemory(), Settings: usersettings.Editor{},
-		Freezer: freezer.Signals{}, Ties: p.Ties(), Binary: OwnBinary, Probe: probeGuard,
+		Halts: claimingHalts{p.Halts(), p.ClaimStateDir}, Memory: memory, Settings: usersettings.Editor{},
+		Freezer: freezer.Signals{}, Ties: ties, Binary: OwnBinary, Probe: probeGuard,
+		Remember: memory.Update, ForgetOwners: memory.ForgetOwners, UpdateTie: ties.Update, HookRunner: procs.System{}.HookRunner,
 	}
 }
 

@@ -13,15 +13,14 @@ import (
 	"interlock/sources/screensaver"
 	"interlock/sources/sensor"
 	"interlock/sources/xscreensaver"
-	"interlock/statefiles/summaries"
 )
 
-// agents is the one list of agents.
-func (p Place) agents() []core.Agent {
-	return []core.Agent{
-		claude.New(p.Home, p.Getenv).WithSummaries(summaries.Store{StateDir: p.StateDir, ReadOnly: !p.MayWrite}),
-		codex.New(p.Home, p.Getenv),
-		gemini.New(p.Home, p.Getenv),
+// Drivers is the one list of agents.
+func (p Place) Drivers() []core.Driver {
+	return []core.Driver{
+		claude.New(p.Home, p.Getenv).WithSummaries(p.summaries()).Driver(),
+		codex.New(p.Home, p.Getenv).Driver(),
+		gemini.New(p.Home, p.Getenv).Driver(),
 	}
 }
 
@@ -41,10 +40,4 @@ func (p Place) sensors(k sensor.Keeper) []sensor.Sensor {
 		idle.X11Sensor(k, p.Getenv, session.AwaitDesktop),
 		idle.WaylandSensor(k, p.Getenv, session.AwaitDesktop),
 	}
-}
-
-// CallingAgent is the session whose hook or tool started this process, if any.
-// Of the agents, only Claude Code says so in the environment.
-func CallingAgent(getenv func(string) string) claude.Environment {
-	return claude.ReadEnvironment(getenv)
 }

@@ -11,7 +11,6 @@ import (
 	"interlock/model/core"
 	"interlock/model/gate"
 	"interlock/sources/watch"
-	"interlock/statefiles/audit"
 )
 
 // Local is this machine as a stream of snapshots and a sink for actions.
@@ -30,10 +29,19 @@ func (p Place) Open(opts core.Options) Local { return p.OpenWorld(p.World(), opt
 
 // OpenWorld is Open for a World that the caller has adapted.
 func (p Place) OpenWorld(w core.World, opts core.Options) Local {
+	opts.ReadOnly = opts.ReadOnly || p.Access.ReadOnly
 	client := p.KeeperClient()
 	w.Capture.Keeper = client
 	fleet, _ := w.Hosts.(*remote.Fleet)
 	return Local{Core: core.New(w, opts), Place: p, Keeper: client, Fleet: fleet}
+}
+
+// KeepGate has Watch keep the gate while nobody else does. That writes, so it may be refused.
+func (l *Local) KeepGate(role model.Role) error {
+	return l.Access.Write("keep the gate", func() error {
+		l.Role = role
+		return nil
+	})
 }
 
 // Watch calls emit now and after each change, until ctx ends.
@@ -81,11 +89,10 @@ func (d duties) Log(t model.Transition) {
 	if t.Open {
 		verb = model.GateOpened
 	}
-	d.Audit(model.Entry{Time: t.At, Action: verb, Target: gate.GenerationName(t.Generation), By: model.ViaKeeper, Outcome: model.Done, Code: t.Cause})
+	d.RecordAsKeeper(model.Entry{Time: t.At, Action: verb, Target: gate.GenerationName(t.Generation), Outcome: model.Done, Code: t.Cause})
 }
 
-// Audit logs an event that is no Action. A failing log is a problem of its own.
-func (p Place) Audit(e model.Entry) {
-	e.Version = model.LogVersion
-	_ = audit.Log{Dir: p.StateDir}.Append([]model.Entry{e})
+// RecordAsKeeper logs an event that is no Action. A failing log is a problem of its own.
+func (p Place) RecordAsKeeper(e model.Entry) {
+	_ = p.OpenWorld(p.WorldWithoutCwd(), core.Options{Via: model.ViaKeeper}).Record(e)
 }

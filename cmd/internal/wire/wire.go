@@ -22,6 +22,7 @@ import (
 	"interlock/statefiles/arms"
 	"interlock/statefiles/audit"
 	"interlock/statefiles/debts"
+	"interlock/statefiles/grants"
 	"interlock/statefiles/holds"
 	"interlock/statefiles/hookruns"
 	"interlock/statefiles/machine"
@@ -38,9 +39,12 @@ type Place struct {
 	// here: only the demo sets it, for its own home.
 	Sensors func(sensor.Keeper) []sensor.Sensor
 
-	// MayWrite has each valid config stored as the last good one, and the summaries of
-	// long transcripts saved. It is not set for a process that must write nothing.
-	MayWrite bool
+	// Access is handed to every core that is opened here. Each write outside the core goes
+	// through its Write too.
+	Access core.Options
+	// KeepsCopies has each valid config stored as the last good one, and the summaries of long
+	// transcripts saved. It is not set for the commands that hooks run all the time.
+	KeepsCopies bool
 
 	reads *evidence.Reads
 }
@@ -58,7 +62,7 @@ func Getenv(name string) string {
 func Find(getenv func(string) string) (Place, error) {
 	home := getenv("HOME")
 	if !filepath.IsAbs(home) {
-		return Place{}, errors.New("HOME is not set to an absolute path, so the session files cannot be found")
+		return Place{Getenv: getenv}, errors.New("HOME is not set to an absolute path, so the session files cannot be found")
 	}
 	p := Place{Home: filepath.Clean(home), Machine: procs.Identify(), Getenv: getenv}
 	p.reads = &evidence.Reads{Reach: (&mounts.Guard{Home: p.Home}).Reach}
@@ -89,28 +93,46 @@ func (p Place) holds() holds.Store {
 
 // World is the real world as seen from p.
 func (p Place) World() core.World {
+	w := p.WorldWithoutCwd()
+	w.Caller.Cwd = p.WorkingDir()
+	return w
+}
+
+// CallingAgent is what the agent whose hook or tool started this process has said, if any.
+func CallingAgent(drivers []core.Driver) core.Environment {
+	for _, d := range drivers {
+		if env := d.Environment; env != (core.Environment{PIDVariable: env.PIDVariable}) {
+			return env
+		}
+	}
+	return core.Environment{}
+}
+
+// WorldWithoutCwd spares the look at the working directory, which can take long.
+func (p Place) WorldWithoutCwd() core.World {
 	host, _ := os.Hostname()
-	agent, padFiles := CallingAgent(p.Getenv), pad.Find(p.Home, p.Getenv)
+	drivers, padFiles := p.Drivers(), pad.Find(p.Home, p.Getenv)
+	agent := CallingAgent(drivers)
 	sudoUID, _ := strconv.Atoi(p.Getenv("SUDO_UID"))
 	sudoGID, _ := strconv.Atoi(p.Getenv("SUDO_GID"))
 	return core.World{
 		Host: host, Home: p.Home, ConfigFile: p.ConfigFile(), PadDir: padFiles.SessionsDir,
 		PID: os.Getpid(), BootID: p.Machine.BootID, PIDDomain: p.Machine.PIDDomain,
-		Caller: core.Caller{Socket: agent.Socket, Cwd: p.workingDir(), Agent: agent.PID, Parent: os.Getppid()},
-		Agents: p.agents(), Pad: padFiles,
+		Caller:  core.Caller{Socket: agent.Socket, Agent: agent.PID, AgentVariable: agent.PIDVariable, Parent: os.Getppid()},
+		Drivers: drivers, Pad: padFiles,
 
 		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault, CheckState: p.CheckState,
 		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks, Branch: git.Branch,
 		Arms: arms.Store{Dir: padFiles.SessionsDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
-		Debts: debts.Store{Dir: p.StateDir}, Capture: p.capture(), Guard: p.guard(),
+		Debts: debts.Store{Dir: p.StateDir}, Grants: grants.Store{StateDir: p.StateDir}, Capture: p.capture(), Guard: p.guard(),
 		Hooks:  core.HookWorld{Runs: p.HookRuns(), Givers: &core.Givers{}},
 		Tokens: tokens.Store{SudoUID: sudoUID, SudoGID: sudoGID},
 	}
 }
 
-// workingDir is os.Getwd, which touches the directory only if it was entered
+// WorkingDir is os.Getwd, which touches the directory only if it was entered
 // through a link, and then under a deadline.
-func (p Place) workingDir() string {
+func (p Place) WorkingDir() string {
 	dir, err := syscall.Getwd()
 	if err == nil && dir == os.Getenv("PWD") {
 		return dir

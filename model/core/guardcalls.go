@@ -1,4 +1,4 @@
-package guardhook
+package core
 
 import (
 	"fmt"
@@ -6,50 +6,52 @@ import (
 	"time"
 
 	"interlock/model"
-	"interlock/model/core"
 	"interlock/model/guard"
 	"interlock/model/text"
 )
 
 const (
-	// transcriptPatience is how long a transcript may lag. As a rule it takes 100 ms.
-	transcriptPatience = 3 * time.Second
-	// answerPatience is how long the record of the person's yes may lag.
-	answerPatience = 300 * time.Millisecond
-	keptQuestions  = 8
+	// transcriptTimeout is how long a transcript may lag. As a rule it takes 100 ms.
+	transcriptTimeout = 3 * time.Second
+	// answerTimeout is how long the record of the person's yes may lag.
+	answerTimeout = 300 * time.Millisecond
+	keptQuestions = 8
 )
 
-// atTool holds the call while a halt stands, and judges it by what is true after that.
-func (r *run) atTool() guard.Answer {
-	began := time.Now()
-	for {
-		if answer, goesOn := r.waitWhileHalted(began); !goesOn {
-			return answer
-		}
-		answer, tookTime := r.judge()
-		if answer.Refuse || !tookTime || r.haltCause() == "" {
-			return answer
-		}
-	}
+// ByMessage is the Judging of an agent whose transcript records the origin of each message,
+// and that can ask the person. Every field must be set.
+type ByMessage struct {
+	// ReadTurn brings a reading up to date, and reports whether the transcript holds one of
+	// the awaited tool calls. HasGap reports whether a record is missing from it.
+	ReadTurn func(call guard.Call, r *guard.Reading, awaited ...string) (bool, error)
+	HasGap   func(*guard.Reading) bool
+	// HearsUnannounced reports whether a message can come in without a run of the prompt hook.
+	HearsUnannounced func(pid int) bool
+	// Question says where the person's answer about a call will be recorded.
+	Question func(guard.Call) guard.Question
+	Approved func(guard.Question) bool
+
+	// LooksPushed goes by a prompt's text. Queued and PromptedAt tell a push from a person
+	// who has typed the same.
+	LooksPushed func(guard.Call) (guard.Push, bool)
+	Queued      func(guard.Call) bool
+	PromptedAt  func(pid int) (unixMilli int64, known bool)
+
+	// These are all that there is to go by in a session that keeps no transcript.
+	Launch             func(pid int) guard.Launch
+	SpeechByText       func(guard.Call) guard.Speech
+	StartedBeforeGuard func(pid int) bool
 }
 
-// judge applies the guard's table. tookTime is set if a halt may have come meanwhile.
-func (r *run) judge() (answer guard.Answer, tookTime bool) {
-	if turns, ok := r.agent.(turnAgent); ok {
-		return r.judgeByTurn(turns)
-	}
-	if r.transcripts == nil {
-		r.remember(func(*guard.Memory) {})
-		return guard.Answer{}, false
-	}
-	return r.judgeByMessage()
-}
+func (ByMessage) keeps(string) bool { return true }
 
-// judgeByMessage goes by the origin that the transcript gives each message.
-func (r *run) judgeByMessage() (answer guard.Answer, tookTime bool) {
+func (j ByMessage) prepare(r *guardRun) { _, _ = j.readTranscript(r, false, j.hearsUnannounced(r)) }
+
+// judgeCall goes by the origin that the transcript gives each message.
+func (j ByMessage) judgeCall(r *guardRun) (answer guard.Answer, tookTime bool) {
 	isMain := r.call.Subagent == ""
-	unannounced := r.hearsUnannounced()
-	current, err := r.readTranscript(unannounced, unannounced)
+	unannounced := j.hearsUnannounced(r)
+	current, err := j.readTranscript(r, unannounced, unannounced)
 	if current && r.memory.Turn.Speaker() == guard.Person {
 		return guard.Answer{}, false
 	}
@@ -57,13 +59,13 @@ func (r *run) judgeByMessage() (answer guard.Answer, tookTime bool) {
 		return guard.Answer{}, true
 	}
 	if r.memory.PromptHeardAt == 0 {
-		launch := r.transcripts.Launch(r.owner.PID)
+		launch := j.Launch(r.owner.PID)
 		r.remember(func(m *guard.Memory) { m.Launch = launch })
 	}
 	// A call that would be stopped waits too, since the person may have just typed or said yes.
 	if r.call.Fault == "" && !r.memory.Unrecorded() {
-		poll(transcriptPatience, func() bool {
-			current, err = r.readTranscript(isMain, unannounced)
+		r.poll(transcriptTimeout, func() bool {
+			current, err = j.readTranscript(r, isMain, unannounced)
 			return current
 		})
 		r.remember(func(m *guard.Memory) { m.NoTranscript = err != nil })
@@ -81,25 +83,25 @@ func (r *run) judgeByMessage() (answer guard.Answer, tookTime bool) {
 	if byPrompts && r.memory.Launch.Prompts != guard.Keyboard {
 		return r.answerUnasked(speaker, turn.Push, s), true
 	}
-	switch guard.Decide(speaker, s.Standing, current && speaker == guard.Untold && r.approved()) {
+	switch guard.Decide(speaker, s.Standing, current && speaker == guard.Untold && j.approved(r)) {
 	case guard.Run:
 		return guard.Answer{}, true
 	case guard.Ask:
-		return r.ask(current, err, s), true
+		return j.ask(r, current, err, s), true
 	default:
 		return r.refuse(turn.Push, s), true
 	}
 }
 
-func (r *run) hearsUnannounced() bool {
-	return r.call.Subagent == "" && r.transcripts.HearsUnannounced(r.owner.PID)
+func (j ByMessage) hearsUnannounced(r *guardRun) bool {
+	return r.call.Subagent == "" && j.HearsUnannounced(r.owner.PID)
 }
 
 // readTranscript reads what is new, and reports whether the memory now holds all
 // that the model had heard when it made this call. With needOwn set, only the
 // call's own record proves that. unannounced is set if a message may have come in
 // without a run of the prompt hook.
-func (r *run) readTranscript(needOwn, unannounced bool) (current bool, err error) {
+func (j ByMessage) readTranscript(r *guardRun, needOwn, unannounced bool) (current bool, err error) {
 	call := r.call
 	r.remember(func(m *guard.Memory) {
 		if call.Fault != "" {
@@ -109,7 +111,7 @@ func (r *run) readTranscript(needOwn, unannounced bool) (current bool, err error
 		isMain := call.Subagent == ""
 		if isMain && call.TurnID != m.TurnID && call.TurnID != "" {
 			// The prompt hook has not heard this turn begin, as it does not for a shell escape.
-			at, _ := r.transcripts.PromptedAt(r.owner.PID)
+			at, _ := j.PromptedAt(r.owner.PID)
 			m.Prompts.Hear(guard.Keyboard.Speech(guard.PromptClues{JustTyped: m.PromptHeardAt > 0 && at > m.TypingSpentUpTo()}))
 			m.PromptedAt = at
 		}
@@ -130,7 +132,7 @@ func (r *run) readTranscript(needOwn, unannounced bool) (current bool, err error
 			awaited = append(awaited, m.Awaited)
 		}
 		var met bool
-		met, err = r.transcripts.ReadTurn(call, &m.Reading, slices.DeleteFunc(awaited, func(id string) bool { return id == "" })...)
+		met, err = j.ReadTurn(call, &m.Reading, slices.DeleteFunc(awaited, func(id string) bool { return id == "" })...)
 		m.Current, m.NoTranscript = err == nil && (m.Current || met), err != nil && m.NoTranscript
 		switch {
 		case needOwn:
@@ -143,20 +145,20 @@ func (r *run) readTranscript(needOwn, unannounced bool) (current bool, err error
 			current = m.Current || (err == nil && (call.TurnID != m.TurnID || call.TurnID == m.SeenTurnID || m.HearSlashCommand()))
 		}
 		if current && isMain {
-			m.DoubtLostRecords(call.TurnID, unannounced, r.transcripts.HasGap)
+			m.DoubtLostRecords(call.TurnID, unannounced, j.HasGap)
 		}
 	})
 	return current, err
 }
 
 // approved reports whether the person has said yes in this turn.
-func (r *run) approved() bool {
+func (j ByMessage) approved(r *guardRun) bool {
 	if r.memory.Approved.Covers(r.call, r.memory.Turn) {
 		return true
 	}
 	open := slices.DeleteFunc(slices.Clone(r.memory.Questions), func(q guard.Question) bool { return !q.Covers(r.call, r.memory.Turn) })
-	return len(open) > 0 && poll(answerPatience, func() bool {
-		yes := slices.IndexFunc(open, r.transcripts.Approved)
+	return len(open) > 0 && r.poll(answerTimeout, func() bool {
+		yes := slices.IndexFunc(open, j.Approved)
 		if yes >= 0 {
 			r.remember(func(m *guard.Memory) { m.Approved, m.Questions = &open[yes], nil })
 		}
@@ -165,7 +167,7 @@ func (r *run) approved() bool {
 }
 
 // ask has the person asked, and says why it cannot be told who has spoken.
-func (r *run) ask(current bool, readErr error, s core.Guarded) guard.Answer {
+func (j ByMessage) ask(r *guardRun, current bool, readErr error, s Guarded) guard.Answer {
 	code, why := "origin-unknown", "the transcript lacks a message, or holds one of an unknown origin"
 	switch {
 	case r.call.Fault != "":
@@ -177,25 +179,11 @@ func (r *run) ask(current bool, readErr error, s core.Guarded) guard.Answer {
 	case !current:
 		code, why = "call-unrecorded", "the transcript does not record this call"
 	}
-	r.log(s, model.AskPerson, code)
+	r.log(s, model.AskPerson, model.Done, code)
 	if r.call.ID != "" {
-		q := r.transcripts.Question(r.call)
+		q := j.Question(r.call)
 		q.Doubts = r.memory.Turn.Doubts
 		r.remember(func(m *guard.Memory) { m.Questions = append(m.Questions[max(len(m.Questions)+1-keptQuestions, 0):], q) })
 	}
 	return guard.Answer{Ask: true, ToPerson: text.Clean(why) + ". " + wayToArm(s)}
-}
-
-// answerUnasked applies the guard's table where nobody can be asked.
-func (r *run) answerUnasked(speaker guard.Speaker, push guard.Push, s core.Guarded) guard.Answer {
-	switch {
-	case guard.DecideUnasked(speaker, s.Standing) == guard.Run:
-		if speaker == guard.Untold && !s.TakesPushes() && r.memory.UntoldAt.IsZero() {
-			r.remember(func(m *guard.Memory) { m.UntoldAt = time.Now().UTC() })
-		}
-		return guard.Answer{}
-	case speaker == guard.Untold:
-		push = guard.Push{Route: guard.UnknownRoute}
-	}
-	return r.refuse(push, s)
 }

@@ -1,0 +1,190 @@
+package core
+
+import (
+	"io"
+	"reflect"
+	"time"
+
+	"interlock/model/config"
+	"interlock/model/consent"
+	"interlock/model/guard"
+	"interlock/model/verdict"
+)
+
+// Driver declares one kind of coding agent, and all that can be done with it. It alone
+// knows that agent's files. A function that is given a Scope reads only through that scope's
+// cache, which gives each read a deadline and has the file watched. Each may be called from
+// several goroutines at once. Name, Sessions and Guard must be set, and the rest may be.
+type Driver struct {
+	// Name is the "agent" of its sessions in the JSON, Title is what people call it, and
+	// Command starts it.
+	Name, Title, Command string
+
+	// Sessions lists its sessions. The core judges which of them still live. An entry is
+	// never changed: one that differs from the last call's is a new value.
+	Sessions func(*Scope) []*consent.Registration
+	// Activity says more of a session than its entry holds. It is asked only for what is
+	// shown, so an action never waits for it.
+	Activity func(*Scope, *consent.Registration) Activity
+	// Folders are those of its folders that the environment can move.
+	Folders func(config.Config) []string
+
+	// Programs is for an agent that keeps no registry. It gives the names that its processes
+	// may have, and the folders that change when one is launched. Scope.Processes then has
+	// those processes.
+	Programs func() (names, launchDirs []string)
+	// IsNoSession is asked about a process that has an agent's name and is in no registry.
+	// In doubt it says no.
+	IsNoSession func(*Scope, consent.Process) bool
+
+	// Environment is what the agent has told this process, if it has started it.
+	Environment Environment
+	// SocketOwners gives the sessions that may own a messaging socket, without listing them
+	// all, since hooks ask often. pids are hints.
+	SocketOwners func(scope *Scope, socket string, pids []int) []*consent.Registration
+	// CallingSession is the session whose tool has started this process, or nil. It is for
+	// an agent that has no Environment.
+	CallingSession func(*Scope) *consent.Registration
+
+	Hooks HookDriver
+	Guard GuardDriver
+}
+
+// Environment is what an agent says of a session to the hooks and commands that it starts.
+type Environment struct {
+	Socket, SessionID, Project string
+	// PID is the session's process, and PIDVariable the variable that holds it.
+	PID         int
+	PIDVariable string
+}
+
+// HookDriver is the part of a Driver that concerns the agent's hooks.
+type HookDriver struct {
+	OfSession func(*Scope, *consent.Registration) SessionHooks
+	// OfProject gives the hooks that a new session in dir would have, once for each profile.
+	OfProject func(scope *Scope, dir string) []Declarations
+
+	// The rest is used inside a hook, by the guard and by the wrapper.
+
+	ReadCall func(io.Reader) guard.Call
+	// Session is the session that runs the hook, for an agent that has no Environment. Unless
+	// found is set, its process is only the nearest ancestor that is no shell.
+	Session func(guard.Call) (session consent.Registration, found bool)
+	// NeedsTies is set if only a hook can tell which conversation a process is in.
+	NeedsTies bool
+	// HasRun reports whether the start of a hook's input is this agent's. The wrapper then
+	// goes by Rules and EffectOf.
+	HasRun   func(input []byte) bool
+	Rules    verdict.Manners
+	EffectOf func(verdict.Output) verdict.Effect
+}
+
+// GuardDriver is the part of a Driver that concerns pushes, the guard and halts. Unless all
+// but its last three fields are set, the guard is broken for the agent.
+type GuardDriver struct {
+	// Judging is ByMessage, ByTurn or NoRoutes.
+	Judging  Judging
+	Settings GuardSettings
+	// Inbound gives a session's routes, but for pad's, as if there were no guard. Without
+	// withTranscript it leaves out what only a transcript shows, which may be long.
+	Inbound func(scope *Scope, session *consent.Registration, withTranscript bool) Inbound
+	// IsCommand reports whether a child of the agent runs a tool's command, and so is no
+	// hook and no MCP server.
+	IsCommand   func(agent, child consent.Process) bool
+	WriteAnswer func(out io.Writer, atPrompt bool, answer guard.Answer) error
+
+	// AfterInstall says what the person must still do, if running sessions do not simply
+	// take the guard up.
+	AfterInstall string
+	// ThreadOf gives the id of the session whose tool has started a command, for an agent
+	// that runs many sessions in one process.
+	ThreadOf func(command consent.Process) string
+	// WasCancelled is for an agent that leaves a hook running when the person cancels its call.
+	WasCancelled func(call guard.Call, since time.Time) bool
+}
+
+// GuardSettings is how the guard stands in an agent's settings.
+type GuardSettings struct {
+	OfSession func(*Scope, *consent.Registration) guard.Declaration
+	// OfProfiles has one entry for each of the agent's profiles that is set up.
+	OfProfiles func(*Scope) []guard.Declaration
+	// DefaultFile is where the guard goes if the agent is named and none is set up.
+	DefaultFile func() string
+	// Add and Remove change the content of a settings file. nil is no file.
+	Add    func(content []byte, binary string) ([]byte, error)
+	Remove func(content []byte) ([]byte, error)
+	// ToolTimeout is how long the user's own settings let the guard hold a tool call.
+	ToolTimeout func() time.Duration
+}
+
+// Inbound is what an agent knows of the pushes to one session.
+type Inbound struct {
+	Routes guard.Routes
+	// LastPush is the latest that reached the model, or the zero value.
+	LastPush guard.Push
+}
+
+// agent is a Driver that has been checked.
+type agent struct {
+	Driver
+	// guardFault is why the guard cannot work for it, and guardless is set for a released
+	// kind of agent that has never claimed that it could.
+	guardFault string
+	guardless  bool
+}
+
+func checked(d Driver) *agent {
+	g := d.Guard
+	var lacks string
+	switch {
+	case g.Judging == nil:
+		lacks = "Judging"
+	case g.Inbound == nil || g.IsCommand == nil || g.WriteAnswer == nil || d.Hooks.ReadCall == nil:
+		lacks = "Inbound, IsCommand, WriteAnswer or ReadCall"
+	default:
+		lacks = firstUnset(reflect.ValueOf(g.Judging), reflect.ValueOf(g.Settings))
+	}
+	if lacks != "" {
+		return &agent{Driver: d, guardFault: "the driver of " + d.Name + " declares no " + lacks}
+	}
+	return &agent{Driver: d}
+}
+
+// firstUnset names the first field that is left out of the structs, or gives "".
+func firstUnset(structs ...reflect.Value) string {
+	for _, s := range structs {
+		s = reflect.Indirect(s)
+		for i := range s.NumField() {
+			if s.Field(i).IsZero() {
+				return s.Type().Field(i).Name
+			}
+		}
+	}
+	return ""
+}
+
+// canBeGuarded may be called on nil, which is no agent.
+func (a *agent) canBeGuarded() bool { return a != nil && a.guardFault == "" && !a.guardless }
+
+// agentNamed is nil for a name that no Driver has.
+func (c *Core) agentNamed(name string) *agent {
+	for _, a := range c.agents {
+		if a.Driver.Name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+// Name is temporary.
+func (a *agent) Name() string { return a.Driver.Name }
+
+// Sessions is temporary.
+func (a *agent) Sessions(scope *Scope) []*consent.Registration { return a.Driver.Sessions(scope) }
+
+func (s *session) driver() *agent {
+	if s.entry == nil {
+		return nil
+	}
+	return s.entry.agent
+}

@@ -1,0 +1,28 @@
+package claude
+
+import "interlock/model/core"
+
+// Driver declares what can be done with Claude Code.
+func (a *Agent) Driver() core.Driver {
+	env := ReadEnvironment(a.getenv)
+	return core.Driver{
+		Name: a.Name(), Title: "Claude Code", Command: "claude",
+		Sessions: a.Sessions, Activity: a.Activity, Folders: a.Folders, IsNoSession: a.IsNoSession, SocketOwners: a.CallerEntries,
+		Environment: core.Environment{
+			Socket: env.Socket, SessionID: env.SessionID, Project: a.getenv("CLAUDE_PROJECT_DIR"), PID: env.PID, PIDVariable: "CLAUDE_PID",
+		},
+		Hooks: core.HookDriver{OfSession: a.SessionHooks, OfProject: a.ProjectHooks, ReadCall: a.ReadCall},
+		Guard: core.GuardDriver{
+			Judging: core.ByMessage{
+				ReadTurn: a.ReadTurn, HasGap: a.HasGap, HearsUnannounced: a.HearsUnannounced, Question: a.Question, Approved: a.Approved,
+				LooksPushed: a.LooksPushed, Queued: a.Queued, PromptedAt: a.PromptedAt,
+				Launch: a.Launch, SpeechByText: a.SpeechByText, StartedBeforeGuard: a.StartedBeforeGuard,
+			},
+			Settings: core.GuardSettings{
+				OfSession: a.SessionGuard, OfProfiles: a.GuardSetups, DefaultFile: a.DefaultGuardFile,
+				Add: a.WithGuard, Remove: a.WithoutGuard, ToolTimeout: a.ToolTimeout,
+			},
+			Inbound: a.Inbound, IsCommand: a.IsCommand, WriteAnswer: a.WriteAnswer,
+		},
+	}
+}

@@ -1,0 +1,23 @@
+package codex
+
+import "interlock/model/core"
+
+// Driver declares what can be done with Codex.
+func (a *Agent) Driver() core.Driver {
+	return core.Driver{
+		Name: a.Name(), Title: "Codex", Command: "codex",
+		Sessions: a.Sessions, Activity: a.Activity, Programs: a.Programs, IsNoSession: a.IsNoSession, CallingSession: a.CallingSession,
+		Hooks: core.HookDriver{
+			OfSession: a.SessionHooks, OfProject: a.ProjectHooks,
+			ReadCall: a.ReadCall, Session: a.HookSession, HasRun: a.RanHook, Rules: a.Manners(), EffectOf: a.EffectOf,
+		},
+		Guard: core.GuardDriver{
+			Judging: core.ByTurn{TurnOrigin: a.TurnOrigin, ThreadLives: a.ThreadLives},
+			Settings: core.GuardSettings{
+				OfSession: a.SessionGuard, OfProfiles: a.GuardSetups, DefaultFile: a.DefaultGuardFile,
+				Add: a.WithGuard, Remove: a.WithoutGuard, ToolTimeout: a.ToolTimeout,
+			},
+			Inbound: a.Inbound, IsCommand: a.IsCommand, WriteAnswer: a.WriteAnswer, AfterInstall: a.AfterInstall(), ThreadOf: a.ThreadOf,
+		},
+	}
+}
