@@ -46,6 +46,8 @@ type memory struct {
 	hung     map[string]chan struct{}
 	reads    map[string]int
 	watchers []*watcher
+	// adapt, if set, has the last word on the World.
+	adapt func(*core.World)
 }
 
 // inMemory runs a test on a machine of its own.
@@ -66,7 +68,7 @@ func inMemory(t *testing.T, test func(m *memory)) {
 }
 
 func (m *memory) world() core.World {
-	return core.World{
+	w := core.World{
 		Home: "/home", ConfigFile: "/config.toml", PadDir: "/arms", Caller: core.Caller{Cwd: "/home", Parent: 1}, Now: time.Now,
 		Agents: []core.Agent{toy{m}}, Pad: memoryPad{m}, Processes: memoryProcesses{m}, Arms: memoryArms{m},
 		Acks: memoryAcks{m}, Log: memoryLog{m}, Debts: memoryDebts{m}, Tokens: memoryTokens{m: m},
@@ -85,6 +87,10 @@ func (m *memory) world() core.World {
 			NotGated: func([]string) []model.Program { return nil },
 		},
 	}
+	if m.adapt != nil {
+		m.adapt(&w)
+	}
+	return w
 }
 
 func (m *memory) core() *core.Core { return core.New(m.world(), core.Options{Via: model.ViaCLI}) }

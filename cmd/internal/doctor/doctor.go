@@ -132,7 +132,7 @@ func full(dir string) bool {
 }
 
 func (e *exam) watches(s model.Snapshot) {
-	const perSession = 6 // its project, the folders above, its .claude/ and its transcripts
+	const perSession = 6 // its project, the folders above, its settings and its transcripts
 	w := watch.New()
 	defer w.Close()
 	raw, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
