@@ -47,7 +47,8 @@ func (a *app) whileArmedCommand() *cobra.Command {
 		Long: `Run CMD only while the calling session is armed. It starts when the session is
 armed, is restarted with back-off if it exits, and is ended on a disarm, with all
 that it has started. while-armed then waits for the next arm, and exits when the
-session ends. A session has at most one; a second exits 1.`,
+session ends. A session has at most one; a second exits 1. With --read-only
+nothing is recorded, so that is not checked.`,
 		RunE: a.run(func(_ *cobra.Command, argv []string) error { return a.whileArmed(argv) }),
 	})
 }
