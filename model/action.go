@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"interlock/model/text"
@@ -95,6 +96,9 @@ func (o Outcome) On(target, name string) Outcome {
 // OK reports whether the target is now as was asked.
 func (o Outcome) OK() bool { return o.Status == Done || o.Status == Unchanged }
 
+// Unanswered reports whether the target is a host that gave no answer.
+func (o Outcome) Unanswered() bool { return o.Code == CodeUnreachable || o.Code == CodeUnknown }
+
 // Result is the answer to an Action.
 type Result struct {
 	Outcomes []Outcome `json:"outcomes"`
@@ -116,10 +120,5 @@ func (r *Result) Warn(format string, args ...any) {
 
 // OK reports whether there are outcomes and all are good.
 func (r Result) OK() bool {
-	for _, o := range r.Outcomes {
-		if !o.OK() {
-			return false
-		}
-	}
-	return len(r.Outcomes) > 0
+	return len(r.Outcomes) > 0 && !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return !o.OK() })
 }

@@ -29,6 +29,14 @@ type CaptureOptions struct {
 	Moves   []gate.Move `json:"moves,omitempty"`
 }
 
+// Hold is the kind of hold that a pause sets.
+func (o CaptureOptions) Hold() gate.Block {
+	if o.Privacy {
+		return gate.Privacy
+	}
+	return gate.Manual
+}
+
 // The kinds of problem with capture.
 var (
 	RecorderNotGated = ProblemKind{"recorder-not-gated", AreaCapture,

@@ -1,6 +1,6 @@
 package model
 
-// The verbs that only look. They work while interlock is read-only, and are not logged.
+// The verbs that only look.
 const (
 	// ListLog lists the last Action.Lines entries of the audit log.
 	ListLog Verb = "list-log"

@@ -126,7 +126,7 @@ func (r *request) failure() string {
 		words = "No answer from " + strings.Join(unreached, ", ") + ". " + words
 	}
 	if total := len(r.result.Outcomes); total > 1 {
-		words = fmt.Sprintf("%s: %d of %d failed. %s", verbWords(r.parts[0].Verb), len(failed), total, words)
+		words = fmt.Sprintf("%s: %d of %d failed. %s", r.parts[0].Verb.Words(), len(failed), total, words)
 	}
 	return words
 }
@@ -134,7 +134,7 @@ func (r *request) failure() string {
 // unreached names the hosts that gave no answer.
 func (r *request) unreached() (hosts []string) {
 	for _, o := range r.result.Outcomes {
-		if o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown {
+		if o.Unanswered() {
 			hosts = append(hosts, o.Target)
 		}
 	}
@@ -147,7 +147,7 @@ func (r *request) success(s scene) string {
 	case a.Verb == model.Lockdown:
 		return "locked down. The Log view lists what was disarmed, halted and cleared."
 	case len(outcomes) > 2:
-		return fmt.Sprintf("%s: all %d done. The Log view lists them.", verbWords(a.Verb), len(outcomes))
+		return fmt.Sprintf("%s: all %d done. The Log view lists them.", a.Verb.Words(), len(outcomes))
 	}
 	var messages []string
 	for _, o := range outcomes {

@@ -33,7 +33,7 @@ func (as *actions) finish(ctx context.Context, out io.Writer) error {
 		if c.action.Host != "" {
 			limit, where = remoteHost, c.action.Host
 		}
-		verb := verbWords(c.action.Verb)
+		verb := c.action.Verb.Words()
 		if !c.await(limit, func() { _, _ = fmt.Fprintf(out, "Waiting for %s to confirm: %s.\n", where, verb) }) {
 			errs = append(errs, fmt.Errorf("%s: no answer from %s, so it may not have been done", verb, where))
 			continue

@@ -31,7 +31,7 @@ func newLogView() *logView {
 func (*logView) rows(h hostScene) []row {
 	rows := banners(h, inArea(model.AreaLog))
 	for _, e := range h.snap.Log {
-		action, target, outcome := verbWords(e.Action), cmp.Or(e.Name, h.tilde(e.Target)), outcomeCell(e.Outcome, h.glyphs)
+		action, target, outcome := e.Action.Words(), cmp.Or(e.Name, h.tilde(e.Target)), outcomeCell(e.Outcome, h.glyphs)
 		actor := e.Actor()
 		if e.By == model.ViaKeeper {
 			actor = "watcher"
@@ -79,7 +79,7 @@ func recentActions(h *host, n int, g *theme.Glyphs) (lines []line) {
 		outcome := outcomeCell(e.Outcome, g)
 		outcome.text, _, _ = strings.Cut(outcome.text, " ")
 		lines = append(lines, line{
-			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), outcome, plain(" " + verbWords(e.Action) + ": " + cmp.Or(e.Name, h.tilde(e.Target))),
+			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), outcome, plain(" " + e.Action.Words() + ": " + cmp.Or(e.Name, h.tilde(e.Target))),
 		})
 	}
 	return lines

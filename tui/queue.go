@@ -33,7 +33,7 @@ func (q *queue) add(a model.Action, run func()) <-chan struct{} {
 	q.pending = append(q.pending, pendingAction{a, done})
 	crash.Go(func() {
 		for _, p := range earlier {
-			if mustFollow(a, p.Action) {
+			if a.MustFollow(p.Action) {
 				<-p.done
 			}
 		}
@@ -41,47 +41,4 @@ func (q *queue) add(a model.Action, run func()) <-chan struct{} {
 		close(done)
 	})
 	return done
-}
-
-// subject is what an action is about. Actions on different subjects commute.
-type subject int
-
-const (
-	onSomethingElse subject = iota
-	onSessions
-	onHalts
-	onCapture
-	onLockdown
-)
-
-// classify says what a verb is about, and whether it can move toward permission.
-func classify(verb model.Verb) (about subject, grants bool) {
-	switch verb {
-	case model.Arm, model.Reset, model.Reap, model.Disarm:
-		return onSessions, verb != model.Disarm
-	case model.Halt, model.Unhalt:
-		return onHalts, verb == model.Unhalt
-	case model.Pause, model.Resume:
-		return onCapture, verb == model.Resume
-	case model.Lockdown, model.ReleaseLockdown:
-		return onLockdown, verb == model.ReleaseLockdown
-	}
-	return onSomethingElse, false
-}
-
-// mustFollow reports whether the result would differ if a overtook the earlier action.
-func mustFollow(a, earlier model.Action) bool {
-	about, grants := classify(a.Verb)
-	earlierAbout, earlierGrants := classify(earlier.Verb)
-	switch {
-	case a.Host != earlier.Host:
-		return false
-	case about != earlierAbout:
-		return grants && earlierAbout == onLockdown
-	case !grants && !earlierGrants:
-		return false
-	}
-	return len(a.Targets) == 0 || len(earlier.Targets) == 0 || slices.ContainsFunc(a.Targets, func(t model.Target) bool {
-		return slices.ContainsFunc(earlier.Targets, func(other model.Target) bool { return other.Name == t.Name })
-	})
 }

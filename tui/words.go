@@ -1,10 +1,7 @@
 package tui
 
 import (
-	"cmp"
 	"strings"
-
-	"interlock/model"
 )
 
 // plainWords puts a sentence of the core's into words that need no glossary. It is
@@ -37,14 +34,3 @@ var plainWords = strings.NewReplacer(
 	"nothing was reaped", "nothing was cleaned up",
 	"reaped ", "cleaned up after ",
 ).Replace
-
-// verbWords names an action as the keys do.
-func verbWords(verb model.Verb) string {
-	return cmp.Or(map[model.Verb]string{
-		model.Reap: "clean up", model.Acknowledge: "silence", model.Unhalt: "resume", model.Pause: "pause capture",
-		model.Resume: "resume capture", model.GateOpened: "capture on", model.GateClosed: "capture off",
-		model.ReleaseLockdown: "end lockdown", model.RefusePush: "refuse push", model.AskPerson: "ask you", model.InstallGuard: "install guard",
-		model.UninstallGuard: "remove guard", model.TokenClear: "clear token", model.TokenSet: "set token",
-		model.TokenConsume: "use token", model.TokenInit: "create token files",
-	}[verb], string(verb))
-}

@@ -12,6 +12,7 @@ import (
 // if it would hold with auto_arm on.
 
 func (c *Core) disarm(a model.Action, res *model.Result) {
+	defer c.endLeftovers()
 	if a.All {
 		c.warnOfOpenRoutes(c.disarmAll(res), res)
 		if len(res.Outcomes) == 0 {

@@ -39,29 +39,27 @@ func (c *Core) doRemote(a model.Action) (res model.Result) {
 	host := a.Host
 	a.Host = ""
 	res = c.w.Hosts.Do(host, a)
-	if !res.HasGuard {
-		explainOlderHost(host, a.Verb, &res)
-	}
-	if slices.ContainsFunc(res.Outcomes, func(o model.Outcome) bool { return o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown }) {
+	explainOlderHost(host, a.Verb, &res)
+	if !a.Verb.Has(model.OnlyLooks) && slices.ContainsFunc(res.Outcomes, model.Outcome.Unanswered) {
 		c.audit(a.Verb, &res)
 	}
 	return res
 }
 
-// explainOlderHost adds to a host's answer what its lack of a guard means.
+// explainOlderHost adds to a host's answer what it means that its interlock is an older one.
 func explainOlderHost(host string, verb model.Verb, res *model.Result) {
-	const older = "runs an older interlock, which has no guard and cannot halt"
-	switch verb {
-	case model.Halt, model.Unhalt, model.InstallGuard, model.UninstallGuard:
-		for i, o := range res.Outcomes {
-			if o.Code == model.CodeUsage {
-				res.Outcomes[i] = model.Refused.Because("older-host", "nothing was done: %s %s. Upgrade it there", host, older).On(host, "")
-			}
+	const noGuard = "runs an older interlock, which has no guard and cannot halt"
+	const noListing = "runs an older interlock, which cannot list this for another machine"
+	for i, o := range res.Outcomes {
+		// A core that does not know the verb calls it bad usage, or a change that it may not make.
+		switch {
+		case verb.Has(model.OnlyLooks) && res.Listing == nil && o.Status != model.Failed:
+			res.Outcomes[i] = model.Refused.Because("older-host", "%s %s. Upgrade it there, or run the command through ssh", host, noListing).On(host, "")
+		case verb.Has(model.NeedsGuard) && !res.HasGuard && o.Code == model.CodeUsage:
+			res.Outcomes[i] = model.Refused.Because("older-host", "nothing was done: %s %s. Upgrade it there", host, noGuard).On(host, "")
 		}
-	case model.Disarm, model.Lockdown:
-		if slices.ContainsFunc(res.Outcomes, model.Outcome.OK) {
-			res.Warn("%s %s, so other sessions may still push to those there", host, older)
-		}
-	default:
+	}
+	if verb.Has(model.WeakWithoutGuard) && !res.HasGuard && slices.ContainsFunc(res.Outcomes, model.Outcome.OK) {
+		res.Warn("%s %s, so other sessions may still push to those there", host, noGuard)
 	}
 }

@@ -8,67 +8,41 @@ import (
 	"interlock/model/text"
 )
 
-func onlyLooks(verb model.Verb) bool {
-	return verb == model.ListLog || verb == model.ListHooks || verb == model.ListTokens
-}
-
-// list answers a verb that only looks, here or on the action's host.
-func (c *Core) list(a model.Action) (res model.Result) {
-	if a.Host != "" {
-		return c.listRemote(a)
-	}
-	listing, err := c.listHere(a)
-	if err != nil {
-		res.Add(model.Failed.Because("not-listed", "%v", err))
-		return res
-	}
-	listing.Home = text.Clean(c.w.Home)
-	res.Listing = &listing
-	res.Add(model.Done.Because("listed", "listed"))
-	return res
-}
-
-func (c *Core) listHere(a model.Action) (listing model.Listing, err error) {
-	switch a.Verb {
-	case model.ListLog:
-		listing.Log, err = c.Log(max(a.Lines, 0))
+// listing makes a handler of a function that only looks.
+func listing(look func(*Core, model.Action) (model.Listing, error)) func(*Core, model.Action, *model.Result) {
+	return func(c *Core, a model.Action, res *model.Result) {
+		found, err := look(c, a)
 		if err != nil {
-			return listing, fmt.Errorf("the audit log cannot be read: %w", err)
+			res.Add(model.Failed.Because("not-listed", "%v", err))
+			return
 		}
-	case model.ListHooks:
-		// A caller on another machine has no directory here, and gets that of a login.
-		asCaller := *c
-		asCaller.w.Caller.Cwd = cmp.Or(c.w.Caller.Cwd, c.w.Home)
-		listing.Hooks, listing.Problems = asCaller.HookList()
-	default:
-		project := ""
-		if len(a.Targets) > 0 {
-			project = a.Targets[0].Name
-		}
-		var s model.Snapshot
-		s, err = c.Tokens(project)
-		listing = model.Listing{Tokens: s.Tokens, TokenFolders: s.TokenFolders, Problems: s.Problems}
+		found.Home = text.Clean(c.w.Home)
+		res.Listing = &found
+		res.Add(model.Done.Because("listed", "listed"))
 	}
-	return listing, err
 }
 
-func (c *Core) listRemote(a model.Action) (res model.Result) {
-	if c.w.Hosts == nil {
-		res.Add(model.Refused.Because(model.CodeUsage, "%q is not one of the hosts", a.Host))
-		return res
+func (c *Core) listLog(a model.Action) (found model.Listing, err error) {
+	found.Log, err = c.Log(max(a.Lines, 0))
+	if err != nil {
+		return found, fmt.Errorf("the audit log cannot be read: %w", err)
 	}
-	host := a.Host
-	a.Host = ""
-	res = c.w.Hosts.Do(host, a)
-	if res.Listing != nil {
-		return res
+	return found, nil
+}
+
+func (c *Core) listHooks(model.Action) (found model.Listing, _ error) {
+	// A caller on another machine has no directory here, and gets that of a login.
+	asCaller := *c
+	asCaller.w.Caller.Cwd = cmp.Or(c.w.Caller.Cwd, c.w.Home)
+	found.Hooks, found.Problems = asCaller.HookList()
+	return found, nil
+}
+
+func (c *Core) listTokens(a model.Action) (model.Listing, error) {
+	project := ""
+	if len(a.Targets) > 0 {
+		project = a.Targets[0].Name
 	}
-	for i, o := range res.Outcomes {
-		// A core that does not know the verb calls it bad usage, or a change that it may not make.
-		if o.Status != model.Failed {
-			const older = "%s runs an older interlock, which cannot list this for another machine. Upgrade it there, or run the command through ssh"
-			res.Outcomes[i] = model.Refused.Because("older-host", older, host).On(host, "")
-		}
-	}
-	return res
+	s, err := c.Tokens(project)
+	return model.Listing{Tokens: s.Tokens, TokenFolders: s.TokenFolders, Problems: s.Problems}, err
 }

@@ -8,13 +8,6 @@ import (
 	"interlock/model/gate"
 )
 
-func holdKind(a model.Action) gate.Block {
-	if a.Capture.Privacy {
-		return gate.Privacy
-	}
-	return gate.Manual
-}
-
 // setHold writes a hold, and returns once nothing more can commit.
 func (c *Core) setHold(kind gate.Block, d time.Duration, res *model.Result) {
 	holds, target := c.w.Capture.Holds, string(kind)
@@ -68,7 +61,7 @@ func (c *Core) pause(a model.Action, res *model.Result) {
 		res.Add(model.Refused.Because(model.CodeUsage, "the time of a pause must be above zero"))
 		return
 	}
-	c.setHold(holdKind(a), a.For, res)
+	c.setHold(a.Capture.Hold(), a.For, res)
 	c.warnNotGated(res)
 }
 
@@ -144,7 +137,7 @@ func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err err
 
 // startLockdown sets its file first, so that should-arm says no from then on, and
 // every guard holds its session's next tool call.
-func (c *Core) startLockdown(res *model.Result) {
+func (c *Core) startLockdown(_ model.Action, res *model.Result) {
 	c.setHold(gate.Lockdown, 0, res)
 	stored := res.OK()
 	sessions := c.disarmAll(res)

@@ -17,60 +17,72 @@ import (
 	"interlock/model/token"
 )
 
-// doToken applies a token verb, and reports whether it was one.
-func (c *Core) doToken(a model.Action, res *model.Result) bool {
-	if !slices.Contains([]model.Verb{model.TokenClear, model.TokenInit, model.TokenSet, model.TokenConsume}, a.Verb) {
-		return false
+// pathAction applies a token verb to one of its targets.
+type pathAction func(*reader, model.Target, model.Action, *model.Result)
+
+func isRelative(t model.Target) bool { return !filepath.IsAbs(t.Name) }
+
+// onEachPath makes the handler of a verb that takes one path or more.
+func onEachPath(act pathAction) func(*Core, model.Action, *model.Result) {
+	return func(c *Core, a model.Action, res *model.Result) {
+		switch {
+		case slices.ContainsFunc(a.Targets, isRelative):
+			res.Add(model.Refused.Because(model.CodeUsage, "%s takes absolute paths", a.Verb))
+		case a.All:
+			res.Add(model.Refused.Because(model.CodeUsage, "%s cannot take all files here", a.Verb))
+		case len(a.Targets) == 0:
+			res.Add(model.Refused.Because(model.CodeUsage, "%s needs a path", a.Verb))
+		default:
+			r := c.newReader().withoutProjects()
+			for _, target := range a.Targets {
+				act(r, target, a, res)
+			}
+		}
 	}
-	clearing := a.Verb == model.TokenClear
-	misuse := func(why string) { res.Add(model.Refused.Because(model.CodeUsage, "%s %s", a.Verb, why)) }
-	switch {
-	case slices.ContainsFunc(a.Targets, func(t model.Target) bool { return !filepath.IsAbs(t.Name) }):
-		misuse("takes absolute paths")
-	case a.All && (!clearing || len(a.Targets) > 0):
-		misuse("cannot take all files here")
-	case clearing && a.Token.Expired:
+}
+
+func (c *Core) clearTokens(a model.Action, res *model.Result) {
+	switch everywhere := len(a.Targets) == 0; {
+	case a.Token.Expired && (everywhere || (!a.All && !slices.ContainsFunc(a.Targets, isRelative))):
 		c.clearExpiredTokens(a.Targets, res)
-	case a.All:
+	case a.All && everywhere:
 		c.clearActiveTokens(res, res)
 		if len(res.Outcomes) == 0 {
 			res.Add(model.Unchanged.Because("none-active", "no token is active").On("all", ""))
 		}
-	case len(a.Targets) == 0:
-		misuse("needs a path")
 	default:
-		r := c.newReader().withoutProjects()
-		for _, target := range a.Targets {
-			r.doTokenOn(target, a, res)
-		}
+		onEachPath((*reader).clearNamedToken)(c, a, res)
 	}
-	return true
 }
 
-func (r *reader) doTokenOn(target model.Target, a model.Action, res *model.Result) {
-	if a.Verb == model.TokenInit {
-		r.initTokens(token.Dir(target.Name), a.Token.Protect, res)
+func (r *reader) clearNamedToken(target model.Target, _ model.Action, res *model.Result) {
+	t, known := r.namedToken(target)
+	if !known {
+		res.Add(r.unknownToken(t))
 		return
 	}
-	switch t, known := r.namedToken(target); {
-	case !known:
-		res.Add(r.unknownToken(t))
-	case a.Verb == model.TokenClear:
-		res.Add(r.clearToken(t, res))
-		if strings.HasPrefix(t.kind.File, "bypass-") {
-			warnOfDatabases([]tokenFile{t}, res)
+	res.Add(r.clearToken(t, res))
+	if strings.HasPrefix(t.kind.File, "bypass-") {
+		warnOfDatabases([]tokenFile{t}, res)
+	}
+}
+
+// ownToken lets act have only a token that interlock may grant or spend just now.
+func ownToken(act func(*Core, tokenFile, model.Action, *model.Result) model.Outcome) pathAction {
+	return func(r *reader, target model.Target, a model.Action, res *model.Result) {
+		switch t, known := r.namedToken(target); {
+		case !known:
+			res.Add(r.unknownToken(t))
+		case !t.kind.Own():
+			res.Add(t.outcome(model.Refused, "not-own-kind",
+				"is GENTYR's: interlock neither grants nor spends its approvals. `interlock token clear` withdraws one"))
+		case !t.kind.Grants() || !t.kind.Clear.Allows(true):
+			res.Add(t.outcome(model.Refused, "not-a-token", "is no token: its kind has no expiry, or may never be cleared"))
+		case r.lockedDown():
+			res.Add(t.outcome(model.Refused, "lockdown", "is left as it was, %s", r.lockdownExcuse()))
+		default:
+			res.Add(act(r.Core, t, a, res))
 		}
-	case !t.kind.Own():
-		res.Add(t.outcome(model.Refused, "not-own-kind",
-			"is GENTYR's: interlock neither grants nor spends its approvals. `interlock token clear` withdraws one"))
-	case !t.kind.Grants() || !t.kind.Clear.Allows(true):
-		res.Add(t.outcome(model.Refused, "not-a-token", "is no token: its kind has no expiry, or may never be cleared"))
-	case r.lockedDown():
-		res.Add(t.outcome(model.Refused, "lockdown", "is left as it was, %s", r.lockdownExcuse()))
-	case a.Verb == model.TokenSet:
-		res.Add(r.setToken(t, a, res))
-	default:
-		res.Add(r.consumeToken(t, res))
 	}
 }
 
@@ -215,7 +227,7 @@ func (r *reader) everyTokenDir(res *model.Result) map[string]bool {
 	return r.tokenDirs(found)
 }
 
-// clearActiveTokens clears every token that stands, or that a laxer reader
+// clearActiveTokens clears every token that is active, or that a laxer reader
 // than we are might honour. It adds no outcome if there is none. missed gets
 // the places where sessions could not be looked for.
 func (c *Core) clearActiveTokens(res, missed *model.Result) {
@@ -223,10 +235,10 @@ func (c *Core) clearActiveTokens(res, missed *model.Result) {
 	files := r.everyToken(r.everyTokenDir(missed), res)
 	warnOfDatabases(files, res)
 	for _, t := range files {
-		switch stands := t.verdict.Standing > 0 || t.Doubtful; {
-		case stands && t.kind.Clear.Allows(false):
+		switch active := t.verdict.Standing > 0 || t.Doubtful; {
+		case active && t.kind.Clear.Allows(false):
 			res.Add(c.clearToken(t, res))
-		case stands && t.kind.Grants():
+		case active && t.kind.Grants():
 			res.Warn("%s was left: its kind is not cleared in bulk", t.path)
 		case t.Fault != "" && t.kind.Grants():
 			res.Warn("%s is corrupt, and was left: %s", t.path, t.Fault)
@@ -296,7 +308,7 @@ func (c *Core) setToken(t tokenFile, a model.Action, res *model.Result) model.Ou
 	})
 }
 
-func (c *Core) consumeToken(t tokenFile, res *model.Result) model.Outcome {
+func (c *Core) consumeToken(t tokenFile, _ model.Action, res *model.Result) model.Outcome {
 	return c.editToken(t, false, res, func(old []byte) ([][]byte, model.Outcome) {
 		switch v, _ := t.kind.Judge(t.kind.Parse(old), c.w.Now()); v.State {
 		case token.Active:

@@ -7,11 +7,13 @@ import (
 
 	"interlock/model"
 	"interlock/model/text"
+	"interlock/model/token"
 )
 
 // initTokens pre-creates a folder's files. It protects the folder only once all
 // are there, because none can be added afterwards.
-func (r *reader) initTokens(dir string, protect bool, res *model.Result) {
+func (r *reader) initTokens(target model.Target, a model.Action, res *model.Result) {
+	dir, protect := token.Dir(target.Name), a.Token.Protect
 	store, folder := r.w.Tokens, tokenFile{path: dir}
 	if _, err := r.config(); err != nil {
 		res.Add(folder.outcome(model.Refused, model.BadConfig.Code, "is left as it was, since kinds may be missing: %v", err))

@@ -5,69 +5,61 @@ import (
 	"interlock/model/gate"
 )
 
+// handler carries out one verb on this machine.
+type handler struct {
+	run func(*Core, model.Action, *model.Result)
+	// unlogged, if set, picks the results that are left out of the audit log.
+	unlogged func(model.Result) bool
+}
+
+var handlers = map[model.Verb]handler{
+	model.Arm:             {run: (*Core).arm},
+	model.Disarm:          {run: (*Core).disarm},
+	model.Reset:           {run: (*Core).reset},
+	model.Reap:            {run: (*Core).reap},
+	model.Halt:            {run: (*Core).halt},
+	model.Unhalt:          {run: (*Core).unhalt},
+	model.Pause:           {run: (*Core).pause},
+	model.Resume:          {run: (*Core).resume},
+	model.Lockdown:        {run: (*Core).startLockdown},
+	model.ReleaseLockdown: {run: func(c *Core, _ model.Action, res *model.Result) { c.release([]gate.Block{gate.Lockdown}, res) }},
+	model.InstallGuard:    {run: (*Core).installGuard},
+	model.UninstallGuard:  {run: (*Core).uninstallGuard},
+	model.Acknowledge:     {run: (*Core).ack},
+	model.TokenClear:      {run: (*Core).clearTokens},
+	model.TokenInit:       {run: onEachPath((*reader).initTokens)},
+	model.TokenSet:        {run: onEachPath(ownToken((*Core).setToken))},
+	model.TokenConsume:    {run: onEachPath(ownToken((*Core).consumeToken))},
+	model.ListLog:         {run: listing((*Core).listLog)},
+	model.ListHooks:       {run: listing((*Core).listHooks)},
+	model.ListTokens:      {run: listing((*Core).listTokens)},
+	// One entry a frame would soon push everything else out of the log.
+	model.Commit: {run: (*Core).commit, unlogged: model.Result.OK},
+	// A reconnection was only a question.
+	model.FirstConnect: {
+		run:      func(c *Core, _ model.Action, res *model.Result) { c.firstConnect(res) },
+		unlogged: func(res model.Result) bool { return res.Outcomes[0].Status == model.Unchanged },
+	},
+}
+
 // Do checks an action against fresh evidence, applies it and audits it.
-func (c *Core) Do(a model.Action) model.Result {
-	if onlyLooks(a.Verb) {
-		return c.list(a)
-	}
-	var res model.Result
-	if a.DryRun && a.Verb != model.Reap && a.Verb != model.InstallGuard && a.Verb != model.UninstallGuard {
+func (c *Core) Do(a model.Action) (res model.Result) {
+	h, known := handlers[a.Verb]
+	changes := !a.Verb.Has(model.OnlyLooks)
+	switch {
+	case changes && a.DryRun && !a.Verb.Has(model.HasDryRun):
 		res.Add(model.Refused.Because(model.CodeUsage, "%s has no dry run", a.Verb))
-		return res
-	}
-	if c.opts.ReadOnly && !a.DryRun {
+	case changes && c.opts.ReadOnly && !a.DryRun:
 		res.Add(model.Refused.Because("read-only", "interlock is read-only: start it without --read-only to %s", a.Verb))
-		return res
-	}
-	if a.Host != "" {
+	case a.Host != "":
 		return c.doRemote(a)
-	}
-	switch a.Verb {
-	case model.Arm:
-		c.arm(a, &res)
-	case model.Disarm:
-		c.disarm(a, &res)
-		c.endLeftovers()
-	case model.Reset:
-		c.reset(a, &res)
-	case model.Reap:
-		c.reap(a, &res)
-	case model.Halt:
-		c.halt(a, &res)
-	case model.Unhalt:
-		c.unhalt(a, &res)
-	case model.InstallGuard:
-		c.installGuard(a, &res)
-	case model.UninstallGuard:
-		c.uninstallGuard(a, &res)
-	case model.FirstConnect:
-		c.firstConnect(&res)
-		if res.Outcomes[0].Status == model.Unchanged {
-			return res // It was only a question.
-		}
-	case model.Acknowledge:
-		c.ack(a, &res)
-	case model.Pause:
-		c.pause(a, &res)
-	case model.Resume:
-		c.resume(a, &res)
-	case model.Lockdown:
-		c.startLockdown(&res)
-	case model.ReleaseLockdown:
-		c.release([]gate.Block{gate.Lockdown}, &res)
-	case model.Commit:
-		c.commit(a, &res)
-		if res.OK() {
-			return res // One entry a frame would soon push everything else out of the log.
-		}
+	case !known:
+		res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))
 	default:
-		if !c.doToken(a, &res) {
-			res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))
-			return res
+		h.run(c, a, &res)
+		if changes && !a.DryRun && (h.unlogged == nil || !h.unlogged(res)) {
+			c.audit(a.Verb, &res)
 		}
-	}
-	if !a.DryRun {
-		c.audit(a.Verb, &res)
 	}
 	return res
 }

@@ -20,7 +20,7 @@ import (
 // act sends an action to the core of each host at once, and prints what became
 // of it. Only a lockdown goes to the configured hosts unasked.
 func (a *app) act(action model.Action) error {
-	r := reach{remote.ActOnly, action.Verb == model.Lockdown || action.Verb == model.ReleaseLockdown}
+	r := reach{remote.ActOnly, action.Verb.Has(model.ForEveryHost)}
 	local, hosts, done, err := a.open(core.Options{Via: model.ViaCLI}, r)
 	if err != nil {
 		return err

@@ -199,7 +199,7 @@ func (h *host) do(a model.Action) (res model.Result) {
 		res = <-reply
 	}
 	if len(res.Outcomes) == 0 {
-		res.Add(model.Failed.Because(model.CodeUnknown, "the outcome on %s is unknown: the %s was sent, but its reply was lost. Look before you rely on it", state.Name, a.Verb).On(state.Name, ""))
+		res.Add(model.Failed.Because(model.CodeUnknown, "the outcome on %s is unknown: the request (%s) was sent, but its reply was lost. Look before you rely on it", state.Name, a.Verb.Words()).On(state.Name, ""))
 	}
 	return res
 }
