@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -32,24 +31,13 @@ func (on AlertOn) Alerts(s *Snapshot) (alerts []Problem) {
 		return alerts
 	}
 	for i := range s.Sessions {
-		if row := &s.Sessions[i]; row.NeedsYou() {
-			alerts = append(alerts, row.alert())
+		row := &s.Sessions[i]
+		if need := row.Need(); need.Code != "" {
+			alerts = append(alerts, Problem{
+				Code: need.Code, ID: need.Code + ":" + row.ID, Message: row.Name + " " + need.Sentence, Area: AreaSessions, Session: row.ID,
+				Fingerprint: Digest(row.Identity, row.StatusSince.UTC().Format(time.RFC3339Nano)),
+			})
 		}
 	}
 	return alerts
-}
-
-// alert names the tool at most, since its command must not leave the console.
-func (s *Session) alert() Problem {
-	code, message := AlertAPIError, s.Name+" has stopped on an API error."
-	switch {
-	case s.Waiting() && s.Tool != "":
-		code, message = AlertWaiting, s.Name+" asks to use "+s.Tool+"."
-	case s.Waiting():
-		code, message = AlertWaiting, s.Name+" waits for you: "+cmp.Or(s.WaitingFor, "it has a question")+"."
-	}
-	return Problem{
-		Code: code, ID: code + ":" + s.ID, Message: message, Area: AreaSessions, Session: s.ID,
-		Fingerprint: Digest(s.Identity, s.StatusSince.UTC().Format(time.RFC3339Nano)),
-	}
 }

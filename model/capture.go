@@ -60,7 +60,7 @@ var (
 	IdleDispute = ProblemKind{"idle-dispute", AreaCapture,
 		"While any source says idle, you count as away. Restart or stop the one that is wrong."}
 	KeeperDiffers = ProblemKind{"keeper-differs", AreaCapture,
-		"It was started with other variables, such as XDG_CONFIG_HOME or CLAUDE_CONFIG_DIR. Under systemd, set them with `systemctl --user edit interlock`, and restart it."}
+		"It was started with other variables, such as XDG_CONFIG_HOME or the one for an agent's own folder. Under systemd, set them with `systemctl --user edit interlock`, and restart it."}
 )
 
 // Capture is the gate, and who uses it.
@@ -170,6 +170,9 @@ type Recorder struct {
 	State RecorderState `json:"state"`
 }
 
+// CannotBePaused is said of a recorder that runs outside the gate.
+const CannotBePaused = "CANNOT BE PAUSED"
+
 // Program is a process that has one of the configured names.
 type Program struct {
 	PID  int    `json:"pid"`
@@ -222,14 +225,14 @@ func (c *Capture) Explain(b gate.Block) (words, wayOut string) {
 			return "the locker failed", "The screen may still be locked. " + LockerFailed.Advice
 		}
 		if c.Latched {
-			return "lock latched", "A lock was seen, and nothing has shown that it ended. " + ackLock
+			return "no unlock was seen", "A lock was seen, and nothing has shown that it ended. " + ackLock
 		}
 		return "screen locked", "Unlocking the screen ends it."
 	case gate.NoKeeper:
 		return c.Keeper.explain()
 	case gate.LockUnknown:
 		if c.LockCause == gate.CauseLost {
-			return "gate state unreadable", "It may have recorded a lock. " + ackLock
+			return "capture state unreadable", "It may have recorded a lock. " + ackLock
 		}
 		return explainUnknown(c.LockCause)
 	}
@@ -239,11 +242,11 @@ func (c *Capture) Explain(b gate.Block) (words, wayOut string) {
 func (k Keeper) explain() (words, wayOut string) {
 	switch k.State {
 	case KeeperMute:
-		return fmt.Sprintf("the keeper (pid %d) does not answer", k.PID), "Continue that process, or end it."
+		return fmt.Sprintf("the lock watcher (pid %d) does not answer", k.PID), "Continue that process, or end it."
 	case KeeperStarting:
 		return "starting", "The keeper is reading the lock state."
 	default:
-		return "no keeper", "Somebody must watch the lock. Run `interlock daemon`, `interlock capture run` or a console."
+		return "nothing watches the screen lock", "Run `interlock daemon`, `interlock capture run` or a console."
 	}
 }
 
@@ -264,7 +267,7 @@ func explainUnknown(cause gate.Cause) (words, wayOut string) {
 	case gate.CauseSleeping:
 		return "going to sleep", "Waking ends it."
 	case gate.CauseUnsaved:
-		return "gate state unwritable", "Free some space, or make the state folder writable."
+		return "capture state unwritable", "Free some space, or make the state folder writable."
 	default:
 		return "lock state unknown", "It ends when every lock source answers. `interlock doctor` says which does not."
 	}

@@ -65,10 +65,18 @@ func (s *Session) Routes() guard.Routes {
 }
 
 // Exposed reports whether pushes may reach a live session though it is not armed.
-func (s *Session) Exposed() bool {
-	worst, _ := s.Routes().Worst()
-	return s.Lives && !s.Armed && (worst == guard.Open || worst == guard.Unknown)
+func (s *Session) Exposed() bool { return s.exposure() != "" }
+
+// exposure is Open or Unknown for a session that is exposed, and else empty.
+func (s *Session) exposure() guard.RouteState {
+	if worst, _ := s.Routes().Worst(); s.Lives && !s.Armed && (worst == guard.Open || worst == guard.Unknown) {
+		return worst
+	}
+	return ""
 }
+
+// Risky reports whether a push could reach the session, and then run tools with nobody asked.
+func (s *Session) Risky() bool { return s.SkipsApprovals && s.Lives && (s.Armed || s.Exposed()) }
 
 // Remedy is the one step that closes a session's open routes.
 type Remedy int
@@ -171,11 +179,12 @@ func (s *Session) Armer() string {
 // GuardEffect says what installing the guard changes, and names the live monitors
 // and teammates that it would cut off.
 func GuardEffect(allowsUnarmed bool, sessions []Session) string {
-	effect := "A session that is not armed then takes instructions only from its own keyboard: " +
-		"its monitors and teammates stop reaching it until it is armed."
+	which := "not armed"
 	if allowsUnarmed {
-		effect = strings.Replace(effect, "not armed", "disarmed", 1)
+		which = "disarmed"
 	}
+	effect := "A session that is " + which + " then takes instructions only from its own keyboard: " +
+		"its monitors and teammates stop reaching it until it is armed."
 	var stopped []string
 	for i := range sessions {
 		s := &sessions[i]

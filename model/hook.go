@@ -16,7 +16,7 @@ var (
 	BadHookSettings = ProblemKind{"bad-hook-settings", AreaHooks,
 		"Do not rely on the hooks that it declares. Correct the file: it is read again when you save it."}
 	BadHookRecord = ProblemKind{"bad-hook-record", AreaHooks,
-		"Results may be lacking. Check that the file is readable; if Claude Code is newer than interlock, update interlock."}
+		"Results may be lacking. Check that the file is readable; if the agent is newer than interlock, update interlock."}
 )
 
 // Hook is the latest result of one session, event and hook.

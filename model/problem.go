@@ -33,11 +33,11 @@ var (
 	UnreadableArmFile = ProblemKind{"unreadable-arm-file", AreaSessions,
 		"Arm or disarm the session to replace the file, or remove it with `interlock reap --force SESSION`."}
 	StaleFile = ProblemKind{"stale-file", AreaSessions,
-		"Reap the file, or disarm the session."}
+		"pad still goes by that file. Reap it, or disarm the session."}
 	PadWouldArm = ProblemKind{"pad-would-arm", AreaSessions,
-		"Disarm the session, so that both tools agree."}
+		"Disarm the session, so that pad agrees."}
 	UnregisteredAgent = ProblemKind{"unregistered-agent", AreaSessions,
-		"Its consent cannot be seen. If it is Claude Code with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml."}
+		"Its consent cannot be seen. If its profile is kept in a folder of its own, add that folder to claude_dirs in config.toml."}
 	BadRegistryFile = ProblemKind{"bad-registry-file", AreaSessions,
 		"Its session is not listed. Restart that agent, or remove the file if the agent has ended."}
 	UnknownFormat = ProblemKind{"unknown-format", AreaSessions,

@@ -36,7 +36,7 @@ type Session struct {
 	AutoArmFile string `json:"auto_arm_file,omitempty"`
 	Socket      string `json:"socket,omitempty"`
 
-	// Agent is the kind of agent, such as "claude", if its registry lists the
+	// Agent is the kind of agent, by its AgentName.Name, if its registry lists the
 	// session. The rest comes from that registry.
 	Agent        string    `json:"agent,omitempty"`
 	AgentSession string    `json:"agent_session,omitempty"`
@@ -105,7 +105,7 @@ func (s *Session) Target() Target { return Target{Name: s.ID, Identity: s.Identi
 func (s *Session) Waiting() bool { return s.Lives && s.Status == "waiting" }
 
 // NeedsYou reports whether the agent will not go on until the user does something.
-func (s *Session) NeedsYou() bool { return s.Waiting() || (s.Lives && s.APIError) }
+func (s *Session) NeedsYou() bool { return s.Need().Code != "" }
 
 // Ended reports whether all that is left is a harmless stale file.
 func (s *Session) Ended() bool { return s.Stale && !s.Lives && !s.PadArmed }

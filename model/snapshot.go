@@ -4,8 +4,6 @@
 // Result has been through text.Clean.
 package model
 
-import "interlock/model/guard"
-
 // Schema is the version of the Snapshot's JSON. Fields are only ever added.
 const Schema = 1
 
@@ -37,35 +35,14 @@ type Snapshot struct {
 	AlertOn     AlertOn  `json:"-"`
 	Bell        bool     `json:"-"`
 	OnAttention []string `json:"-"`
+	// Agents are the kinds of agent that this interlock knows.
+	Agents []AgentName `json:"-"`
 	// Log is the end of the audit log, oldest first. Only the console gets it.
 	Log []Entry `json:"log,omitempty"`
 }
 
-// Totals are the counts of the header.
-type Totals struct {
-	Live, Armed, Waiting, Stale, Ended int
-	// Exposed are not armed, and yet may be pushed to. Halting have a halt that is pending.
-	Exposed, Halted, Halting int
-}
-
-// Totals counts the sessions.
-func (s Snapshot) Totals() Totals {
-	var t Totals
-	count := func(n *int, yes bool) {
-		if yes {
-			*n++
-		}
-	}
-	for i := range s.Sessions {
-		row := &s.Sessions[i]
-		count(&t.Live, row.Lives)
-		count(&t.Armed, row.Armed)
-		count(&t.Waiting, row.Waiting())
-		count(&t.Stale, row.Stale)
-		count(&t.Ended, row.Ended())
-		count(&t.Exposed, row.Exposed())
-		count(&t.Halted, row.Halt == guard.Halted)
-		count(&t.Halting, row.Halt == guard.Pending)
-	}
-	return t
+// AgentName is what one kind of agent is called.
+type AgentName struct {
+	// Name is as in Session.Agent, Title is the product's name, and Command starts it.
+	Name, Title, Command string
 }

@@ -11,11 +11,12 @@ import (
 	"interlock/theme"
 )
 
-const (
-	attachHint = "start one with `interlock capture run -- CMD`."
-	// cannotPause marks a recorder that runs outside the gate.
-	cannotPause = "CANNOT BE PAUSED"
-)
+const attachHint = "start one with `interlock capture run -- CMD`."
+
+// codeWords stand in tables for the codes that have a special term in them.
+var codeWords = map[string]string{string(gate.NoKeeper): "no watcher", "new-keeper": "a new watcher", string(gate.CauseLatch): "no unlock was seen"}
+
+func wordsForCode(code string) string { return cmp.Or(codeWords[code], code) }
 
 // captureView has a row for each thing that decides whether a recorder may run.
 type captureView struct{ list }
@@ -49,7 +50,7 @@ func (c captureStatus) gateRows() []row {
 	}
 	for _, b := range c.g.BlockedBy {
 		words, _ := c.g.Explain(b)
-		rows = append(rows, captureRow("paused by", plainWords(string(b)), state(c.glyphs.Paused, plainWords(words), theme.Warn), blockDetail(c.g, b), func() (e explanation) {
+		rows = append(rows, captureRow("paused by", wordsForCode(string(b)), state(c.glyphs.Paused, words, theme.Warn), blockDetail(c.g, b), func() (e explanation) {
 			c.explainBlock(&e, b)
 			return e
 		}))
@@ -59,7 +60,7 @@ func (c captureStatus) gateRows() []row {
 
 func (c captureStatus) recorderRows() (rows []row) {
 	for _, p := range c.g.NotGated {
-		rows = append(rows, captureRow("recorder", fmt.Sprint(p.Name, " ", p.PID), state(c.glyphs.Alert, cannotPause, theme.Bad),
+		rows = append(rows, captureRow("recorder", fmt.Sprint(p.Name, " ", p.PID), state(c.glyphs.Alert, model.CannotBePaused, theme.Bad),
 			"not started by interlock", explainWith(model.RecorderNotGated.Advice)))
 	}
 	for _, r := range c.g.Recorders {
@@ -98,7 +99,7 @@ func (c captureStatus) historyRows() (rows []row) {
 		if t.Open {
 			cell = state(c.glyphs.On, "opened", theme.Plain)
 		}
-		rows = append(rows, captureRow("history", fmt.Sprint("gen ", t.Generation), cell, t.At.Local().Format(time.TimeOnly)+" "+plainWords(t.Cause),
+		rows = append(rows, captureRow("history", fmt.Sprint("gen ", t.Generation), cell, t.At.Local().Format(time.TimeOnly)+" "+wordsForCode(t.Cause),
 			explainWith("Each change starts a new generation. A screenshot is kept only if the generation in which it was taken still lasts.")))
 	}
 	return rows
@@ -145,7 +146,7 @@ func blockDetail(g *model.Capture, b gate.Block) string {
 		return "since " + clock(g.Transitions[n-1].At)
 	}
 	if b == gate.Locked || b == gate.LockUnknown {
-		return string(g.LockCause)
+		return wordsForCode(string(g.LockCause))
 	}
 	return ""
 }

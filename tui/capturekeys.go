@@ -16,9 +16,8 @@ func captureKeys(s scene, shown view) []binding {
 	there, privacy := s.onHost(c.host), model.CaptureOptions{Privacy: true}
 	paused := c.g.Blocked(gate.Manual) || c.g.Blocked(gate.IdlePause) || c.g.LockCause == gate.CauseLockerFailed
 	return []binding{
-		{
+		binding{
 			Binding: keys("U", "end the lockdown (asks first)", "U"), acts: true, hint: "end lockdown",
-			disabled: unless(s.anyLockdown(), "There is no lockdown."),
 			press: func() intent {
 				return ask{
 					send: send{action: model.Action{Verb: model.ReleaseLockdown}}, title: "End the lockdown" + s.onEveryHost() + "?",
@@ -26,17 +25,16 @@ func captureKeys(s scene, shown view) []binding {
 						"but a project that is set to arm new sessions does so again. " + mayRecord,
 				}
 			},
-		},
-		{
+		}.disabledIf(!s.anyLockdown(), "There is no lockdown."),
+		binding{
 			Binding: keys("L", "say that the screen is unlocked, when no unlock was seen (asks first)", "L"), acts: true, hint: "not locked",
-			disabled: unless(c.g.Latched, "Capture is not waiting for an unlock."),
 			press: func() intent {
 				return ask{
 					send: on(model.Resume, model.CaptureOptions{AckLock: true}), title: "Take the screen" + there + " to be unlocked?",
 					effect: "Do this only if you know that it is not locked. " + mayRecord,
 				}
 			},
-		},
+		}.disabledIf(!c.g.Latched, "Capture is not waiting for an unlock."),
 		{
 			Binding: keys("p", "pause capture, or resume it (asks first)", "p"), acts: true,
 			hint: map[bool]string{false: "pause capture", true: "resume capture"}[paused],

@@ -44,19 +44,27 @@ func (c captureStatus) unused() bool {
 
 func (c captureStatus) word() string { return "capture off" + c.onHost(c.host) }
 
-// gateCell never says "paused" of a gate that no recorder is attached to, or
-// that one runs outside of, without recordersCell beside it.
-func (c captureStatus) gateCell() span {
-	switch why := plainWords(c.g.Why()); {
+// gateWord is gateCell without the reason for a pause.
+func (c captureStatus) gateWord() span {
+	switch {
 	case c.g.Open:
 		return state(c.glyphs.On, "OPEN", theme.Live)
 	case c.calm() || c.starting():
-		return state(c.glyphs.Off, why, theme.Muted)
+		return state(c.glyphs.Off, c.g.Why(), theme.Muted)
 	case c.lockedDown():
 		return state(c.glyphs.Paused, "LOCKDOWN", theme.Bad)
-	default:
-		return state(c.glyphs.Paused, "PAUSED, "+why, theme.Warn)
 	}
+	return state(c.glyphs.Paused, "PAUSED", theme.Warn)
+}
+
+// gateCell never says "paused" of a gate that no recorder is attached to, or
+// that one runs outside of, without recordersCell beside it.
+func (c captureStatus) gateCell() span {
+	cell := c.gateWord()
+	if cell.tone == theme.Warn {
+		cell.text += ", " + c.g.Why()
+	}
+	return cell
 }
 
 func (c captureStatus) recordersCell() span {
@@ -66,7 +74,7 @@ func (c captureStatus) recordersCell() span {
 	}
 	switch {
 	case len(g.NotGated) > 0:
-		return state(c.glyphs.Alert, g.NotGated[0].Name+" "+cannotPause, theme.Bad)
+		return state(c.glyphs.Alert, g.NotGated[0].Name+" "+model.CannotBePaused, theme.Bad)
 	case len(g.Recorders) == 0:
 		return muted("no recorder")
 	case some(model.RecorderFailing):

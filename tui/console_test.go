@@ -58,7 +58,7 @@ func (c *console) text() string { return ansi.Strip(c.View().Content) }
 // troubled is a machine with something to say in every view, in the core's own terms.
 func troubled() model.Snapshot {
 	open := &guard.Routes{{Route: guard.Pad, State: guard.Closed, Reason: "pad calls it not armed"}, {Route: guard.Peers, State: guard.Open, Reason: "anyone can"}}
-	stale := model.StaleFile.New("old", "old: pad still calls it armed, though its process is gone")
+	stale := model.StaleFile.New("old", "old: it still looks armed to other tools, though its process is gone")
 	stale.Session = "old"
 	return model.Snapshot{
 		Host: "laptop", Home: "/home/u", PadInUse: true,
@@ -68,11 +68,11 @@ func troubled() model.Snapshot {
 			{ID: "web", Name: "日本語のセッション", Lives: true, Status: "waiting", Tool: "Bash", Command: strings.Repeat("git push ", 99), Inbound: open},
 			{ID: "gone", Name: "gone", Stale: true},
 		},
-		Capture: model.Capture{Status: gate.Status{BlockedBy: []gate.Block{gate.NoKeeper, gate.Locked}, Latched: true}},
-		Hooks:   []model.Hook{{Session: "api", Name: "sync.sh", Verdict: verdict.Missing, Owes: true, Reason: "it exited 0 without the verdict that it owes"}},
+		Capture: model.Capture{Status: gate.Status{BlockedBy: []gate.Block{gate.NoKeeper, gate.Locked}, Latched: true, LockCause: gate.CauseLatch}},
+		Hooks:   []model.Hook{{Session: "api", Name: "sync.sh", Verdict: verdict.Missing, Owes: true, Reason: "it exited 0 without the report that is expected of it"}},
 		Problems: []model.Problem{
-			model.KeeperNeeded.New("", "there is a lockdown, but no keeper to disarm new sessions"), stale,
-			model.GateState.New("", "the gate's stored state was unreadable, so capture is closed"),
+			model.KeeperNeeded.New("", "there is a lockdown, but no interlock process to disarm new sessions"), stale,
+			model.GateState.New("", "capture's stored state was unreadable, so capture is closed"),
 		},
 		Log: []model.Entry{{Action: model.GateClosed, By: model.ViaKeeper, Outcome: model.Done}, {Action: model.Reap, By: model.ViaCLI, Outcome: model.Done}},
 	}

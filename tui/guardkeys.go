@@ -26,21 +26,19 @@ func (v *sessionsView) guardKeys(s scene, sessions []*row) []binding {
 func haltKey(rows []*row) binding {
 	b := binding{
 		Binding: keys("h", "halt at the next tool call, or resume (asks first)", "h"), hint: "halt", acts: true,
-		disabled: unless(len(rows) > 0, "No live session is selected."),
-		press:    func() intent { return actionOn(model.Halt, rows) },
-	}
+		press: func() intent { return actionOn(model.Halt, rows) },
+	}.disabledIf(len(rows) == 0, "No live session is selected.")
 	if len(rows) == 0 || slices.ContainsFunc(rows, func(r *row) bool { return !r.session.HaltedByName }) {
 		return b
 	}
 	b.hint = "resume"
-	b.disabled = unless(!rows[0].host.lockedDown(), "No session can be resumed during a lockdown. Press U to end it.")
 	b.press = func() intent {
 		return ask{
 			send: actionOn(model.Unhalt, rows), title: "Resume " + names(rows, "session") + "?",
 			effect: "A tool call that waits is judged again and goes on. Frozen commands are thawed.",
 		}
 	}
-	return b
+	return b.disabledIf(rows[0].host.lockedDown(), "No session can be resumed during a lockdown. Press U to end it.")
 }
 
 func installKey(s scene, h *host) binding {
@@ -50,18 +48,14 @@ func installKey(s scene, h *host) binding {
 			lacking = append(lacking, h.tilde(g.File))
 		}
 	}
-	disabled := unless(len(lacking) > 0, "The guard is installed already.")
-	if len(h.snap.Guards) == 0 {
-		disabled = "No agent that can run the guard is set up on " + h.label() + ", or its interlock is too old."
-	}
 	return binding{
 		Binding: keys("I", "install the guard, the hook that enforces a disarm and a halt (asks first)", "I"), acts: true,
-		disabled: disabled,
 		press: func() intent {
 			return ask{
 				send: send{model.Action{Verb: model.InstallGuard}, h}, title: "Install the guard" + s.onHost(h) + "?",
 				effect: "This adds hooks to " + strings.Join(lacking, " and ") + ". " + model.GuardEffect(h.snap.Guards[0].AllowsUnarmed, h.snap.Sessions),
 			}
 		},
-	}
+	}.disabledIf(len(lacking) == 0, "The guard is installed already.").
+		disabledIf(len(h.snap.Guards) == 0, "No agent that can run the guard is set up on "+h.label()+", or its interlock is too old.")
 }

@@ -3,7 +3,6 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"interlock/model"
 	"interlock/model/text"
@@ -61,7 +60,10 @@ func (h header) title() line {
 	const shortestHost = 6 // A name that is cut to less says nothing.
 	others, room := len(h.scene.hosts)-1, h.size.width-left.width()-join(counts, sep).width()-5
 	if !h.size.narrow() && !snap.Demo && room >= min(len(snap.Host), shortestHost) {
-		left = append(left, muted("  "+snap.Host+unless(others == 0, fmt.Sprint(" +", others))))
+		left = append(left, muted("  "+snap.Host))
+		if others > 0 {
+			left = append(left, muted(fmt.Sprint(" +", others)))
+		}
 	}
 	return h.spread(left, append(join(counts, sep), blank(1)), h.size.width)
 }
@@ -73,63 +75,26 @@ func (h header) counts() (counts []line) {
 			counts = append(counts, say(tone, label))
 		}
 	}
-	t := sumTotals(h.scene)
+	t, capture := h.scene.overall, captureOf(h.scene, h.shown)
 	if h.size.narrow() { // There is no other place to say what the keys will act on.
 		marked := len(h.shown.table().marked())
 		add(marked, theme.Accent, fmt.Sprint(marked, " marked"))
 	}
-	add(t.needYou, theme.Calling, fmt.Sprintf("%s %d need%s you", h.Waiting, t.needYou, unless(t.needYou > 1, "s")))
-	add(t.problems, theme.Bad, h.Alert+" "+text.Count(t.problems, "problem"))
-	if capture := captureOf(h.scene, h.shown); h.size.narrow() && !capture.unused() { // There is no capture line.
-		cell := capture.gateCell()
-		cell.text, _, _ = strings.Cut(cell.text, ",")
-		add(1, cell.tone, cell.text)
+	captureIsDue := h.size.narrow() && !capture.unused() // There is no capture line.
+	for _, p := range t.Phrases() {
+		if captureIsDue && p.Mood != model.MoodCalling && p.Mood != model.MoodAlarm {
+			counts, captureIsDue = append(counts, line{capture.gateWord()}), false
+		}
+		cell := h.scene.cell(p)
+		if p.Mood != model.MoodCalling {
+			cell.text = p.Words
+		}
+		counts = append(counts, line{cell})
 	}
-	add(t.Halted, theme.Warn, fmt.Sprint(t.Halted, " halted"))
-	add(t.Halting, theme.Warn, fmt.Sprint(t.Halting, " halting"))
-	if t.Armed == 0 {
-		add(1, theme.Muted, "0 armed")
-	}
-	add(t.Armed, theme.Live, fmt.Sprint(t.Armed, " armed"))
-	add(t.risky, theme.Bad, fmt.Sprint(t.risky, " risky"))
-	add(t.Exposed, theme.Warn, fmt.Sprint(t.Exposed, " open to pushes"))
-	add(t.tokens, theme.Live, text.Count(t.tokens, "active token"))
-	add(t.Stale, theme.Muted, fmt.Sprint(t.Stale, " stale"))
-	add(t.silenced, theme.Muted, fmt.Sprint(t.silenced, " silenced"))
+	silenced := h.scene.total(func(h *host) int { return len(h.snap.Acked) })
+	add(silenced, theme.Muted, fmt.Sprint(silenced, " silenced"))
 	add(t.Live, theme.Muted, text.Count(t.Live, "session"))
 	return counts
-}
-
-type totals struct {
-	model.Totals
-	needYou, risky, problems, silenced, tokens int
-}
-
-func sumTotals(s scene) (t totals) {
-	for _, h := range s.hosts {
-		t.Live += h.totals.Live
-		t.Armed += h.totals.Armed
-		t.Stale += h.totals.Stale
-		known := h.totals
-		if h.old() { // Nothing shows that its sessions are still halted, or still refuse pushes.
-			known = model.Snapshot{Hosts: []model.Host{h.link}}.Merged().Totals()
-		}
-		t.Exposed += known.Exposed
-		t.Halted += known.Halted
-		t.Halting += known.Halting
-		t.problems += len(h.snap.Problems)
-		t.silenced += len(h.snap.Acked)
-		t.tokens += h.snap.ActiveTokens()
-		for i := range h.snap.Sessions {
-			if h.needsYou(&h.snap.Sessions[i]) {
-				t.needYou++
-			}
-			if risky(&h.snap.Sessions[i]) {
-				t.risky++
-			}
-		}
-	}
-	return t
 }
 
 func (h header) tabLine() (tabs line) {

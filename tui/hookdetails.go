@@ -67,8 +67,12 @@ func (w hookWords) explain(group declaredHook) (e explanation) {
 	e.note("When", clock(h.At))
 	e.note("Exit", exitStatus(h))
 	e.note("Detail", h.Said.Detail)
-	e.note("Wrapped", unless(!h.Wrapped, "yes, by interlock hook run"))
-	e.note("Verdict", unless(!h.Owes, "expected on every run"))
+	if h.Wrapped {
+		e.note("Wrapped", "yes, by interlock hook run")
+	}
+	if h.Owes {
+		e.note("Verdict", "expected on every run")
+	}
 	return e
 }
 

@@ -23,7 +23,7 @@ func (w hookWords) row(group declaredHook) row {
 	r := row{
 		id: declarationKey(worst), name: worst.Name, worst: result, hook: worst, explain: func() explanation { return w.explain(group) },
 		cells: []span{
-			plain(worst.Name), muted(worst.Event), result, plain(group.where()), plain(w.strip(worst)), muted(w.declaredIn(worst)), muted(plainWords(w.tildes(reason))),
+			plain(worst.Name), muted(worst.Event), result, plain(group.where()), plain(w.strip(worst)), muted(w.declaredIn(worst)), muted(w.tildes(reason)),
 		},
 	}
 	keywords := []string{worst.Command}

@@ -124,11 +124,12 @@ func (v *hooksView) rows(h hostScene) []row {
 
 func (*hooksView) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
 
-func (*hooksView) empty(scene) []line {
+func (*hooksView) empty(s scene) []line {
+	agents := cmp.Or(s.listAgents("and", func(a model.AgentName) string { return a.Title }), "your agents")
 	return []line{
 		say(theme.Strong, "No live session has hooks."), nil,
 		say(theme.Plain, "A hook is a command that an agent runs at some point of its work, such as before each tool. "+
-			"Those of Claude Code, Codex and Gemini CLI appear here with no set-up. "+
+			"Those of "+agents+" appear here with no set-up. "+
 			"To see every run of one, put `interlock hook run --` before its command."),
 	}
 }

@@ -44,11 +44,14 @@ func (c *console) press(k tea.KeyPressMsg) tea.Cmd {
 
 // paste takes text that was not typed. Only the filter has a use for that.
 func (c *console) paste(text tea.PasteMsg) {
-	if c.filter.open() {
+	switch {
+	case c.filter.open():
 		c.filter.paste(text, c.view().table())
-		return
+	case c.question != nil:
+		c.message = tell(theme.Warn, "Pasted text was ignored.")
+	default:
+		c.message = tell(theme.Warn, "Pasted text was ignored. To search for it, press / first.")
 	}
-	c.message = tell(theme.Warn, "Pasted text was ignored."+unless(c.question != nil, " To search for it, press / first."))
 }
 
 // answerQuestion takes any key but the one as no.

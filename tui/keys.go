@@ -14,6 +14,8 @@ type binding struct {
 	key.Binding
 	// hint is the word in the footer. Without one the key is only in the help.
 	hint string
+	// pointless keeps a key that would change nothing out of the footer.
+	pointless bool
 	// acts is set for a key that sends an Action. The core refuses those when
 	// it is read-only; here the flag only spares the operator the question.
 	acts bool
@@ -34,12 +36,12 @@ func change(f func()) func() intent {
 	}
 }
 
-// unless gives words if ok is false.
-func unless(ok bool, words string) string {
-	if ok {
-		return ""
+// disabledIf gives the key a reason to do nothing, if disabled is set.
+func (b binding) disabledIf(disabled bool, why string) binding {
+	if disabled {
+		b.disabled = why
 	}
-	return words
+	return b
 }
 
 // intent is what a key asks the frame to do.

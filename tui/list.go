@@ -85,7 +85,6 @@ func (l *list) markKey() binding {
 	r := l.selected()
 	return binding{
 		Binding: keys("space", "mark the row, so that the next action takes all marked rows that are shown", "space"), hint: "mark",
-		disabled: unless(r != nil && r.actable(), "This row cannot be marked."),
 		press: change(func() {
 			if l.marks[r.id] {
 				delete(l.marks, r.id)
@@ -94,7 +93,7 @@ func (l *list) markKey() binding {
 			}
 			l.move(1)
 		}),
-	}
+	}.disabledIf(r == nil || !r.actable(), "This row cannot be marked.")
 }
 
 func (l *list) nextOrder() {
@@ -223,7 +222,10 @@ func (l *list) scroll(height int) []row {
 // position says where the cursor is, when not all rows fit.
 func (l *list) position() string {
 	rows := len(l.shown) - l.pinned()
-	return unless(rows <= l.height, fmt.Sprintf("%d/%d", min(l.index-l.pinned()+1, rows), rows))
+	if rows <= l.height {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", min(l.index-l.pinned()+1, rows), rows)
 }
 
 // names says which rows a sentence is about.

@@ -39,7 +39,7 @@ func (*logView) rows(h hostScene) []row {
 		rows = append(rows, row{
 			id: fmt.Sprint(e.Time.UnixNano(), e.Target), name: action + " " + target, worst: outcome, at: e.Time,
 			keywords: string(e.Action), ids: []string{e.Target},
-			cells: []span{muted(clock(e.Time)), plain(action), plain(target), muted(actor), outcome, muted(plainWords(e.Code))},
+			cells: []span{muted(clock(e.Time)), plain(action), plain(target), muted(actor), outcome, muted(wordsForCode(e.Code))},
 			explain: func() (x explanation) {
 				x.say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", action, target, e.Actor(), e.Outcome, e.Code))
 				x.note("Action", string(e.Action))

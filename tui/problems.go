@@ -21,7 +21,7 @@ func newProblemsView() *problemsView {
 func (*problemsView) rows(h hostScene) (rows []row) {
 	for _, p := range h.problems {
 		r := problemRow(h, p)
-		r.name, r.worst, r.target = text.Cut(headline(h.host, p), 60), state(h.glyphs.Alert, string(p.Area), r.cells[0].tone), p.Target()
+		r.name, r.worst, r.target = text.Cut(h.tildes(p.Message), 60), state(h.glyphs.Alert, string(p.Area), r.cells[0].tone), p.Target()
 		r.cells, r.banner, r.place = []span{muted(string(p.Area)), r.cells[0]}, false, middle
 		if h.silenced[p] {
 			r.place = last
@@ -41,14 +41,11 @@ func (*problemsView) empty(scene) []line {
 
 func (*problemsView) keys(scene) []binding { return nil }
 
-// headline is a problem in one line.
-func headline(h *host, p *model.Problem) string { return plainWords(h.tildes(p.Message)) }
-
 // problemRow is a banner for one problem. A silenced one loses its colour.
 func problemRow(h hostScene, p *model.Problem) row {
-	banner := state(h.glyphs.Alert, headline(h.host, p), theme.Bad)
+	banner := state(h.glyphs.Alert, h.tildes(p.Message), theme.Bad)
 	if h.silenced[p] {
-		banner = state(h.glyphs.Alert, "silenced: "+headline(h.host, p), theme.Muted)
+		banner = state(h.glyphs.Alert, "silenced: "+h.tildes(p.Message), theme.Muted)
 	}
 	return row{
 		id: "problem " + p.ID, banner: true, place: first, cells: []span{banner}, name: p.Code, keywords: p.Code, ids: []string{p.ID},
@@ -162,7 +159,6 @@ func silenceKey(l *list) binding {
 	}
 	return binding{
 		Binding: keys("x", "silence the selected problem until it changes", "x"), hint: "silence", acts: true,
-		disabled: unless(len(targets) > 0, "No problem is selected."),
-		press:    func() intent { return send{action: model.Action{Verb: model.Acknowledge, Targets: targets}} },
-	}
+		press: func() intent { return send{action: model.Action{Verb: model.Acknowledge, Targets: targets}} },
+	}.disabledIf(len(targets) == 0, "No problem is selected.")
 }

@@ -16,6 +16,8 @@ import (
 type scene struct {
 	// hosts has this machine first.
 	hosts []*host
+	// overall counts the sessions of all hosts. What is old gives no assurance there.
+	overall model.Totals
 	// loaded is set once the first snapshot has come.
 	loaded bool
 	glyphs *theme.Glyphs
@@ -66,7 +68,7 @@ func newHost(link model.Host, s model.Snapshot) *host {
 // withSnapshot is the scene after a snapshot. Only the hosts that have changed are indexed again.
 func (s scene) withSnapshot(snap model.Snapshot) scene {
 	before := s.hosts
-	s.hosts = []*host{newHost(model.Host{}, snap)}
+	s.hosts, s.overall = []*host{newHost(model.Host{}, snap)}, snap.Merged().Totals()
 	for i, link := range snap.Hosts {
 		if i+1 < len(before) && before[i+1].link == link {
 			s.hosts = append(s.hosts, before[i+1])
@@ -97,12 +99,31 @@ func (s scene) total(count func(*host) int) (n int) {
 }
 
 // onEveryHost ends a question that is about every host, if there is more than one.
-func (s scene) onEveryHost() string {
-	return unless(len(s.hosts) == 1, " on "+text.Count(len(s.hosts), "host"))
-}
+func (s scene) onEveryHost() string { return s.on(text.Count(len(s.hosts), "host")) }
 
 // onHost ends a question that is about h, if there is more than one host.
-func (s scene) onHost(h *host) string { return unless(len(s.hosts) == 1, " on "+h.label()) }
+func (s scene) onHost(h *host) string { return s.on(h.label()) }
+
+func (s scene) on(where string) string {
+	if len(s.hosts) == 1 {
+		return ""
+	}
+	return " on " + where
+}
+
+// listAgents names the kinds of agent, with conjunction before the last. It is empty if none is known.
+func (s scene) listAgents(conjunction string, name func(model.AgentName) string) (list string) {
+	agents := s.local().snap.Agents
+	for i, a := range agents {
+		if i > 0 && i == len(agents)-1 {
+			list += " " + conjunction + " "
+		} else if i > 0 {
+			list += ", "
+		}
+		list += name(a)
+	}
+	return list
+}
 
 // old reports whether the snapshot is only the last that was seen.
 func (h *host) old() bool { return h.remote() && h.link.State != model.Connected }

@@ -19,7 +19,7 @@ func (r sessionRow) explain() (e explanation) {
 	s := r.s
 	r.explainWait(&e)
 	r.explainHalt(&e)
-	if risky(s) {
+	if s.Risky() {
 		e.say(theme.Bad, "Risky: "+s.Name+" can be pushed to, and runs tools without asking you.")
 	}
 	e.say(theme.Plain, r.consentWords())
@@ -43,17 +43,14 @@ func (r sessionRow) explain() (e explanation) {
 func (r sessionRow) explainWait(e *explanation) {
 	const shortCommand = 160
 	s := r.s
-	since := unless(s.StatusSince.IsZero(), " since "+shortClock(s.StatusSince, r.now))
-	switch {
-	case !s.NeedsYou():
+	if !s.NeedsYou() {
 		return
-	case !s.Waiting():
-		e.say(theme.Warn, s.Name+" has stopped on an API error, and has waited for you"+since+".")
-	case s.Tool != "":
-		e.say(theme.Warn, s.Name+" has waited"+since+" to use "+s.Tool+".")
-	default:
-		e.say(theme.Warn, s.Name+" has waited for you"+since+": "+cmp.Or(s.WaitingFor, "it has a question")+".")
 	}
+	words := s.Name + " " + s.Need().Sentence
+	if !s.StatusSince.IsZero() {
+		words += " It has waited since " + shortClock(s.StatusSince, r.now) + "."
+	}
+	e.say(theme.Warn, words)
 	if whyNoJump(r.scene, r.host, s) == "" {
 		e.suggest("Press t to go there.")
 	}
@@ -133,7 +130,11 @@ func (r sessionRow) explainPushes(e *explanation) {
 		}[remedy])
 	}
 	if push := s.LastPush; push != nil {
-		e.say(theme.Plain, fmt.Sprintf("Last push: %s, from %s%s.", clock(push.At), cmp.Or(push.From, push.Route.Sender()), unless(!push.Refused, ", refused")))
+		words := "Last push: " + clock(push.At) + ", from " + cmp.Or(push.From, push.Route.Sender())
+		if push.Refused {
+			words += ", refused"
+		}
+		e.say(theme.Plain, words+".")
 	}
 }
 
@@ -155,20 +156,33 @@ func (r sessionRow) explainProblems(e *explanation) {
 // activityWords has what the columns of a wide screen say.
 func (r sessionRow) activityWords() string {
 	s := r.s
-	parts := []string{
-		unless(s.Agent == "", s.Agent+" in "+r.tilde(s.Cwd)), s.Model, unless(s.Mode == "", s.Mode+" mode"+unless(!s.SkipsApprovals, ", "+unaskedMark(s))),
-		unless(s.Branch == "", "on "+s.Branch), unless(s.LastActive.IsZero(), "active "+shortClock(s.LastActive, r.now)),
+	var parts []string
+	add := func(format, value string) {
+		if value != "" {
+			parts = append(parts, fmt.Sprintf(format, value))
+		}
 	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " "+r.glyphs.Dot+" ")
+	if s.Agent != "" {
+		parts = append(parts, s.Agent+" in "+r.tilde(s.Cwd))
+	}
+	add("%s", s.Model)
+	add("%s mode", s.Mode)
+	add("%s", s.Unasked().Words)
+	add("on %s", s.Branch)
+	add("active %s", shortClock(s.LastActive, r.now))
+	return strings.Join(parts, " "+r.glyphs.Dot+" ")
 }
 
 func (r sessionRow) ownerWords() string {
 	s := r.s
 	words := string(s.Owner) + ", " + s.OwnerReason.Words()
-	if s.Lives && s.Stale && s.Owner == consent.Dead {
+	if s.OwnerState() != s.Owner {
 		words = "alive, but its arm file is an earlier session's: " + s.OwnerReason.Words()
 	}
-	return words + unless(s.PID <= 0, fmt.Sprintf(" (pid %d)", s.PID))
+	if s.PID > 0 {
+		words += fmt.Sprintf(" (pid %d)", s.PID)
+	}
+	return words
 }
 
 func (r sessionRow) noteFacts(e *explanation) {
@@ -177,8 +191,10 @@ func (r sessionRow) noteFacts(e *explanation) {
 	e.note("Branch", s.Branch)
 	e.note("Agent", strings.TrimSpace(s.Agent+" "+s.Version))
 	e.note("Model", s.Model)
-	if s.Mode != "" {
-		e.note("Mode", s.Mode+unless(s.ModeAt.IsZero(), ", as recorded at "+clock(s.ModeAt)))
+	if s.Mode == "" || s.ModeAt.IsZero() {
+		e.note("Mode", s.Mode)
+	} else {
+		e.note("Mode", s.Mode+", as recorded at "+clock(s.ModeAt))
 	}
 	e.note("Owner", r.ownerWords())
 	if s.Guard != "" {
@@ -188,9 +204,14 @@ func (r sessionRow) noteFacts(e *explanation) {
 		if route.Route == guard.Pad && !r.snap.PadInUse {
 			continue
 		}
-		senders := unless(len(route.Senders) == 0, " ("+strings.Join(route.Senders, ", ")+")")
-		state := strings.Replace(string(route.State), "asks", "held for you", 1)
-		e.note("Route", fmt.Sprintf("%s%s is %s: %s", route.Route, senders, state, r.tildes(route.Reason)))
+		name, state := string(route.Route), string(route.State)
+		if len(route.Senders) > 0 {
+			name += " (" + strings.Join(route.Senders, ", ") + ")"
+		}
+		if route.State == guard.Asks {
+			state = "held for you"
+		}
+		e.note("Route", name+" is "+state+": "+r.tildes(route.Reason))
 	}
 	e.note("Halted", clock(s.HaltedAt))
 	e.note("tmux", s.Tmux)

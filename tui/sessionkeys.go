@@ -13,32 +13,30 @@ import (
 
 func (v *sessionsView) keys(s scene) []binding {
 	rows := where(v.chosen(), func(r *row) bool { return r.session != nil })
-	needsSession := unless(len(rows) > 0, "No session is selected.")
-	// The footer leaves out a key that would change nothing.
 	armable := where(rows, func(r *row) bool { return r.session.Lives && (!r.session.Armed || r.session.ArmedEarlier) })
 	disarmable := where(rows, func(r *row) bool {
 		return r.session.PadArmed || (r.session.Lives && r.session.Consent != consent.Disarmed)
 	})
+	needsSession := func(b binding) binding { return b.disabledIf(len(rows) == 0, "No session is selected.") }
 	return slices.Concat([]binding{
-		{
-			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: unless(len(armable) == 0, "arm"), acts: true,
-			disabled: needsSession, press: func() intent { return askArm(rows) },
-		},
-		{
-			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: unless(len(disarmable) == 0, "disarm"), acts: true,
-			disabled: needsSession, press: func() intent { return actionOn(model.Disarm, rows) },
-		},
+		needsSession(binding{
+			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: "arm", pointless: len(armable) == 0, acts: true,
+			press: func() intent { return askArm(rows) },
+		}),
+		needsSession(binding{
+			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: "disarm", pointless: len(disarmable) == 0, acts: true,
+			press: func() intent { return actionOn(model.Disarm, rows) },
+		}),
 		{
 			Binding: keys("D", "disarm every session, on every host", "D"), acts: true,
 			press: func() intent { return send{action: model.Action{Verb: model.Disarm, All: true}} },
 		},
-		{
+		needsSession(binding{
 			Binding: keys("u", "undo your arm or disarm, so that the project's settings decide (asks first)", "u"), acts: true,
-			disabled: needsSession,
 			press: func() intent {
 				return ask{send: actionOn(model.Reset, rows), title: "Undo your arm or disarm of " + names(rows, "session") + "?", effect: autoArmEffect(rows)}
 			},
-		},
+		}),
 	}, v.cleanUpKeys(s, rows), v.guardKeys(s, rows), []binding{v.jumpKey(s)})
 }
 
@@ -70,16 +68,15 @@ func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 	rows := where(sessions, func(r *row) bool { return r.session.Stale || unreadable(r) })
 	onFold := len(sessions) == 0 && v.selected() != nil && v.selected().folds
 	askAll := func() intent {
-		stale := text.Count(s.total(func(h *host) int { return h.totals.Stale }), "stale file")
+		stale := text.Count(s.overall.Stale, "stale file")
 		return ask{
 			send: send{action: model.Action{Verb: model.Reap}}, title: "Clean up " + stale + s.onEveryHost() + "?",
 			effect: "Other records and halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept.",
 		}
 	}
 	return []binding{
-		{
+		binding{
 			Binding: keys("r", "clean up a stale arm file, or an unreadable one (asks first)", "r"), hint: "clean up", acts: true,
-			disabled: unless(onFold || len(rows) > 0, "Only a stale or unreadable arm file can be cleaned up."),
 			press: func() intent {
 				reap := actionOn(model.Reap, rows)
 				switch {
@@ -91,7 +88,7 @@ func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 				reap.action.Force = true
 				return ask{send: reap, title: "Remove the arm file of " + names(rows, "session") + "?", effect: "An unreadable file may be a disarm. " + autoArmEffect(rows)}
 			},
-		},
+		}.disabledIf(!onFold && len(rows) == 0, "Only a stale or unreadable arm file can be cleaned up."),
 		{Binding: keys("R", "clean up all stale files (asks first)", "R"), acts: true, press: askAll},
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"interlock/model"
-	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/theme"
 )
@@ -60,7 +59,7 @@ func (v *sessionsView) compare(a, b *row) int {
 		return compareNeed(a, b)
 	case byUrgency:
 		return cmp.Or(
-			trueFirst(risky(a.session), risky(b.session)), trueFirst(a.worst.tone == theme.Bad, b.worst.tone == theme.Bad),
+			trueFirst(a.session.Risky(), b.session.Risky()), trueFirst(a.worst.tone == theme.Bad, b.worst.tone == theme.Bad),
 			compareNeed(a, b), trueFirst(a.session.Armed, b.session.Armed), cmp.Compare(b.worst.tone, a.worst.tone))
 	case byProject:
 		return cmp.Compare(a.session.Cwd, b.session.Cwd)
@@ -88,21 +87,13 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-// needsYou is false on a host that cannot be reached, since nothing shows that it still waits.
-func (h *host) needsYou(s *model.Session) bool { return s.NeedsYou() && !h.old() }
-
-func rowNeedsYou(r *row) bool { return r.session != nil && r.host.needsYou(r.session) }
-
-// risky reports whether a push could reach the session, and then run tools with nobody asked.
-func risky(s *model.Session) bool { return s.SkipsApprovals && s.Lives && (s.Armed || s.Exposed()) }
+// rowNeedsYou is false on a host that cannot be reached, since nothing shows that it still waits.
+func rowNeedsYou(r *row) bool { return r.session != nil && r.session.NeedsYou() && !r.host.old() }
 
 // agedSince is the time whose age a session's row shows, if it shows one.
 func agedSince(s *model.Session) time.Time {
-	switch {
-	case s.Halt == guard.Halted:
-		return s.HaltedAt
-	case s.NeedsYou():
-		return s.StatusSince
+	if phrases := s.State(); len(phrases) > 0 {
+		return phrases[0].Since
 	}
 	return time.Time{}
 }
@@ -125,18 +116,10 @@ func nextChangeOfAge(s scene) (at time.Time) {
 
 // nextWaitingKey works in every view. show brings this one to the screen.
 func (v *sessionsView) nextWaitingKey(s scene, onScreen bool, show func()) binding {
-	waiting := s.total(func(h *host) (n int) {
-		for i := range h.snap.Sessions {
-			if h.needsYou(&h.snap.Sessions[i]) {
-				n++
-			}
-		}
-		return n
-	})
+	waiting := s.overall.NeedYou
 	there := onScreen && waiting == 1 && v.selected() != nil && rowNeedsYou(v.selected())
 	return binding{
-		Binding: keys("n", "go to the next session that needs you", "n"), hint: unless(there, "next waiting"),
-		disabled: unless(waiting > 0, "No session is waiting for you."),
+		Binding: keys("n", "go to the next session that needs you", "n"), hint: "next waiting", pointless: there,
 		press: change(func() {
 			show()
 			rebuild(v, s)
@@ -145,7 +128,7 @@ func (v *sessionsView) nextWaitingKey(s scene, onScreen bool, show func()) bindi
 				v.selectNextWaiting()
 			}
 		}),
-	}
+	}.disabledIf(waiting == 0, "No session is waiting for you.")
 }
 
 // selectNextWaiting reports whether there is such a session among the rows shown.
@@ -181,10 +164,11 @@ func (*sessionsView) empty(s scene) []line {
 	for _, dir := range s.local().snap.Searched {
 		text = append(text, line{blank(2), muted(s.local().tilde(dir))})
 	}
+	agents := cmp.Or(s.listAgents("or", func(a model.AgentName) string { return "`" + a.Command + "`" }), "an agent")
 	return slices.Concat(text, []line{
 		nil,
-		say(theme.Plain, "Start `claude`, `codex` or `gemini` in another terminal and it appears here at once. "+
-			"For a profile with its own CLAUDE_CONFIG_DIR, add that folder to claude_dirs in config.toml. "+
+		say(theme.Plain, "Start "+agents+" in another terminal and it appears here at once. "+
+			"For a profile that is kept in a folder of its own, add that folder to claude_dirs in config.toml. "+
 			"`interlock --demo` shows this screen in use."),
 		nil, say(theme.Muted, aboutArming),
 	})

@@ -102,7 +102,11 @@ func explainTokenFolder(h *host, f *model.TokenFolder) (e explanation) {
 }
 
 func explainToken(h *host, t *model.Token, f *model.TokenFolder) (e explanation) {
-	e.say(theme.Plain, t.Name()+" "+tokenMeaning(t)+unless(t.Clear.Allows(true), " It is never cleared."))
+	words := t.Name() + " " + tokenMeaning(t)
+	if !t.Clear.Allows(true) {
+		words += " It is never cleared."
+	}
+	e.say(theme.Plain, words)
 	e.suggest(tokenStep(t))
 	if t.Name() == "bypass-approval-token.json" {
 		e.add(say(theme.Muted, "Note that "+token.DatabaseLimit+"."))
@@ -164,15 +168,15 @@ func explainSessionTokens(e *explanation, h *host, s *model.Session) {
 		return
 	}
 	var files []string
-	standing := 0
+	active := 0
 	for i := range h.snap.Tokens {
 		if t := &h.snap.Tokens[i]; t.Standing > 0 && t.Folder == h.snap.TokenFolders[at].Path {
-			standing += t.Standing
+			active += t.Standing
 			files = append(files, strings.TrimSuffix(t.Name(), ".json")+" until "+t.Expiry())
 		}
 	}
-	if standing > 0 {
-		e.add(say(theme.Live, fmt.Sprintf("Its project has %s: %s.", text.Count(standing, "active token"), strings.Join(files, ", "))))
+	if active > 0 {
+		e.add(say(theme.Live, fmt.Sprintf("Its project has %s: %s.", text.Count(active, "active token"), strings.Join(files, ", "))))
 	}
 }
 
@@ -182,9 +186,8 @@ func (v *tokensView) keys(scene) []binding {
 		return r.token != nil && r.token.State != token.Missing && r.token.Clear.Allows(true)
 	})
 	return []binding{
-		{
+		binding{
 			Binding: keys("c", "clear the token (asks first for a file that holds state)", "c"), hint: "clear", acts: true,
-			disabled: unless(len(rows) > 0, "No file that can be cleared is selected."),
 			press: func() intent {
 				if !slices.ContainsFunc(rows, func(r *row) bool { return !r.token.Grants }) {
 					return actionOn(model.TokenClear, rows)
@@ -194,7 +197,7 @@ func (v *tokensView) keys(scene) []binding {
 					effect: "State cannot be brought back. Cooldowns kept in it start over, so jobs may start at once.",
 				}
 			},
-		},
+		}.disabledIf(len(rows) == 0, "No file that can be cleared is selected."),
 		{
 			Binding: keys("C", "clear every expired token and approval", "C"), hint: "clear expired", acts: true,
 			press: func() intent {

@@ -23,7 +23,7 @@ func awaitCommand(h *testrig.Home, name, tool, command string) {
 	h.T.Helper()
 	screen := h.Console(200, 50, "--read-only").See("1 needs you").Press("n")
 	// A thread of Codex is named by its id, which stands among the facts.
-	screen.See(`^ `+name+` has waited|│ Id +`+name+`\b`, "has waited .*to use "+tool+`\.`, "^ │ "+regexp.QuoteMeta(command)+" +│").Press("q")
+	screen.See(`^ `+name+` asks to use|│ Id +`+name+`\b`, "asks to use "+tool+`\.`, "^ │ "+regexp.QuoteMeta(command)+" +│").Press("q")
 }
 
 func TestARealSessionSaysWhatItAsksAndWhyItStopped(t *testing.T) {

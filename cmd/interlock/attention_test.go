@@ -33,7 +33,7 @@ func TestThoseWhoNeedYouComeFirstAndTheCursorStaysOnItsSession(t *testing.T) {
 		t.Error("the key went to another session than the cursor's")
 	}
 
-	screen.Press("/web", testrig.Enter, "n").See(`> +web`, "web has waited since .* to use Bash", "│ git push -f")
+	screen.Press("/web", testrig.Enter, "n").See(`> +web`, "web asks to use Bash\\. It has waited since", "│ git push -f")
 	screen.Press(testrig.Esc, "n").See(`> +etl`, "etl has stopped on an API error").Press("n").See(`> +web`)
 	screen.Press("/api$", testrig.Enter).See("Nothing matches").Press("5", "n").See(`> +(web|etl)`, "docs")
 

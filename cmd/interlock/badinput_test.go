@@ -51,7 +51,7 @@ func TestNestingIsBoundedInEveryFile(t *testing.T) {
 	nested := strings.Repeat(`[{"text":"hook","content":`, levels) + `""` + strings.Repeat("}]", levels)
 	c.add(c.path(), strings.Repeat(`{"type":"user","message":{"content":`+nested+"}}\n", 20))
 
-	wantText(t, h.Run("status"), "config.toml: line 3: a key is nested more than 16 deep", "api: pad may arm it", "exceeded max depth")
+	wantText(t, h.Run("status"), "config.toml: line 3: a key is nested more than 16 deep", "api: other tools may arm it", "exceeded max depth")
 	h.Run("disarm", "api")
 }
 

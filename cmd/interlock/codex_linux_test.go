@@ -382,5 +382,5 @@ func TestACodexThreadThatArmsItselfIsMarkedAndItsArmEndsWithIt(t *testing.T) {
 	g.Run("halt", web.ID)
 	c.Type("/quit")
 	g.watch.Until("the arm to end", func(s model.Snapshot) bool { return s.Totals().Live+s.Totals().Armed+len(s.Problems) == 0 })
-	wantText(t, g.Run("reap"), "removed the halt of Mock title", "reaped web")
+	wantText(t, g.Run("reap"), "removed the halt of Mock title", "cleaned up after web")
 }

@@ -31,7 +31,7 @@ func TestOperatorArmsDisarmsAndReaps(t *testing.T) {
 
 	api.Status, api.WaitingFor = "waiting", "permission prompt"
 	testrig.Must(t, api.Register())
-	screen.See("1 needs you", "api has waited for you: permission prompt")
+	screen.See("1 needs you", "api waits for you: permission prompt")
 
 	h.Run("arm", "api")
 	h.Kill(api)

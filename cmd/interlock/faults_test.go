@@ -87,7 +87,7 @@ func TestAReadOnlyDiskClosesTheGateAndSaysWhatFailed(t *testing.T) {
 	d.Start("daemon").Await("capture is open")
 	gateway := d.Place().Open(noOptions).Keeper
 	inside(`mount --bind -o ro "$0" "$0"`)
-	if out := d.Exits(1, "disarm", "api") + d.Exits(1, "capture", "pause"); !strings.Contains(out, "STILL ARMED") || !strings.Contains(out, "only while this keeper runs") {
+	if out := d.Exits(1, "disarm", "api") + d.Exits(1, "capture", "pause"); !strings.Contains(out, "STILL ARMED") || !strings.Contains(out, "only while this lock watcher runs") {
 		t.Errorf("said %q", out)
 	}
 	d.Exits(1, "capture", "begin")

@@ -247,7 +247,7 @@ func TestNoTicketSurvivesItsKeeper(t *testing.T) {
 	ticket := k.ticket()
 	k.daemon.Signal(syscall.SIGKILL)
 	k.daemon.Wait()
-	if out := k.Exits(1, "capture", "begin"); !strings.Contains(out, "no keeper") {
+	if out := k.Exits(1, "capture", "begin"); !strings.Contains(out, "nothing watches the screen lock") {
 		t.Errorf("said %q", out)
 	}
 	testrig.Must(t, os.Remove(k.Place().StateDir+"/gate.json")) // so that the same numbers come round again

@@ -59,7 +59,7 @@ func TestRecordersThatCrashOrRunOutsideAreProblems(t *testing.T) {
 	}
 	k.Start("capture", "run", "--", "false").Await("starting it again in 500ms")
 	k.Console(100, 30).See("CANNOT BE PAUSED").Press("2").See("✗ crashing", "● recording")
-	if out := k.Run("capture", "pause"); !strings.Contains(out, "NOT GATED") {
+	if out := k.Run("capture", "pause"); !strings.Contains(out, "CANNOT BE PAUSED") {
 		t.Errorf("said %q", out)
 	}
 	k.Do("--kill-logind")

@@ -68,7 +68,7 @@ func TestAHostOfTheFirstReleaseIsUnderstood(t *testing.T) {
 	replay := h.Write("ssh", "#!/bin/sh\ncat \"$HOME/reply\"; cat >/dev/null")
 	testrig.Must(t, os.Chmod(replay, 0o700))
 	h.Config(fmt.Sprintf("remote.ssh = [%q]", replay))
-	wantText(t, h.Run("status", "--host", "old"), "old: 0 armed, 1 open to pushes, LOCKDOWN", "~/src/api", "wrong store")
+	wantText(t, h.Run("status", "--host", "old"), "old: 0 armed, 1 with pushes unknown, LOCKDOWN", "~/src/api", "wrong store")
 }
 
 func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {

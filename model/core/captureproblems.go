@@ -26,7 +26,7 @@ func (r *reader) addCapture(s *model.Snapshot) {
 
 func recorderProblems(c *model.Capture) (problems []model.Problem) {
 	for _, p := range c.NotGated {
-		message := fmt.Sprintf("%s (pid %d) is NOT GATED: it may record while capture is paused", p.Name, p.PID)
+		message := fmt.Sprintf("%s (pid %d) %s: it may record while capture is paused", p.Name, p.PID, model.CannotBePaused)
 		problems = append(problems, model.RecorderNotGated.New(strconv.Itoa(p.PID), message))
 	}
 	for _, rec := range c.Recorders {
@@ -76,13 +76,13 @@ func (r *reader) keeperProblems(c *model.Capture) (problems []model.Problem) {
 	cfg, cfgErr := r.config()
 	switch {
 	case c.Keeper.State == model.KeeperMute:
-		add(model.KeeperSilent, "", "the keeper (pid %d) does not answer", c.Keeper.PID)
+		add(model.KeeperSilent, "", "the lock watcher (pid %d) does not answer", c.Keeper.PID)
 	case c.Keeper.State == model.KeeperNone && c.Blocked(gate.Lockdown):
-		add(model.KeeperNeeded, "", "there is a lockdown, but no keeper to disarm new sessions")
+		add(model.KeeperNeeded, "", "there is a lockdown, but no interlock process to disarm new sessions")
 	case c.Keeper.State == model.KeeperNone && cfg.Consent.DisarmOnLock:
-		add(model.KeeperNeeded, "", "disarm_on_lock is set, but no keeper watches the lock")
+		add(model.KeeperNeeded, "", "disarm_on_lock is set, but no interlock process watches the lock")
 	case c.Blocked(gate.BadConfig) && cfgErr == nil && c.Keeper.PID != r.w.PID:
-		add(model.BadConfig, "keeper", "the keeper (pid %d) reads a config.toml that is invalid", c.Keeper.PID)
+		add(model.BadConfig, "keeper", "the lock watcher (pid %d) reads a config.toml that is invalid", c.Keeper.PID)
 	}
 	if cfg.Consent.DisarmOnLock && (c.LockCause == gate.CauseNoBus || c.LockCause == gate.CauseNoLogind) {
 		words, _ := c.Explain(gate.LockUnknown)
@@ -90,7 +90,7 @@ func (r *reader) keeperProblems(c *model.Capture) (problems []model.Problem) {
 	}
 	if r.w.Capture.Setup != nil && c.KeeperSetup != nil && c.Keeper.PID != r.w.PID {
 		if missing := c.KeeperSetup.Lacks(r.w.Capture.Setup(cfg)); len(missing) > 0 {
-			add(model.KeeperDiffers, "", "the keeper (pid %d) %s", c.Keeper.PID, strings.Join(missing, "; it "))
+			add(model.KeeperDiffers, "", "the lock watcher (pid %d) %s", c.Keeper.PID, strings.Join(missing, "; it "))
 		}
 	}
 	return problems
@@ -99,9 +99,9 @@ func (r *reader) keeperProblems(c *model.Capture) (problems []model.Problem) {
 func lockProblems(c *model.Capture) []model.Problem {
 	switch c.LockCause {
 	case gate.CauseLost:
-		return []model.Problem{model.GateState.New("", "the gate's stored state was unreadable, so capture is closed")}
+		return []model.Problem{model.GateState.New("", "capture's stored state was unreadable, so capture is closed")}
 	case gate.CauseUnsaved:
-		return []model.Problem{model.GateState.New("", "the gate's state cannot be stored, so capture is closed")}
+		return []model.Problem{model.GateState.New("", "capture's state cannot be stored, so capture is closed")}
 	case gate.CauseLockerFailed:
 		return []model.Problem{model.LockerFailed.New("", "the screen locker failed or crashed, so capture stays closed")}
 	default:
@@ -116,7 +116,7 @@ func sourceProblems(c *model.Capture) (problems []model.Problem) {
 		lost := src.Failure != "" && c.LockCause == gate.CauseFailing && (src.ID == gate.SourceLogind || slices.Contains(c.Doubting, src.ID))
 		switch {
 		case src.Failure == gate.ProcessesHidden:
-			problems = append(problems, model.GateSourceFailing.New(src.ID, "the keeper cannot see the desktop's processes, so it would miss a screen locker"))
+			problems = append(problems, model.GateSourceFailing.New(src.ID, "the lock watcher cannot see the desktop's processes, so it would miss a screen locker"))
 		case lost || (src.Health == gate.Degraded && src.Failure != gate.SourceConflict):
 			problems = append(problems, model.GateSourceFailing.New(src.ID, fmt.Sprintf("%s is failing: %s", src.ID, src.Failure)))
 		}

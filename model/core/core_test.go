@@ -84,7 +84,7 @@ func TestAnAgentNeedsOnlyTheInterfaceToGetRowsAndActions(t *testing.T) {
 		m.is("a:off b:auto ! stale-file")
 		m.does(on(model.Arm, "a"), false, "without proof of life")
 		m.does(on(model.Acknowledge, "stale-file"), true, "silenced")
-		m.does(on(model.Reap), true, "reaped a")
+		m.does(on(model.Reap), true, "cleaned up after a")
 		m.is("b:auto")
 		if len(m.log) != 6 {
 			t.Errorf("the log has %+v", m.log)

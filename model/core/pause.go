@@ -33,13 +33,13 @@ func (c *Core) setHold(kind gate.Block, d time.Duration, res *model.Result) {
 
 	reached, err := c.w.Capture.Keeper.Paused(kind, writeErr != nil)
 	if err != nil {
-		res.Warn("%v, so the gate counts as closed in any case", err)
+		res.Warn("%v, so capture counts as closed in any case", err)
 	}
 	c.endLeftovers()
 	words, _ := new(model.Capture).Explain(kind)
 	switch ends := hold.Ends(now); {
 	case writeErr != nil && reached:
-		res.Add(model.Failed.Because("write-failed", "capture is paused only while this keeper runs, because the %s was not stored: %v", words, writeErr).On(target, ""))
+		res.Add(model.Failed.Because("write-failed", "capture is paused only while this lock watcher runs, because the %s was not stored: %v", words, writeErr).On(target, ""))
 	case writeErr != nil:
 		res.Add(model.Failed.Because("write-failed", "the %s was NOT set: %v", words, writeErr).On(target, ""))
 	case ends.IsZero():
@@ -69,7 +69,7 @@ func (c *Core) pause(a model.Action, res *model.Result) {
 func (c *Core) warnNotGated(res *model.Result) {
 	cfg, _ := c.newReader().config()
 	for _, p := range c.w.Capture.NotGated(cfg.Processes.Recorders) {
-		res.Warn("%s (pid %d) is NOT GATED, and may still be recording", p.Name, p.PID)
+		res.Warn("%s (pid %d) %s, and may still be recording", p.Name, p.PID, model.CannotBePaused)
 	}
 }
 
@@ -89,7 +89,7 @@ func (c *Core) resume(a model.Action, res *model.Result) {
 
 var releasedWords = map[gate.Block]string{
 	gate.Lockdown: "the lockdown", gate.Privacy: "the privacy hold", gate.Manual: "the manual hold",
-	gate.IdlePause: "the idle pause", gate.Locked: "the lock latch", gate.FailedLocker: "the wait after a failed locker",
+	gate.IdlePause: "the idle pause", gate.Locked: "the wait for an unlock", gate.FailedLocker: "the wait after a failed locker",
 }
 
 // release ends those blocks, and says whether that has opened the gate.
@@ -150,6 +150,6 @@ func (c *Core) startLockdown(_ model.Action, res *model.Result) {
 	c.reportHalts(rows, stored, res)
 	c.warnNotGated(res)
 	if c.w.Capture.Keeper.Status().Keeper.State == model.KeeperNone {
-		res.Warn("no keeper runs to disarm new sessions for pad: start `interlock daemon`")
+		res.Warn("no interlock process runs to disarm new sessions: start `interlock daemon`")
 	}
 }

@@ -28,7 +28,7 @@ func (c *Core) reap(a model.Action, res *model.Result) {
 	for _, p := range blindSpots {
 		if p.Code == model.SourceFailing.Code || p.Code == model.EvidenceOverdue.Code {
 			// Sessions that we cannot see may be what keeps a disarm alive.
-			res.Add(model.Failed.Because(p.Code, "nothing was reaped: %s", p.Message).On("all", ""))
+			res.Add(model.Failed.Because(p.Code, "nothing was cleaned up: %s", p.Message).On("all", ""))
 			return
 		}
 	}
@@ -46,7 +46,7 @@ func (c *Core) reap(a model.Action, res *model.Result) {
 	}
 	r.reapLeftovers(found, a.DryRun, res)
 	if len(res.Outcomes) == 0 {
-		res.Add(model.Unchanged.Because("none-stale", "nothing to reap").On("all", ""))
+		res.Add(model.Unchanged.Because("none-stale", "nothing to clean up").On("all", ""))
 	}
 }
 
@@ -70,13 +70,13 @@ func (c *Core) reapSession(s chosen, a model.Action) model.Outcome {
 			return s.outcome(model.Refused, "not-stale", "%s was kept, because its arm file is in force: `interlock reset` removes it", s.name())
 		}
 		if a.DryRun {
-			return s.outcome(model.Unchanged, code, "would reap %s (%s): %s", s.name(), s.key, why)
+			return s.outcome(model.Unchanged, code, "would clean up after %s (%s): %s", s.name(), s.key, why)
 		}
 		if err := c.w.Arms.Remove(s.key, s.evidence.File); err != nil {
 			return s.writeFailed(err)
 		}
 		c.rejudge(s.session)
-		return s.outcome(model.Done, code, "reaped %s (%s)%s", s.name(), why, s.nowAuto())
+		return s.outcome(model.Done, code, "cleaned up after %s (%s)%s", s.name(), why, s.nowAuto())
 	}
 	if a.DryRun {
 		return act(s)
@@ -107,7 +107,7 @@ func (r *reader) reapLeftovers(found discovery, dryRun bool, res *model.Result) 
 	for _, entry := range found.padEntries {
 		// Without a socket nothing proves that the session has ended.
 		if entry.Socket != "" && !living[entry.key] {
-			discard(entry.Path, entry.Stamp, "dead-registration", "pad's record of an ended session")
+			discard(entry.Path, entry.Stamp, "dead-registration", "the record of an ended session")
 		}
 	}
 	litter, err := r.w.Arms.Litter(r.now())

@@ -45,7 +45,7 @@ func (r *reader) judge(s *session) {
 		s.socket, s.cwd = s.caller.Socket, s.caller.Cwd
 	case s.entry != nil:
 		s.socket, s.cwd = s.entry.Socket, s.entry.dir
-	default: // what an earlier judgement learnt outlasts the file
+	default: // What an earlier judgement found is kept when the file has gone.
 		s.socket, s.cwd = cmp.Or(rec.Socket, s.socket), cmp.Or(rec.Cwd, s.cwd)
 	}
 
@@ -202,13 +202,13 @@ func (s *session) problems(row *model.Session) []model.Problem {
 	case !row.Disputed():
 		return nil
 	case row.Reason == consent.LockedDown:
-		kind, message = model.PadWouldArm, "pad knows nothing of the lockdown, and calls it armed"
+		kind, message = model.PadWouldArm, "it still looks armed to other tools, despite the lockdown"
 	case row.Stale && s.evidence.File.Record.Armed:
-		kind, message = model.StaleFile, "pad still calls it armed, though "+row.OwnerReason.Words()
+		kind, message = model.StaleFile, "it still looks armed to other tools, though "+row.OwnerReason.Words()
 	case row.Consent == consent.Disarmed:
-		kind, message = model.PadWouldArm, "pad does not accept its disarm file, and auto_arm is on"
+		kind, message = model.PadWouldArm, "it still looks armed to other tools, which do not accept its disarm file"
 	default:
-		kind, message = model.PadWouldArm, "pad may arm it through "+row.AutoArmFile
+		kind, message = model.PadWouldArm, "other tools may arm it through "+row.AutoArmFile
 	}
 	return []model.Problem{s.problem(kind, message, s.evidence.File.Version)}
 }

@@ -69,7 +69,7 @@ func printPrometheus(w io.Writer, local model.Snapshot) {
 		sources    = m.gauge("source_healthy", "Whether a lock or idle source is healthy.")
 		hooks      = m.gauge("hook_results", "Sessions in which this is the hook's latest result.")
 		tokens     = m.gauge("token_files", "State files, by state.")
-		standing   = m.gauge("tokens_active", "Standing permissions.")
+		active     = m.gauge("tokens_active", "Standing permissions.")
 		attention  = m.gauge("attention", "Problems that need attention.")
 		problems   = m.gauge("problems", "Problems that need attention, by code.")
 	)
@@ -101,7 +101,7 @@ func printPrometheus(w io.Writer, local model.Snapshot) {
 		}
 		halts.add(uint64(max(totals.Halted, 0)), "host", h.Name, "state", string(guard.Halted))
 		halts.add(uint64(max(totals.Halting, 0)), "host", h.Name, "state", string(guard.Pending))
-		for g, n := range map[*gauge]int{armed: totals.Armed, exposed: totals.Exposed, waiting: totals.Waiting, stale: totals.Stale, standing: s.ActiveTokens(), attention: len(s.Problems)} {
+		for g, n := range map[*gauge]int{armed: totals.Armed, exposed: totals.Exposed, waiting: totals.Waiting, stale: totals.Stale, active: s.ActiveTokens(), attention: len(s.Problems)} {
 			g.add(uint64(max(n, 0)), "host", h.Name)
 		}
 		open.add(one(s.Capture.Open), "host", h.Name)

@@ -18,8 +18,6 @@ import (
 	"interlock/cmd/internal/remote"
 	"interlock/model"
 	"interlock/model/core"
-	"interlock/model/gate"
-	"interlock/model/guard"
 	"interlock/model/text"
 )
 
@@ -51,7 +49,7 @@ func (a *app) status(flags statusFlags) error {
 	case flags.json:
 		err = writeJSON(out, all, "  ")
 	case flags.line:
-		fmt.Fprintln(out, summary(all))
+		fmt.Fprintln(out, all.Line())
 	case flags.prometheus:
 		printPrometheus(out, s)
 	default:
@@ -69,34 +67,6 @@ func writeJSON[T any](w io.Writer, value T, indent string) error {
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", indent)
 	return enc.Encode(value)
-}
-
-// summary holds no foreign text, which tmux would expand.
-func summary(s model.Snapshot) string {
-	t := s.Totals()
-	parts := []string{fmt.Sprint(t.Armed, " armed")}
-	add := func(n int, words string) {
-		if n > 0 {
-			parts = append(parts, words)
-		}
-	}
-	add(t.Exposed, fmt.Sprint(t.Exposed, " open to pushes"))
-	add(t.Halted, fmt.Sprint(t.Halted, " halted"))
-	add(t.Halting, fmt.Sprint(t.Halting, " halting"))
-	add(s.ActiveTokens(), text.Count(s.ActiveTokens(), "active token"))
-	add(t.Waiting, fmt.Sprint(t.Waiting, " waiting"))
-	add(t.Stale, fmt.Sprint(t.Stale, " stale"))
-	switch c := &s.Capture; {
-	case c.Open:
-		parts = append(parts, "capture open")
-	case c.Blocked(gate.Lockdown):
-		parts = append(parts, "LOCKDOWN")
-	case len(c.Holds)+len(c.Recorders) > 0 || c.Blocked(gate.Locked) || c.Blocked(gate.IdlePause):
-		parts = append(parts, "capture paused")
-	}
-	add(len(s.Capture.NotGated), "NOT GATED")
-	add(len(s.Problems), "! "+text.Count(len(s.Problems), "problem"))
-	return strings.Join(parts, ", ")
 }
 
 func printStatus(w io.Writer, s model.Snapshot) {
@@ -117,7 +87,7 @@ func printStatus(w io.Writer, s model.Snapshot) {
 }
 
 func printHost(w io.Writer, s model.Snapshot) {
-	fmt.Fprintf(w, "%s: %s\n%s; %s attached\n\n", s.Host, summary(s), recorder.News(s.Capture), text.Count(len(s.Capture.Recorders), "recorder"))
+	fmt.Fprintf(w, "%s: %s\n%s; %s attached\n\n", s.Host, s.Line(), recorder.News(s.Capture), text.Count(len(s.Capture.Recorders), "recorder"))
 	printSessions(w, s)
 	printHookStatus(w, s)
 	printTokenStatus(w, s)
@@ -141,7 +111,8 @@ func printSessions(w io.Writer, s model.Snapshot) {
 		}
 		if !session.Ended() {
 			rows = append(rows, []string{
-				session.Name, session.ID, text.Tilde(session.Cwd, s.Home), consent, string(session.Owner), stateWord(&session), pushesWord(&session), session.Agent,
+				session.Name, session.ID, text.Tilde(session.Cwd, s.Home), consent, string(session.OwnerState()),
+				stateWords(&session), session.PushStateByRoute(s.Problems), session.Agent,
 			})
 		}
 	}
@@ -161,29 +132,14 @@ func printSessions(w io.Writer, s model.Snapshot) {
 	}
 }
 
-func stateWord(s *model.Session) string {
-	if s.Halt == guard.Pending {
-		return "halting"
+func stateWords(s *model.Session) string {
+	var words []string
+	for _, p := range append(s.State(), s.Unasked()) {
+		if p.Words != "" {
+			words = append(words, p.Words)
+		}
 	}
-	word := cmp.Or(string(s.Halt), s.Status)
-	switch {
-	case word == "" && s.Unknown != "":
-		word = "unknown"
-	case s.MayWait && s.Halt == "":
-		word += " or waiting"
-	case s.Waiting() && s.Tool != "" && s.Halt == "":
-		word += " to use " + s.Tool
-	}
-	if s.APIError && s.Lives {
-		word = strings.TrimPrefix(word+", stopped on an API error", ", ")
-	}
-	if s.Detached {
-		word += ", terminal gone"
-	}
-	if s.SkipsApprovals {
-		word += ", never asks"
-	}
-	return word
+	return strings.Join(words, ", ")
 }
 
 func (a *app) watchCommand() *cobra.Command {

@@ -10,10 +10,10 @@ import (
 
 func TestStatusSaysWhatASessionNeedsButNeverItsCommand(t *testing.T) {
 	for want, session := range map[string]model.Session{
-		"waiting":                       {Status: "waiting"},
-		"waiting to use Bash":           {Status: "waiting", Tool: "Bash", Command: "secret"},
-		"idle, stopped on an API error": {Status: "idle", APIError: true},
-		"halted":                        {Status: "waiting", Tool: "Bash", Halt: guard.Halted},
+		"waiting":           {Status: "waiting"},
+		"asks Bash":         {Status: "waiting", Tool: "Bash", Command: "secret"},
+		"API error":         {Status: "idle", APIError: true},
+		"asks Bash, halted": {Status: "waiting", Tool: "Bash", Halt: guard.Halted},
 	} {
 		session.Lives = true
 		var out strings.Builder

@@ -123,17 +123,17 @@ func printTokens(w io.Writer, tokens []*model.Token, name func(*model.Token) str
 	printTable(w, rows)
 }
 
-// printTokenStatus lists only what stands. `token list` has the rest.
+// printTokenStatus lists only the active ones. `token list` has the rest.
 func printTokenStatus(w io.Writer, s model.Snapshot) {
-	var standing []*model.Token
+	var active []*model.Token
 	for i := range s.Tokens {
 		if s.Tokens[i].Standing > 0 {
-			standing = append(standing, &s.Tokens[i])
+			active = append(active, &s.Tokens[i])
 		}
 	}
-	if len(standing) > 0 {
+	if len(active) > 0 {
 		fmt.Fprintln(w)
-		printTokens(w, standing, func(t *model.Token) string { return text.Tilde(t.Path, s.Home) })
+		printTokens(w, active, func(t *model.Token) string { return text.Tilde(t.Path, s.Home) })
 	}
 }
 

@@ -1,0 +1,195 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"interlock/model/consent"
+	"interlock/model/guard"
+	"interlock/model/text"
+)
+
+// Phrase is a state in the words that every screen and command uses for it.
+type Phrase struct {
+	Words string
+	Mood  Mood
+	// Since is when the state began, if its age is worth showing.
+	Since time.Time
+}
+
+// Mood is what a Phrase means for the user. The console gives each a glyph and a colour.
+type Mood int
+
+// The moods.
+const (
+	MoodPlain   Mood = iota
+	MoodQuiet        // Nothing is happening.
+	MoodUntold       // It cannot be told, and no permission depends on it.
+	MoodOff          // It grants nothing.
+	MoodAsks         // Nothing gets in without a yes.
+	MoodClosed       // Nothing gets in.
+	MoodGranted      // The user has permitted it.
+	MoodUnsure       // Nothing proves that it is safe.
+	MoodSuspect      // A fault may hide a permission.
+	MoodPaused       // The user has stopped it.
+	MoodWarning      // It is less safe than it could be.
+	MoodAlarm        // It is a fault or a danger.
+	MoodFailed       // What the user asked for does not hold.
+	MoodCalling      // It waits for the user.
+)
+
+func (m Mood) says(words string) Phrase { return Phrase{Words: words, Mood: m} }
+
+// Need is why a session will not go on until the user acts. It is empty if it will.
+type Need struct {
+	// Code is that of its alert. Words are for a table, and Sentence follows the session's name.
+	Code, Words, Sentence string
+}
+
+// Need names the tool at most, since its command must not leave the console.
+func (s *Session) Need() Need {
+	switch {
+	case s.Waiting() && s.Tool != "":
+		return Need{AlertWaiting, "asks " + shortToolName(s.Tool), "asks to use " + s.Tool + "."}
+	case s.Waiting():
+		return Need{AlertWaiting, "waiting", "waits for you: " + cmp.Or(s.WaitingFor, "it has a question") + "."}
+	case s.Lives && s.APIError:
+		return Need{AlertAPIError, "API error", "has stopped on an API error."}
+	}
+	return Need{}
+}
+
+// shortToolName leaves out the server of an MCP tool, and calls each agent's shell tool by a short name.
+func shortToolName(tool string) string {
+	if tool == "run_shell_command" || tool == "exec_command" {
+		return "shell"
+	}
+	parts := strings.Split(tool, "__")
+	return text.Cut(parts[len(parts)-1], 10)
+}
+
+// The words that a row and the totals share.
+var (
+	notHalted = MoodFailed.says("not halted")
+	halted    = MoodPaused.says("halted")
+	frozen    = MoodPaused.says("frozen")
+	halting   = MoodPaused.says("halting")
+)
+
+// haltState is empty without a halt.
+func (s *Session) haltState() Phrase {
+	switch {
+	case s.Halt == "":
+		return Phrase{}
+	case s.Halt == guard.Halted:
+		return halted
+	case s.Guard == guard.Off || s.Guard == guard.Broken:
+		return notHalted
+	case s.Frozen > 0 && !s.Old:
+		return frozen
+	}
+	return halting
+}
+
+// State lists what is to be said of what the session is doing, to be joined with commas.
+func (s *Session) State() (state []Phrase) {
+	if need := s.Need(); need.Code != "" {
+		state = append(state, Phrase{need.Words, MoodCalling, s.StatusSince})
+	}
+	switch halt := s.haltState(); {
+	case halt == halted:
+		state = append(state, Phrase{halt.Words, halt.Mood, s.HaltedAt})
+	case halt.Words != "":
+		state = append(state, halt)
+	case len(state) > 0:
+	case s.Status == "" && s.Unknown != "":
+		state = append(state, MoodUntold.says("unknown"))
+	case s.Status == "busy" && s.MayWait:
+		state = append(state, MoodPlain.says("busy?"))
+	case s.Status == "busy":
+		state = append(state, MoodPlain.says("busy"))
+	case s.Status != "":
+		state = append(state, MoodQuiet.says(s.Status))
+	}
+	if s.Detached {
+		state = append(state, MoodWarning.says("no terminal"))
+	}
+	return state
+}
+
+// Unasked marks a session that runs tools without approval, and is empty for any other.
+// In auto mode a classifier approves them, and hands a few on to the user.
+func (s *Session) Unasked() (mark Phrase) {
+	if !s.SkipsApprovals {
+		return mark
+	}
+	mark = MoodWarning.says("never asks")
+	if s.Mode == "auto" {
+		mark.Words = "rarely asks"
+	}
+	if s.Risky() {
+		mark.Mood = MoodAlarm
+	}
+	return mark
+}
+
+// PushState says whether the user accepts pushes, and if not, whether they get in all
+// the same. problems are those of the session's snapshot.
+func (s *Session) PushState(problems []Problem) Phrase { return s.pushState(problems, "open") }
+
+// PushStateByRoute is the words of PushState, with the names of the routes that are open.
+func (s *Session) PushStateByRoute(problems []Problem) string {
+	_, routes := s.Routes().Worst()
+	return s.pushState(problems, routes.Names()+" open").Words
+}
+
+func (s *Session) pushState(problems []Problem, open string) Phrase {
+	gotThrough := func(p Problem) bool { return p.Code == PushGotThrough.Code && p.Session == s.ID }
+	switch {
+	case s.Armed && s.SelfArmed:
+		return MoodGranted.says("self-armed")
+	case s.Armed && s.ArmedEarlier:
+		return MoodGranted.says("folder armed")
+	case s.Armed && s.Consent == consent.Auto:
+		return MoodGranted.says("auto-armed")
+	case s.Armed:
+		return MoodGranted.says("armed")
+	case s.Lives && s.LastPush != nil && slices.ContainsFunc(problems, gotThrough):
+		return MoodFailed.says("got through")
+	case s.Consent == consent.Unreadable:
+		return MoodAlarm.says("unreadable")
+	case s.Consent == consent.Undecided:
+		return MoodSuspect.says("may be armed")
+	case s.Disputed() && s.Stale:
+		return MoodAlarm.says("stale")
+	case s.Disputed():
+		return MoodAlarm.says("looks armed")
+	case !s.Lives && s.Stale:
+		return MoodOff.says("stale")
+	case !s.Lives:
+		return MoodOff.says(string(s.Consent))
+	}
+	closed, lead := "refused", ""
+	if s.Consent == consent.Disarmed {
+		closed, lead = "disarmed", "disarmed, "
+	}
+	switch worst, _ := s.Routes().Worst(); worst {
+	case guard.Closed:
+		return MoodClosed.says(closed)
+	case guard.Open:
+		return MoodWarning.says(lead + open)
+	case guard.Asks:
+		return MoodAsks.says(lead + "asks you")
+	}
+	return MoodUnsure.says(lead + "unknown")
+}
+
+// OwnerState is Owner, but for a live session with a stale arm file: what has died is that file's owner.
+func (s *Session) OwnerState() consent.Owner {
+	if s.Lives && s.Stale && s.Owner == consent.Dead {
+		return consent.Alive
+	}
+	return s.Owner
+}
