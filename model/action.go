@@ -8,19 +8,6 @@ import (
 	"interlock/model/text"
 )
 
-// Verb is what an Action does.
-type Verb string
-
-// The verbs on sessions and problems.
-const (
-	Arm          Verb = "arm"
-	Disarm       Verb = "disarm"
-	Reset        Verb = "reset"
-	Reap         Verb = "reap"
-	FirstConnect Verb = "first-connect"
-	Acknowledge  Verb = "ack"
-)
-
 // Action is a request to change something, or to list something. The core checks it
 // against fresh evidence before it acts.
 type Action struct {
@@ -121,4 +108,16 @@ func (r *Result) Warn(format string, args ...any) {
 // OK reports whether there are outcomes and all are good.
 func (r Result) OK() bool {
 	return len(r.Outcomes) > 0 && !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return !o.OK() })
+}
+
+// Listing is the answer to a verb that only looks.
+type Listing struct {
+	// Home is the home folder on the host that answered.
+	Home         string        `json:"home"`
+	Log          []Entry       `json:"log,omitempty"`
+	Hooks        []Hook        `json:"hooks,omitempty"`
+	Tokens       []Token       `json:"tokens,omitempty"`
+	TokenFolders []TokenFolder `json:"token_folders,omitempty"`
+	// Problems are those that came up while looking.
+	Problems []Problem `json:"problems,omitempty"`
 }

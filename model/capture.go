@@ -9,18 +9,6 @@ import (
 	"interlock/model/gate"
 )
 
-// The verbs on the capture gate.
-const (
-	Pause           Verb = "pause"
-	Resume          Verb = "resume"
-	Commit          Verb = "commit"
-	Lockdown        Verb = "lockdown"
-	ReleaseLockdown Verb = "release"
-	// The keeper logs these.
-	GateOpened Verb = "gate-open"
-	GateClosed Verb = "gate-close"
-)
-
 // CaptureOptions are the parts of an Action that only the capture verbs read.
 type CaptureOptions struct {
 	Privacy bool        `json:"privacy,omitempty"`
@@ -206,69 +194,49 @@ func (c *Capture) Why() string {
 	return words
 }
 
+// blockWords are what closes the gate, in words fit for any screen, and the way out.
+type blockWords struct{ words, wayOut string }
+
+var wordsByBlock = map[gate.Block]blockWords{
+	gate.Lockdown:    {"lockdown", "`interlock lockdown --release` ends it."},
+	gate.Privacy:     {"privacy hold", "`interlock capture resume --privacy` ends it."},
+	gate.Manual:      {"manual hold", "`interlock capture resume` ends it."},
+	gate.Locked:      {"screen locked", "Unlocking the screen ends it."},
+	gate.LockUnknown: {"lock state unknown", "It ends when every lock source answers. `interlock doctor` says which does not."},
+	gate.IdlePause:   {"you are away", "`interlock capture resume` ends it, and so does input unless resume_behavior is manual."},
+	gate.NoKeeper:    {"nothing watches the screen lock", "Run `interlock daemon`, `interlock capture run` or a console."},
+	gate.BadConfig:   {"config.toml is invalid", "`interlock config` names the mistake."},
+}
+
+const ackLock = "If the screen is not locked, `interlock capture resume --ack-lock` releases it."
+
+// wordsByCause say why the state of the lock is unknown.
+var wordsByCause = map[gate.Cause]blockWords{
+	gate.CauseNoDesktop:   {"no desktop session", "There is no screen here to capture. Logging in to a desktop ends it."},
+	gate.CauseNoBus:       {"the system bus cannot be reached", "The lock is read over that bus. Check DBUS_SYSTEM_BUS_ADDRESS, and any sandbox around the keeper."},
+	gate.CauseNoLogind:    {"logind is not running", "Only systemd-logind or elogind can show that the screen is unlocked."},
+	gate.CauseUnsupported: {"not supported here", "The gate needs systemd-logind, so on this system it stays closed."},
+	gate.CauseInactive:    {"your session is not in front", "Switching back to it ends it."},
+	gate.CauseClosing:     {"you have logged out", "Logging in again ends it."},
+	gate.CauseSleeping:    {"going to sleep", "Waking ends it."},
+	gate.CauseUnsaved:     {"capture state unwritable", "Free some space, or make the state folder writable."},
+	gate.CauseLost:        {"capture state unreadable", "It may have recorded a lock. " + ackLock},
+}
+
 // Explain words a block, and its way out.
 func (c *Capture) Explain(b gate.Block) (words, wayOut string) {
-	const ackLock = "If the screen is not locked, `interlock capture resume --ack-lock` releases it."
-	switch b {
-	case gate.Lockdown:
-		return "lockdown", "`interlock lockdown --release` ends it."
-	case gate.Privacy:
-		return "privacy hold", "`interlock capture resume --privacy` ends it."
-	case gate.Manual:
-		return "manual hold", "`interlock capture resume` ends it."
-	case gate.IdlePause:
-		return "you are away", "`interlock capture resume` ends it, and so does input unless resume_behavior is manual."
-	case gate.BadConfig:
-		return "config.toml is invalid", "`interlock config` names the mistake."
-	case gate.Locked:
-		if c.LockCause == gate.CauseLockerFailed {
-			return "the locker failed", "The screen may still be locked. " + LockerFailed.Advice
-		}
-		if c.Latched {
-			return "no unlock was seen", "A lock was seen, and nothing has shown that it ended. " + ackLock
-		}
-		return "screen locked", "Unlocking the screen ends it."
-	case gate.NoKeeper:
-		return c.Keeper.explain()
-	case gate.LockUnknown:
-		if c.LockCause == gate.CauseLost {
-			return "capture state unreadable", "It may have recorded a lock. " + ackLock
-		}
-		return explainUnknown(c.LockCause)
-	}
-	return string(b), ""
-}
-
-func (k Keeper) explain() (words, wayOut string) {
-	switch k.State {
-	case KeeperMute:
-		return fmt.Sprintf("the lock watcher (pid %d) does not answer", k.PID), "Continue that process, or end it."
-	case KeeperStarting:
+	found := wordsByBlock[b]
+	switch {
+	case b == gate.Locked && c.LockCause == gate.CauseLockerFailed:
+		return "the locker failed", "The screen may still be locked. " + LockerFailed.Advice
+	case b == gate.Locked && c.Latched:
+		return "no unlock was seen", "A lock was seen, and nothing has shown that it ended. " + ackLock
+	case b == gate.NoKeeper && c.Keeper.State == KeeperMute:
+		return fmt.Sprintf("the lock watcher (pid %d) does not answer", c.Keeper.PID), "Continue that process, or end it."
+	case b == gate.NoKeeper && c.Keeper.State == KeeperStarting:
 		return "starting", "The keeper is reading the lock state."
-	default:
-		return "nothing watches the screen lock", "Run `interlock daemon`, `interlock capture run` or a console."
+	case b == gate.LockUnknown:
+		found = cmp.Or(wordsByCause[c.LockCause], found)
 	}
-}
-
-func explainUnknown(cause gate.Cause) (words, wayOut string) {
-	switch cause {
-	case gate.CauseNoDesktop:
-		return "no desktop session", "There is no screen here to capture. Logging in to a desktop ends it."
-	case gate.CauseNoBus:
-		return "the system bus cannot be reached", "The lock is read over that bus. Check DBUS_SYSTEM_BUS_ADDRESS, and any sandbox around the keeper."
-	case gate.CauseNoLogind:
-		return "logind is not running", "Only systemd-logind or elogind can show that the screen is unlocked."
-	case gate.CauseUnsupported:
-		return "not supported here", "The gate needs systemd-logind, so on this system it stays closed."
-	case gate.CauseInactive:
-		return "your session is not in front", "Switching back to it ends it."
-	case gate.CauseClosing:
-		return "you have logged out", "Logging in again ends it."
-	case gate.CauseSleeping:
-		return "going to sleep", "Waking ends it."
-	case gate.CauseUnsaved:
-		return "capture state unwritable", "Free some space, or make the state folder writable."
-	default:
-		return "lock state unknown", "It ends when every lock source answers. `interlock doctor` says which does not."
-	}
+	return cmp.Or(found.words, string(b)), found.wayOut
 }

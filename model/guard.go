@@ -9,17 +9,6 @@ import (
 	"interlock/model/text"
 )
 
-// The verbs of the guard and of halts. Resume is capture's.
-const (
-	Halt           Verb = "halt"
-	Unhalt         Verb = "unhalt"
-	InstallGuard   Verb = "guard-install"
-	UninstallGuard Verb = "guard-uninstall"
-	// RefusePush and AskPerson are only logged, by the guard.
-	RefusePush Verb = "refuse"
-	AskPerson  Verb = "ask"
-)
-
 // ViaGuard is the door of what the guard's hook logs.
 const ViaGuard Via = "guard"
 

@@ -13,9 +13,6 @@ const (
 	ViaSSH     Via = "ssh"
 )
 
-// Alert is logged when the on_attention command fails.
-const Alert Verb = "alert"
-
 // LogVersion is the version of an Entry.
 const LogVersion = 1
 

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"fmt"
+	"cmp"
 	"time"
 
 	"interlock/model/consent"
@@ -116,33 +116,22 @@ func (s *Session) Disputed() bool { return s.PadArmed && !s.Armed && s.Consent !
 // Why says in a sentence how the session came by its consent.
 func (s *Session) Why(home string) string {
 	auto, owner := text.Tilde(s.AutoArmFile, home), s.OwnerReason.Words()
-	switch s.Reason {
-	case consent.ArmFile:
-		if s.ArmedEarlier {
-			return s.Name + " began after its directory was armed, so the guard does not count it as armed."
-		}
-		return s.Name + " is armed: it accepts pushed instructions."
-	case consent.AutoArmed:
-		return fmt.Sprintf("%s is armed by push.auto_arm in %s: it accepts pushed instructions.", s.Name, auto)
-	case consent.DisarmFile:
-		return s.Name + " is disarmed."
-	case consent.BadFile:
-		return fmt.Sprintf("%s counts as not armed, because its arm file is unreadable: %s.", s.Name, s.Fault)
-	case consent.AutoArmVetoed:
-		return fmt.Sprintf("%s is not armed: its project asks for auto_arm, and %s refuses.", s.Name, auto)
-	case consent.AutoArmBroken:
-		return fmt.Sprintf("%s is not armed: %s cannot be read (%s).", s.Name, auto, s.Fault)
-	case consent.AutoArmOverdue:
-		return fmt.Sprintf("Whether %s is armed is unknown: %s does not answer.", s.Name, auto)
-	case consent.StaleFile:
-		return fmt.Sprintf("%s is not armed, and its arm file is stale: %s.", s.Name, owner)
-	case consent.Ended:
-		return fmt.Sprintf("%s is not armed: %s.", s.Name, owner)
-	case consent.LockedDown:
-		return s.Name + " is not armed, because of the lockdown."
-	case consent.NeverArmed:
-		return s.Name + " is not armed."
-	default:
-		return fmt.Sprintf("%s is not armed (%s).", s.Name, s.Reason)
+	switch {
+	case s.Reason == consent.ArmFile && s.ArmedEarlier:
+		return s.Name + " began after its directory was armed, so the guard does not count it as armed."
+	case s.Reason == consent.AutoArmOverdue:
+		return "Whether " + s.Name + " is armed is unknown: " + auto + " does not answer."
 	}
+	return s.Name + " " + cmp.Or(map[consent.Reason]string{
+		consent.ArmFile:       "is armed: it accepts pushed instructions.",
+		consent.AutoArmed:     "is armed by " + auto + ": it accepts pushed instructions.",
+		consent.DisarmFile:    "is disarmed.",
+		consent.BadFile:       "counts as not armed, because its arm file is unreadable: " + s.Fault + ".",
+		consent.AutoArmVetoed: "is not armed: its project asks for auto_arm, and " + auto + " refuses.",
+		consent.AutoArmBroken: "is not armed: " + auto + " cannot be read (" + s.Fault + ").",
+		consent.StaleFile:     "is not armed, and its arm file is stale: " + owner + ".",
+		consent.Ended:         "is not armed: " + owner + ".",
+		consent.LockedDown:    "is not armed, because of the lockdown.",
+		consent.NeverArmed:    "is not armed.",
+	}[s.Reason], "is not armed ("+string(s.Reason)+").")
 }

@@ -10,16 +10,6 @@ import (
 	"interlock/model/token"
 )
 
-// The verbs on state files. Their targets are absolute paths.
-const (
-	// TokenClear takes files, or with Action.All every standing token.
-	TokenClear Verb = "token-clear"
-	TokenInit  Verb = "token-init"
-	// TokenSet takes the token's lifetime from Action.For.
-	TokenSet     Verb = "token-set"
-	TokenConsume Verb = "token-consume"
-)
-
 // TokenOptions are the parts of an Action that only token verbs read.
 type TokenOptions struct {
 	// Expired makes a clear take only what has expired: in its targets, which

@@ -2,8 +2,46 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+
+	"interlock/model/consent"
+	"interlock/model/gate"
+)
+
+// Verb is what an Action does.
+type Verb string
+
+// The verbs. Each has a row in the table below.
+const (
+	Arm             Verb = "arm"
+	Disarm          Verb = "disarm"
+	Reset           Verb = "reset"
+	Reap            Verb = "reap"
+	Halt            Verb = "halt"
+	Unhalt          Verb = "unhalt"
+	Pause           Verb = "pause"
+	Resume          Verb = "resume" // This resumes capture, and Unhalt a session.
+	Lockdown        Verb = "lockdown"
+	ReleaseLockdown Verb = "release"
+	InstallGuard    Verb = "guard-install"
+	UninstallGuard  Verb = "guard-uninstall"
+	Acknowledge     Verb = "ack"
+	FirstConnect    Verb = "first-connect"
+	Commit          Verb = "commit"
+	TokenClear      Verb = "token-clear" // This takes files, or with Action.All every active token.
+	TokenInit       Verb = "token-init"  // The targets of all token verbs are absolute paths.
+	TokenSet        Verb = "token-set"   // Action.For is the token's lifetime.
+	TokenConsume    Verb = "token-consume"
+	ListLog         Verb = "list-log"    // This lists the last Action.Lines entries of the audit log.
+	ListHooks       Verb = "list-hooks"  // This lists each declared hook once.
+	ListTokens      Verb = "list-tokens" // The target is a project. With none, it lists those of all.
+	GateOpened      Verb = "gate-open"   // The keeper logs this and the next.
+	GateClosed      Verb = "gate-close"
+	RefusePush      Verb = "refuse" // The guard logs this and the next.
+	AskPerson       Verb = "ask"
+	Alert           Verb = "alert" // This is logged when the on_attention command fails.
 )
 
 // Trait is something that is true of some verbs.
@@ -105,4 +143,59 @@ func (a Action) MustFollow(earlier Action) bool {
 
 func (a Action) names(name string) bool {
 	return slices.ContainsFunc(a.Targets, func(t Target) bool { return t.Name == name })
+}
+
+// InEffect reports whether things are as the action asked. details changes with
+// whatever else a report of the action may speak of.
+func (a Action) InEffect(snap *Snapshot) (holds bool, details string) {
+	rules, found := verbs[a.Verb], 0
+	if rules.inSnapshot != nil {
+		return rules.inSnapshot(snap, a)
+	}
+	holds = true
+	for i := range snap.Sessions {
+		s := &snap.Sessions[i]
+		if rules.inSession == nil || (!a.All && !a.names(s.ID)) {
+			continue
+		}
+		found++
+		holds = holds && rules.inSession(s, a)
+		if !a.All {
+			details += fmt.Sprintln(s.Lives, s.Guard, s.Armed)
+		}
+	}
+	return holds && (found >= len(a.Targets) || !a.Verb.Has(needsTargets)), details
+}
+
+func isDisarmed(s *Session, a Action) bool {
+	return !s.Armed && (a.All || s.Consent == consent.Disarmed || !s.Lives)
+}
+
+func haltIsAsAsked(s *Session, a Action) bool { return !s.Lives || s.HaltedByName == (a.Verb == Halt) }
+
+func lockdownIsAsAsked(s *Snapshot, a Action) (bool, string) {
+	return s.Capture.Blocked(gate.Lockdown) == (a.Verb == Lockdown), ""
+}
+
+func isPaused(s *Snapshot, a Action) (bool, string) {
+	return s.Capture.Blocked(a.Capture.Hold()), fmt.Sprint(len(s.Capture.Recorders))
+}
+
+func isResumed(s *Snapshot, a Action) (bool, string) {
+	if a.Capture.AckLock {
+		return !s.Capture.Latched, fmt.Sprint(s.Capture.BlockedBy)
+	}
+	return !s.Capture.Blocked(a.Capture.Hold()), fmt.Sprint(s.Capture.BlockedBy)
+}
+
+func isInstalled(s *Snapshot, _ Action) (bool, string) {
+	return !slices.ContainsFunc(s.Guards, func(g GuardSetup) bool { return !g.Installed }), ""
+}
+
+func isSilenced(s *Snapshot, a Action) (bool, string) {
+	return slices.ContainsFunc(s.Acked, func(p Problem) bool { return a.names(p.ID) }), ""
+}
+
+func isCleared(s *Snapshot, a Action) (bool, string) {
+	return a.Token.Expired || !slices.ContainsFunc(s.Tokens, func(t Token) bool { return t.Standing > 0 && a.names(t.Path) }), ""
 }

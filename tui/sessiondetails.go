@@ -22,7 +22,7 @@ func (r sessionRow) explain() (e explanation) {
 	if s.Risky() {
 		e.say(theme.Bad, "Risky: "+s.Name+" can be pushed to, and runs tools without asking you.")
 	}
-	e.say(theme.Plain, r.consentWords())
+	e.say(theme.Plain, s.Why(r.snap.Home))
 	e.suggest(nextStep(s))
 	r.explainPushes(&e)
 	r.explainProblems(&e)
@@ -84,13 +84,6 @@ func (r sessionRow) explainHalt(e *explanation) {
 	} else {
 		e.suggest("Press h to resume it.")
 	}
-}
-
-func (r sessionRow) consentWords() string {
-	if s := r.s; s.Reason == consent.AutoArmed {
-		return s.Name + " is armed by " + r.tilde(s.AutoArmFile) + ": it accepts pushed instructions."
-	}
-	return r.s.Why(r.snap.Home)
 }
 
 func nextStep(s *model.Session) string {

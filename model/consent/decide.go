@@ -67,7 +67,7 @@ func Decide(e Evidence) Decision {
 		d.State, d.Reason = e.withoutFile(d)
 	}
 	if d.Armed() && !d.PadArmed {
-		// pad still obeys a disarm that we have proven dead. Its no stands.
+		// pad still obeys a disarm whose owner we have proven dead, so that disarm wins here too.
 		d.State, d.Reason, d.Stale = Disarmed, DisarmFile, false
 	}
 	if d.Armed() && e.Lockdown {

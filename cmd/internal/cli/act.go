@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"interlock/model/crash"
-
 	"github.com/spf13/cobra"
 
 	"interlock/cmd/internal/remote"
@@ -15,6 +13,7 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/core"
+	"interlock/model/crash"
 )
 
 // act sends an action to the core of each host at once, and prints what became

@@ -5,10 +5,9 @@ import (
 	"io"
 	"sync/atomic"
 
-	"interlock/model/crash"
-
 	"interlock/model"
 	"interlock/model/config"
+	"interlock/model/crash"
 )
 
 // Fleet is a set of hosts. Each connects on its own, and none waits for another.

@@ -5,10 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"interlock/model/crash"
-
 	"interlock/cmd/internal/child"
 	"interlock/model"
+	"interlock/model/crash"
 )
 
 const (

@@ -6,9 +6,8 @@ import (
 	"io"
 	"time"
 
-	"interlock/model/crash"
-
 	"interlock/model"
+	"interlock/model/crash"
 )
 
 // abandoned is how long a server outlives a client that has vanished unannounced.
