@@ -9,9 +9,6 @@ import (
 	"interlock/model/text"
 )
 
-// ViaGuard is the door of what the guard's hook logs.
-const ViaGuard Via = "guard"
-
 // The kinds of problem with the guard, with halts and with pushes.
 var (
 	GuardBroken = ProblemKind{"guard-broken", AreaSessions,

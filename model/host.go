@@ -52,23 +52,13 @@ type Origin struct {
 	Old bool `json:"old,omitempty"`
 }
 
-func (o *Origin) set(from Origin) { *o = from }
-
-type fromHost[T any] interface {
-	*T
-	set(Origin)
-}
-
-func appendFrom[T any, P fromHost[T]](list, rows []T, from Origin, age func(*T)) []T {
-	list = slices.Clip(list)
-	for _, row := range rows {
-		P(&row).set(from)
-		if from.Old && age != nil {
-			age(&row)
-		}
-		list = append(list, row)
+// appendCopies appends a copy of each row, as change leaves it.
+func appendCopies[T any](list, rows []T, change func(*T)) []T {
+	all := append(slices.Clip(list), rows...)
+	for i := range rows {
+		change(&all[len(list)+i])
 	}
-	return list
+	return all
 }
 
 // Merged puts every host's rows into the lists of s. What is old proves nothing
@@ -82,19 +72,23 @@ func (s Snapshot) Merged() Snapshot {
 			continue
 		}
 		from, last := Origin{h.Name, h.State != Connected}, h.Last
-		s.Sessions = appendFrom(s.Sessions, last.Sessions, from, func(row *Session) {
-			row.Owner, row.OwnerReason = consent.Unknown, consent.OutOfTouch
-			row.forgetGuard(consent.OutOfTouch.Words())
+		s.Sessions = appendCopies(s.Sessions, last.Sessions, func(row *Session) {
+			row.Origin = from
+			if from.Old {
+				row.Owner, row.OwnerReason = consent.Unknown, consent.OutOfTouch
+				row.forgetGuard(consent.OutOfTouch.Words())
+			}
 		})
-		s.Hooks = appendFrom(s.Hooks, last.Hooks, from, func(row *Hook) {
-			if row.Healthy {
+		s.Hooks = appendCopies(s.Hooks, last.Hooks, func(row *Hook) {
+			row.Origin = from
+			if from.Old && row.Healthy {
 				row.Healthy, row.Verdict = false, verdict.Pending
 			}
 		})
-		s.Tokens = appendFrom(s.Tokens, last.Tokens, from, nil)
-		s.TokenFolders = appendFrom(s.TokenFolders, last.TokenFolders, from, nil)
-		s.Problems = appendFrom(s.Problems, last.Problems, from, nil)
-		s.Acked = appendFrom(s.Acked, last.Acked, from, nil)
+		s.Tokens = appendCopies(s.Tokens, last.Tokens, func(row *Token) { row.Origin = from })
+		s.TokenFolders = appendCopies(s.TokenFolders, last.TokenFolders, func(row *TokenFolder) { row.Origin = from })
+		s.Problems = appendCopies(s.Problems, last.Problems, func(row *Problem) { row.Origin = from })
+		s.Acked = appendCopies(s.Acked, last.Acked, func(row *Problem) { row.Origin = from })
 		h.Capture = new(last.Capture)
 		if from.Old {
 			h.Capture.Open, h.Capture.Lock, h.Capture.BlockedBy = false, gate.IsUnknown, []gate.Block{gate.LockUnknown}

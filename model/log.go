@@ -10,6 +10,7 @@ const (
 	ViaConsole Via = "console"
 	ViaCLI     Via = "cli"
 	ViaKeeper  Via = "keeper"
+	ViaGuard   Via = "guard"
 	ViaSSH     Via = "ssh"
 )
 

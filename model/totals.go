@@ -31,13 +31,14 @@ func (s Snapshot) Totals() Totals {
 	}
 	for i := range s.Sessions {
 		row := &s.Sessions[i]
+		exposure := row.exposure()
 		count(&t.Live, row.Lives)
 		count(&t.Armed, row.Armed)
 		count(&t.Waiting, row.Waiting())
 		count(&t.Stale, row.Stale)
 		count(&t.Ended, row.Ended())
-		count(&t.Exposed, row.exposure() != "")
-		count(&t.open, row.exposure() == guard.Open)
+		count(&t.Exposed, exposure != "")
+		count(&t.open, exposure == guard.Open)
 		count(&t.Halted, row.Halt == guard.Halted)
 		count(&t.Halting, row.Halt == guard.Pending)
 		count(&t.notHalted, row.haltState() == notHalted)
@@ -55,11 +56,11 @@ func (t Totals) Phrases() (phrases []Phrase) {
 			phrases = append(phrases, p.Mood.says(fmt.Sprint(n, " ", p.Words)))
 		}
 	}
+	needYou := "need you"
 	if t.NeedYou == 1 {
-		add(1, MoodCalling.says("needs you"))
-	} else {
-		add(t.NeedYou, MoodCalling.says("need you"))
+		needYou = "needs you"
 	}
+	add(t.NeedYou, MoodCalling.says(needYou))
 	if t.problems > 0 {
 		phrases = append(phrases, t.problemsPhrase())
 	}

@@ -106,10 +106,10 @@ func (s *Session) State() (state []Phrase) {
 	case len(state) > 0:
 	case s.Status == "" && s.Unknown != "":
 		state = append(state, MoodUntold.says("unknown"))
-	case s.Status == "busy" && s.MayWait:
-		state = append(state, MoodPlain.says("busy?"))
+	case s.MayWait:
+		state = append(state, MoodPlain.says(s.Status+"?"))
 	case s.Status == "busy":
-		state = append(state, MoodPlain.says("busy"))
+		state = append(state, MoodPlain.says(s.Status))
 	case s.Status != "":
 		state = append(state, MoodQuiet.says(s.Status))
 	}

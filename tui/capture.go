@@ -33,11 +33,7 @@ func (*captureView) rows(h hostScene) []row {
 	return slices.Concat(banners(h, inArea(model.AreaCapture)), c.gateRows(), c.recorderRows(), c.watcherRows(), c.historyRows())
 }
 
-func (*captureView) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
-
 func (*captureView) empty(scene) []line { return nil }
-
-func (*captureView) keys(scene) []binding { return nil }
 
 func captureRow(part, name string, cell span, detail string, explain func() explanation) row {
 	return row{id: part + " " + name, name: name, worst: cell, cells: []span{muted(part), plain(name), cell, muted(detail)}, explain: explain}
@@ -159,36 +155,24 @@ func pidText(pid int) string {
 }
 
 func (c captureStatus) recorderCell(r model.Recorder) span {
-	switch r.State {
-	case model.RecorderRecording:
-		return state(c.glyphs.On, string(r.State), theme.Live)
-	case model.RecorderWaiting:
-		return state(c.glyphs.Paused, string(r.State), theme.Plain)
-	default:
-		return state(c.glyphs.No, string(r.State), theme.Bad)
-	}
+	return cmp.Or(map[model.RecorderState]look{
+		model.RecorderRecording: {c.glyphs.On, theme.Live},
+		model.RecorderWaiting:   {c.glyphs.Paused, theme.Plain},
+	}[r.State], look{c.glyphs.No, theme.Bad}).on(string(r.State))
 }
 
 func (c captureStatus) keeperCell(k model.Keeper) span {
-	switch k.State {
-	case model.KeeperRunning:
-		return state(c.glyphs.Yes, "watching", theme.Good)
-	case model.KeeperMute:
-		return state(c.glyphs.No, "silent", theme.Bad)
-	default:
-		return state(c.glyphs.Off, string(k.State), theme.Muted)
-	}
+	return cmp.Or(map[model.KeeperState]span{
+		model.KeeperRunning: state(c.glyphs.Yes, "watching", theme.Good),
+		model.KeeperMute:    state(c.glyphs.No, "silent", theme.Bad),
+	}[k.State], state(c.glyphs.Off, string(k.State), theme.Muted))
 }
 
 func (c captureStatus) healthCell(s gate.Source) span {
-	switch s.Health {
-	case gate.Healthy:
-		return state(c.glyphs.Yes, string(s.Health), theme.Good)
-	case gate.Absent:
-		return state(c.glyphs.Off, string(s.Health), theme.Muted)
-	default:
-		return state(c.glyphs.No, string(s.Health), theme.Warn)
-	}
+	return cmp.Or(map[gate.Health]look{
+		gate.Healthy: {c.glyphs.Yes, theme.Good},
+		gate.Absent:  {c.glyphs.Off, theme.Muted},
+	}[s.Health], look{c.glyphs.No, theme.Warn}).on(string(s.Health))
 }
 
 func sourceDetail(s gate.Source) string {

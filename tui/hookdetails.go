@@ -14,13 +14,6 @@ import (
 	"interlock/theme"
 )
 
-func exitStatus(h *model.Hook) string {
-	if h.Exit == nil {
-		return ""
-	}
-	return strconv.Itoa(*h.Exit)
-}
-
 func took(milliseconds int64) string {
 	d := time.Duration(milliseconds) * time.Millisecond
 	if d == 0 {
@@ -65,7 +58,9 @@ func (w hookWords) explain(group declaredHook) (e explanation) {
 	e.note("Script", w.tilde(h.Script))
 	e.note("Result", string(h.Verdict))
 	e.note("When", clock(h.At))
-	e.note("Exit", exitStatus(h))
+	if h.Exit != nil {
+		e.note("Exit", strconv.Itoa(*h.Exit))
+	}
 	e.note("Detail", h.Said.Detail)
 	if h.Wrapped {
 		e.note("Wrapped", "yes, by interlock hook run")
@@ -119,12 +114,11 @@ func (w hookWords) runLines(group declaredHook) []line {
 	slices.SortStableFunc(runs, func(a, b sessionRun) int { return b.At.Compare(a.At) })
 	var lines []line
 	for _, run := range runs[:min(len(runs), verdict.History)] {
-		glyph, tone := w.verdictGlyph(run.Word)
 		words := strings.TrimSpace(run.session+" "+took(run.DurationMS)) + ": " + string(run.Word)
 		if run.Word.Severity() > verdict.Unsure {
 			words += ", " + w.tildes(run.Reason)
 		}
-		lines = append(lines, line{muted(clock(run.At) + " "), {glyph + " ", tone}, plain(words)})
+		lines = append(lines, line{muted(clock(run.At) + " "), w.verdictLook(run.Word).on(""), plain(words)})
 	}
 	return section("Recent runs", lines)
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,47 +57,39 @@ func (w hookWords) hookProblem(h *model.Hook) *model.Problem {
 	return nil
 }
 
-func (w hookWords) verdictGlyph(word verdict.Word) (string, theme.Tone) {
-	switch word.Severity() {
-	case verdict.Fine:
-		return w.glyphs.Yes, theme.Good
-	case verdict.Unsure:
-		return w.glyphs.Doubt, theme.Muted
-	case verdict.Refusal:
-		return w.glyphs.Paused, theme.Plain
-	case verdict.Warning:
-		return w.glyphs.Alert, theme.Bad
-	default:
-		return w.glyphs.No, theme.Bad
-	}
+func (w hookWords) verdictLook(word verdict.Word) look {
+	return cmp.Or(map[verdict.Severity]look{
+		verdict.Fine:    {w.glyphs.Yes, theme.Good},
+		verdict.Unsure:  {w.glyphs.Doubt, theme.Muted},
+		verdict.Refusal: {w.glyphs.Paused, theme.Plain},
+		verdict.Warning: {w.glyphs.Alert, theme.Bad},
+	}[word.Severity()], look{w.glyphs.No, theme.Bad})
 }
 
 func (w hookWords) resultCell(h *model.Hook) span {
-	glyph, tone := w.verdictGlyph(h.Verdict)
-	word := string(h.Verdict)
+	l, word := w.verdictLook(h.Verdict), string(h.Verdict)
 	switch p := w.hookProblem(h); {
 	case h.Reading:
 		word = "reading"
 	case h.Overdue:
-		word, tone = "unknown", theme.Warn
+		word, l.tone = "unknown", theme.Warn
 	case h.Disabled:
-		glyph, word = w.glyphs.Off, "turned off"
+		l.glyph, word = w.glyphs.Off, "turned off"
 	case h.Quiet():
-		glyph, word = w.glyphs.None, "quiet"
+		l.glyph, word = w.glyphs.None, "quiet"
 	case p != nil && w.silenced[p]:
-		tone = theme.Warn
+		l.tone = theme.Warn
 	}
 	if h.Verdict == verdict.Unverifiable {
 		word = "UNVERIFIABLE"
 	}
-	return state(glyph, word, tone)
+	return l.on(word)
 }
 
 // strip is a glyph for each recent result, the latest last.
 func (w hookWords) strip(h *model.Hook) (strip string) {
 	for _, word := range h.Recent {
-		glyph, _ := w.verdictGlyph(word)
-		strip += glyph
+		strip += w.verdictLook(word).glyph
 	}
 	return strip
 }

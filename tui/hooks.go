@@ -122,8 +122,6 @@ func (v *hooksView) rows(h hostScene) []row {
 	return append(banners(h, func(p *model.Problem) bool { return p.Area == model.AreaHooks && !hasRow[p] }), rows...)
 }
 
-func (*hooksView) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
-
 func (*hooksView) empty(s scene) []line {
 	agents := cmp.Or(s.listAgents("and", func(a model.AgentName) string { return a.Title }), "your agents")
 	return []line{

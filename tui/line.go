@@ -26,6 +26,14 @@ func blank(width int) span   { return span{text: strings.Repeat(" ", max(width, 
 // state is a glyph and a word.
 func state(glyph, word string, tone theme.Tone) span { return span{glyph + " " + word, tone} }
 
+// look is the glyph and the colour of a state.
+type look struct {
+	glyph string
+	tone  theme.Tone
+}
+
+func (l look) on(word string) span { return span{strings.TrimPrefix(l.glyph+" ", " ") + word, l.tone} }
+
 func (l line) width() (w int) {
 	for _, s := range l {
 		w += ansi.StringWidth(s.text)

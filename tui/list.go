@@ -42,6 +42,10 @@ type list struct {
 
 func (l *list) table() *list { return l }
 
+// arrange and keys serve a view that has no order or keys of its own.
+func (*list) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
+func (*list) keys(scene) []binding              { return nil }
+
 func (l *list) selected() *row {
 	if l.lost != "" || l.index >= len(l.shown) {
 		return nil

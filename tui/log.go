@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"interlock/model"
@@ -31,7 +30,7 @@ func newLogView() *logView {
 func (*logView) rows(h hostScene) []row {
 	rows := banners(h, inArea(model.AreaLog))
 	for _, e := range h.snap.Log {
-		action, target, outcome := e.Action.Words(), cmp.Or(e.Name, h.tilde(e.Target)), outcomeCell(e.Outcome, h.glyphs)
+		action, target, outcome := e.Action.Words(), cmp.Or(e.Name, h.tilde(e.Target)), outcomeLook(e.Outcome, h.glyphs).on(string(e.Outcome))
 		actor := e.Actor()
 		if e.By == model.ViaKeeper {
 			actor = "watcher"
@@ -65,8 +64,6 @@ func (*logView) empty(scene) []line {
 	return []line{say(theme.Muted, "Nothing has been done yet. Every action is recorded here, whether by console, command line or ssh.")}
 }
 
-func (*logView) keys(scene) []binding { return nil }
-
 // recentActions is a heading and the last n entries, for room that the other views leave over.
 func recentActions(h *host, n int, g *theme.Glyphs) (lines []line) {
 	log := h.snap.Log
@@ -76,24 +73,18 @@ func recentActions(h *host, n int, g *theme.Glyphs) (lines []line) {
 	}
 	lines = append(lines, say(theme.Muted, " RECENT"))
 	for _, e := range slices.Backward(log[len(log)-n:]) {
-		outcome := outcomeCell(e.Outcome, g)
-		outcome.text, _, _ = strings.Cut(outcome.text, " ")
+		outcome := outcomeLook(e.Outcome, g)
 		lines = append(lines, line{
-			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), outcome, plain(" " + e.Action.Words() + ": " + cmp.Or(e.Name, h.tilde(e.Target))),
+			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), {outcome.glyph, outcome.tone}, plain(" " + e.Action.Words() + ": " + cmp.Or(e.Name, h.tilde(e.Target))),
 		})
 	}
 	return lines
 }
 
-func outcomeCell(s model.Status, g *theme.Glyphs) span {
-	switch s {
-	case model.Done:
-		return state(g.Yes, string(s), theme.Good)
-	case model.Unchanged:
-		return state(g.None, string(s), theme.Muted)
-	case model.Refused:
-		return state(g.Alert, string(s), theme.Warn)
-	default:
-		return state(g.No, string(s), theme.Bad)
-	}
+func outcomeLook(s model.Status, g *theme.Glyphs) look {
+	return cmp.Or(map[model.Status]look{
+		model.Done:      {g.Yes, theme.Good},
+		model.Unchanged: {g.None, theme.Muted},
+		model.Refused:   {g.Alert, theme.Warn},
+	}[s], look{g.No, theme.Bad})
 }

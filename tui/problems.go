@@ -33,13 +33,9 @@ func (*problemsView) rows(h hostScene) (rows []row) {
 	return rows
 }
 
-func (*problemsView) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
-
 func (*problemsView) empty(scene) []line {
 	return []line{say(theme.Plain, "No problem is left. Press Esc to go back.")}
 }
-
-func (*problemsView) keys(scene) []binding { return nil }
 
 // problemRow is a banner for one problem. A silenced one loses its colour.
 func problemRow(h hostScene, p *model.Problem) row {

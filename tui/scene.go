@@ -31,9 +31,8 @@ type scene struct {
 // host is one machine's snapshot, indexed.
 type host struct {
 	// link is the zero value for this machine.
-	link   model.Host
-	snap   model.Snapshot
-	totals model.Totals
+	link model.Host
+	snap model.Snapshot
 	// problems has those that need attention, and then the silenced ones.
 	problems  []*model.Problem
 	bySession map[string][]*model.Problem
@@ -49,7 +48,7 @@ type hostScene struct {
 
 func newHost(link model.Host, s model.Snapshot) *host {
 	h := &host{
-		link: link, snap: s, totals: s.Totals(),
+		link: link, snap: s,
 		bySession: map[string][]*model.Problem{}, silenced: map[*model.Problem]bool{},
 	}
 	h.hooks = indexHooks(&h.snap)
@@ -112,17 +111,15 @@ func (s scene) on(where string) string {
 }
 
 // listAgents names the kinds of agent, with conjunction before the last. It is empty if none is known.
-func (s scene) listAgents(conjunction string, name func(model.AgentName) string) (list string) {
-	agents := s.local().snap.Agents
-	for i, a := range agents {
-		if i > 0 && i == len(agents)-1 {
-			list += " " + conjunction + " "
-		} else if i > 0 {
-			list += ", "
-		}
-		list += name(a)
+func (s scene) listAgents(conjunction string, name func(model.AgentName) string) string {
+	var names []string
+	for _, a := range s.local().snap.Agents {
+		names = append(names, name(a))
 	}
-	return list
+	if last := len(names) - 1; last > 0 {
+		return text.List(names[:last]) + " " + conjunction + " " + names[last]
+	}
+	return text.List(names)
 }
 
 // old reports whether the snapshot is only the last that was seen.
@@ -147,7 +144,7 @@ func (h *host) tildes(sentence string) string {
 // cell gives a phrase the glyph and the colour of its mood.
 func (s scene) cell(p model.Phrase) span {
 	g := s.glyphs
-	look := [...]span{
+	return [...]look{
 		model.MoodPlain:   {"", theme.Plain},
 		model.MoodQuiet:   {"", theme.Muted},
 		model.MoodUntold:  {g.Doubt, theme.Muted},
@@ -162,9 +159,5 @@ func (s scene) cell(p model.Phrase) span {
 		model.MoodAlarm:   {g.Alert, theme.Bad},
 		model.MoodFailed:  {g.No, theme.Bad},
 		model.MoodCalling: {g.Waiting, theme.Calling},
-	}[p.Mood]
-	if look.text == "" {
-		return span{p.Words, look.tone}
-	}
-	return state(look.text, p.Words, look.tone)
+	}[p.Mood].on(p.Words)
 }

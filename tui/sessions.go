@@ -36,8 +36,8 @@ func newSessionsView() *sessionsView {
 
 func (v *sessionsView) rows(h hostScene) []row {
 	rows := make([]row, 0, len(h.snap.Sessions)+1)
-	if h.totals.Ended > 0 {
-		rows = append(rows, v.foldRow(h))
+	if ended := h.snap.Totals().Ended; ended > 0 {
+		rows = append(rows, v.foldRow(h, ended))
 	}
 	for i := range h.snap.Sessions {
 		if s := &h.snap.Sessions[i]; !s.Ended() || v.unfolded || v.filter != "" {
@@ -142,17 +142,17 @@ func (v *sessionsView) selectNextWaiting() bool {
 	return false
 }
 
-func (v *sessionsView) foldRow(h hostScene) row {
-	glyph, ended := h.glyphs.Closed, h.totals.Ended
+func (v *sessionsView) foldRow(h hostScene, ended int) row {
+	glyph, press := h.glyphs.Closed, "Press Enter to list them."
 	if v.unfolded {
-		glyph = h.glyphs.Open
+		glyph, press = h.glyphs.Open, "Press Enter to hide them."
 	}
 	return row{
 		id: "ended", banner: true, folds: true, place: last, cells: []span{state(glyph, fmt.Sprint(ended, " ended"), theme.Muted)},
 		enter: change(func() { v.unfolded, v.current = !v.unfolded, false }),
 		explain: func() (e explanation) {
 			e.say(theme.Plain, "Sessions that have ended left "+text.Count(ended, "arm file")+" behind. These arm nothing.")
-			e.say(theme.Plain, "Press Enter to "+map[bool]string{false: "list", true: "hide"}[v.unfolded]+" them.")
+			e.say(theme.Plain, press)
 			e.suggest("Press R to clean them all up.")
 			return e
 		},

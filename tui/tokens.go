@@ -28,8 +28,6 @@ func newTokensView() *tokensView {
 	}}
 }
 
-func (*tokensView) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
-
 func (*tokensView) empty(scene) []line {
 	return []line{
 		say(theme.Strong, "No project here keeps approval tokens."), nil,

@@ -12,7 +12,7 @@ import (
 	"interlock/model/text"
 )
 
-// hostListing is one host's answer. Its rows carry the host's name, unless it is this machine.
+// hostListing is one host's answer. host is empty for this machine.
 type hostListing struct {
 	model.Listing
 	host string
@@ -41,7 +41,7 @@ func (a *app) list(action model.Action) (all listings, err error) {
 		host, res := hosts[i], <-result
 		switch {
 		case res.Listing != nil:
-			all.answers = append(all.answers, newHostListing(host, *res.Listing))
+			all.answers = append(all.answers, hostListing{*res.Listing, host})
 		case res.Outcomes[0].Code == model.CodeUnreachable:
 			p := unreachableProblem(local.Fleet.List(), host)
 			a.warn("%s. %s", p.Message, p.Advice)
@@ -65,33 +65,17 @@ func unreachableProblem(hosts []model.Host, name string) model.Problem {
 	return p
 }
 
-func newHostListing(host string, l model.Listing) hostListing {
-	for i := range l.Hooks {
-		l.Hooks[i].Host = host
-	}
-	for i := range l.Tokens {
-		l.Tokens[i].Host = host
-	}
-	for i := range l.TokenFolders {
-		l.TokenFolders[i].Host = host
-	}
-	for i := range l.Problems {
-		l.Problems[i].Host = host
-	}
-	return hostListing{l, host}
-}
-
 // merged has the hooks, tokens and problems of all hosts, in lists that are never null.
-func (all listings) merged() model.Listing {
-	m := model.Listing{
+func (all listings) merged() model.Snapshot {
+	m := model.Snapshot{
 		Hooks: []model.Hook{}, Tokens: []model.Token{}, TokenFolders: []model.TokenFolder{},
 		Problems: append([]model.Problem{}, all.unreachable...),
 	}
 	for _, l := range all.answers {
-		m.Hooks, m.Problems = append(m.Hooks, l.Hooks...), append(m.Problems, l.Problems...)
-		m.Tokens, m.TokenFolders = append(m.Tokens, l.Tokens...), append(m.TokenFolders, l.TokenFolders...)
+		rows := &model.Snapshot{Hooks: l.Hooks, Tokens: l.Tokens, TokenFolders: l.TokenFolders, Problems: l.Problems}
+		m.Hosts = append(m.Hosts, model.Host{Name: l.host, State: model.Connected, Last: rows})
 	}
-	return m
+	return m.Merged()
 }
 
 // printEach prints each answer, under its host's name unless this machine alone was asked.

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -88,9 +89,7 @@ func (h *host) connect(parent context.Context) (cause, mend string) {
 	cmd.Stderr = stderr
 	stdin, err := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
-	if err == nil {
-		err = outErr
-	}
+	err = cmp.Or(err, outErr)
 	if err == nil {
 		err = cmd.Start()
 	}
