@@ -119,7 +119,7 @@ func TestEachNewProblemAlertsOnce(t *testing.T) {
 		alerts(i + 1)
 		testrig.Until(t, "the bell", func() bool { return bells() == i+1 })
 	}
-	if got := h.Read("alerts"); strings.Count(got, "stale-file ") != 2 || !strings.Contains(got, ": $(touch pwned): pad") || h.Exists("pwned") {
+	if got := h.Read("alerts"); strings.Count(got, "stale-file ") != 2 || !strings.Contains(got, ": $(touch pwned): it still looks armed") || h.Exists("pwned") {
 		t.Errorf("the alerts are\n%s", got)
 	}
 }
