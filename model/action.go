@@ -2,22 +2,10 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"interlock/model/text"
-)
-
-// Verb is what an Action does.
-type Verb string
-
-// The verbs on sessions and problems.
-const (
-	Arm          Verb = "arm"
-	Disarm       Verb = "disarm"
-	Reset        Verb = "reset"
-	Reap         Verb = "reap"
-	FirstConnect Verb = "first-connect"
-	Acknowledge  Verb = "ack"
 )
 
 // Action is a request to change something, or to list something. The core checks it
@@ -95,6 +83,9 @@ func (o Outcome) On(target, name string) Outcome {
 // OK reports whether the target is now as was asked.
 func (o Outcome) OK() bool { return o.Status == Done || o.Status == Unchanged }
 
+// Unanswered reports whether the target is a host that gave no answer.
+func (o Outcome) Unanswered() bool { return o.Code == CodeUnreachable || o.Code == CodeUnknown }
+
 // Result is the answer to an Action.
 type Result struct {
 	Outcomes []Outcome `json:"outcomes"`
@@ -116,10 +107,17 @@ func (r *Result) Warn(format string, args ...any) {
 
 // OK reports whether there are outcomes and all are good.
 func (r Result) OK() bool {
-	for _, o := range r.Outcomes {
-		if !o.OK() {
-			return false
-		}
-	}
-	return len(r.Outcomes) > 0
+	return len(r.Outcomes) > 0 && !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return !o.OK() })
+}
+
+// Listing is the answer to a verb that only looks.
+type Listing struct {
+	// Home is the home folder on the host that answered.
+	Home         string        `json:"home"`
+	Log          []Entry       `json:"log,omitempty"`
+	Hooks        []Hook        `json:"hooks,omitempty"`
+	Tokens       []Token       `json:"tokens,omitempty"`
+	TokenFolders []TokenFolder `json:"token_folders,omitempty"`
+	// Problems are those that came up while looking.
+	Problems []Problem `json:"problems,omitempty"`
 }

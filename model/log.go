@@ -10,11 +10,9 @@ const (
 	ViaConsole Via = "console"
 	ViaCLI     Via = "cli"
 	ViaKeeper  Via = "keeper"
+	ViaGuard   Via = "guard"
 	ViaSSH     Via = "ssh"
 )
-
-// Alert is logged when the on_attention command fails.
-const Alert Verb = "alert"
 
 // LogVersion is the version of an Entry.
 const LogVersion = 1

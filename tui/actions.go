@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"interlock/model"
+	"interlock/model/crash"
 	"interlock/model/text"
 	"interlock/theme"
 )
@@ -110,8 +111,7 @@ func (r *request) report(s scene) message {
 	if len(r.result.Warnings) > 0 {
 		tone, words = max(tone, theme.Warn), words+" ("+r.result.Warnings[0]+")"
 	}
-	words = plainWords(s.local().tildes(words))
-	return message{text: line{{glyph + " ", tone}, {words, tone}}, request: r, failed: failed}
+	return message{text: line{{glyph + " ", tone}, {s.local().tildes(words), tone}}, request: r, failed: failed}
 }
 
 // failure tells the first failure in full, and names every host that did not answer.
@@ -126,7 +126,7 @@ func (r *request) failure() string {
 		words = "No answer from " + strings.Join(unreached, ", ") + ". " + words
 	}
 	if total := len(r.result.Outcomes); total > 1 {
-		words = fmt.Sprintf("%s: %d of %d failed. %s", verbWords(r.parts[0].Verb), len(failed), total, words)
+		words = fmt.Sprintf("%s: %d of %d failed. %s", r.parts[0].Verb.Words(), len(failed), total, words)
 	}
 	return words
 }
@@ -134,7 +134,7 @@ func (r *request) failure() string {
 // unreached names the hosts that gave no answer.
 func (r *request) unreached() (hosts []string) {
 	for _, o := range r.result.Outcomes {
-		if o.Code == model.CodeUnreachable || o.Code == model.CodeUnknown {
+		if o.Unanswered() {
 			hosts = append(hosts, o.Target)
 		}
 	}
@@ -147,7 +147,7 @@ func (r *request) success(s scene) string {
 	case a.Verb == model.Lockdown:
 		return "locked down. The Log view lists what was disarmed, halted and cleared."
 	case len(outcomes) > 2:
-		return fmt.Sprintf("%s: all %d done. The Log view lists them.", verbWords(a.Verb), len(outcomes))
+		return fmt.Sprintf("%s: all %d done. The Log view lists them.", a.Verb.Words(), len(outcomes))
 	}
 	var messages []string
 	for _, o := range outcomes {
@@ -158,4 +158,40 @@ func (r *request) success(s scene) string {
 		words += ". No recorder is attached: " + attachHint
 	}
 	return words
+}
+
+// queue runs actions outside Bubble Tea, which would drop a command that is still
+// waiting when the operator quits. An action waits only for the earlier ones whose
+// order matters to it, so one that is stuck holds up no move toward safety.
+type queue struct{ pending []pendingAction }
+
+type pendingAction struct {
+	model.Action
+	done chan struct{}
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
+// add starts run, which carries out a. The channel is closed when it has returned.
+func (q *queue) add(a model.Action, run func()) <-chan struct{} {
+	q.pending = slices.DeleteFunc(q.pending, func(p pendingAction) bool { return isClosed(p.done) })
+	earlier, done := slices.Clone(q.pending), make(chan struct{})
+	q.pending = append(q.pending, pendingAction{a, done})
+	crash.Go(func() {
+		for _, p := range earlier {
+			if a.MustFollow(p.Action) {
+				<-p.done
+			}
+		}
+		run()
+		close(done)
+	})
+	return done
 }

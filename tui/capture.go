@@ -11,11 +11,12 @@ import (
 	"interlock/theme"
 )
 
-const (
-	attachHint = "start one with `interlock capture run -- CMD`."
-	// cannotPause marks a recorder that runs outside the gate.
-	cannotPause = "CANNOT BE PAUSED"
-)
+const attachHint = "start one with `interlock capture run -- CMD`."
+
+// codeWords stand in tables for the codes that have a special term in them.
+var codeWords = map[string]string{string(gate.NoKeeper): "no watcher", "new-keeper": "a new watcher", string(gate.CauseLatch): "no unlock was seen"}
+
+func wordsForCode(code string) string { return cmp.Or(codeWords[code], code) }
 
 // captureView has a row for each thing that decides whether a recorder may run.
 type captureView struct{ list }
@@ -32,11 +33,7 @@ func (*captureView) rows(h hostScene) []row {
 	return slices.Concat(banners(h, inArea(model.AreaCapture)), c.gateRows(), c.recorderRows(), c.watcherRows(), c.historyRows())
 }
 
-func (*captureView) arrange(_ scene, rows []row) []row { return sortRows(rows, nil) }
-
 func (*captureView) empty(scene) []line { return nil }
-
-func (*captureView) keys(scene) []binding { return nil }
 
 func captureRow(part, name string, cell span, detail string, explain func() explanation) row {
 	return row{id: part + " " + name, name: name, worst: cell, cells: []span{muted(part), plain(name), cell, muted(detail)}, explain: explain}
@@ -49,7 +46,7 @@ func (c captureStatus) gateRows() []row {
 	}
 	for _, b := range c.g.BlockedBy {
 		words, _ := c.g.Explain(b)
-		rows = append(rows, captureRow("paused by", plainWords(string(b)), state(c.glyphs.Paused, plainWords(words), theme.Warn), blockDetail(c.g, b), func() (e explanation) {
+		rows = append(rows, captureRow("paused by", wordsForCode(string(b)), state(c.glyphs.Paused, words, theme.Warn), blockDetail(c.g, b), func() (e explanation) {
 			c.explainBlock(&e, b)
 			return e
 		}))
@@ -59,7 +56,7 @@ func (c captureStatus) gateRows() []row {
 
 func (c captureStatus) recorderRows() (rows []row) {
 	for _, p := range c.g.NotGated {
-		rows = append(rows, captureRow("recorder", fmt.Sprint(p.Name, " ", p.PID), state(c.glyphs.Alert, cannotPause, theme.Bad),
+		rows = append(rows, captureRow("recorder", fmt.Sprint(p.Name, " ", p.PID), state(c.glyphs.Alert, model.CannotBePaused, theme.Bad),
 			"not started by interlock", explainWith(model.RecorderNotGated.Advice)))
 	}
 	for _, r := range c.g.Recorders {
@@ -98,7 +95,7 @@ func (c captureStatus) historyRows() (rows []row) {
 		if t.Open {
 			cell = state(c.glyphs.On, "opened", theme.Plain)
 		}
-		rows = append(rows, captureRow("history", fmt.Sprint("gen ", t.Generation), cell, t.At.Local().Format(time.TimeOnly)+" "+plainWords(t.Cause),
+		rows = append(rows, captureRow("history", fmt.Sprint("gen ", t.Generation), cell, t.At.Local().Format(time.TimeOnly)+" "+wordsForCode(t.Cause),
 			explainWith("Each change starts a new generation. A screenshot is kept only if the generation in which it was taken still lasts.")))
 	}
 	return rows
@@ -145,7 +142,7 @@ func blockDetail(g *model.Capture, b gate.Block) string {
 		return "since " + clock(g.Transitions[n-1].At)
 	}
 	if b == gate.Locked || b == gate.LockUnknown {
-		return string(g.LockCause)
+		return wordsForCode(string(g.LockCause))
 	}
 	return ""
 }
@@ -158,36 +155,24 @@ func pidText(pid int) string {
 }
 
 func (c captureStatus) recorderCell(r model.Recorder) span {
-	switch r.State {
-	case model.RecorderRecording:
-		return state(c.glyphs.On, string(r.State), theme.Live)
-	case model.RecorderWaiting:
-		return state(c.glyphs.Paused, string(r.State), theme.Plain)
-	default:
-		return state(c.glyphs.No, string(r.State), theme.Bad)
-	}
+	return cmp.Or(map[model.RecorderState]look{
+		model.RecorderRecording: {c.glyphs.On, theme.Live},
+		model.RecorderWaiting:   {c.glyphs.Paused, theme.Plain},
+	}[r.State], look{c.glyphs.No, theme.Bad}).on(string(r.State))
 }
 
 func (c captureStatus) keeperCell(k model.Keeper) span {
-	switch k.State {
-	case model.KeeperRunning:
-		return state(c.glyphs.Yes, "watching", theme.Good)
-	case model.KeeperMute:
-		return state(c.glyphs.No, "silent", theme.Bad)
-	default:
-		return state(c.glyphs.Off, string(k.State), theme.Muted)
-	}
+	return cmp.Or(map[model.KeeperState]span{
+		model.KeeperRunning: state(c.glyphs.Yes, "watching", theme.Good),
+		model.KeeperMute:    state(c.glyphs.No, "silent", theme.Bad),
+	}[k.State], state(c.glyphs.Off, string(k.State), theme.Muted))
 }
 
 func (c captureStatus) healthCell(s gate.Source) span {
-	switch s.Health {
-	case gate.Healthy:
-		return state(c.glyphs.Yes, string(s.Health), theme.Good)
-	case gate.Absent:
-		return state(c.glyphs.Off, string(s.Health), theme.Muted)
-	default:
-		return state(c.glyphs.No, string(s.Health), theme.Warn)
-	}
+	return cmp.Or(map[gate.Health]look{
+		gate.Healthy: {c.glyphs.Yes, theme.Good},
+		gate.Absent:  {c.glyphs.Off, theme.Muted},
+	}[s.Health], look{c.glyphs.No, theme.Warn}).on(string(s.Health))
 }
 
 func sourceDetail(s gate.Source) string {

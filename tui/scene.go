@@ -16,6 +16,8 @@ import (
 type scene struct {
 	// hosts has this machine first.
 	hosts []*host
+	// overall counts the sessions of all hosts. What is old gives no assurance there.
+	overall model.Totals
 	// loaded is set once the first snapshot has come.
 	loaded bool
 	glyphs *theme.Glyphs
@@ -29,9 +31,8 @@ type scene struct {
 // host is one machine's snapshot, indexed.
 type host struct {
 	// link is the zero value for this machine.
-	link   model.Host
-	snap   model.Snapshot
-	totals model.Totals
+	link model.Host
+	snap model.Snapshot
 	// problems has those that need attention, and then the silenced ones.
 	problems  []*model.Problem
 	bySession map[string][]*model.Problem
@@ -47,7 +48,7 @@ type hostScene struct {
 
 func newHost(link model.Host, s model.Snapshot) *host {
 	h := &host{
-		link: link, snap: s, totals: s.Totals(),
+		link: link, snap: s,
 		bySession: map[string][]*model.Problem{}, silenced: map[*model.Problem]bool{},
 	}
 	h.hooks = indexHooks(&h.snap)
@@ -66,7 +67,7 @@ func newHost(link model.Host, s model.Snapshot) *host {
 // withSnapshot is the scene after a snapshot. Only the hosts that have changed are indexed again.
 func (s scene) withSnapshot(snap model.Snapshot) scene {
 	before := s.hosts
-	s.hosts = []*host{newHost(model.Host{}, snap)}
+	s.hosts, s.overall = []*host{newHost(model.Host{}, snap)}, snap.Merged().Totals()
 	for i, link := range snap.Hosts {
 		if i+1 < len(before) && before[i+1].link == link {
 			s.hosts = append(s.hosts, before[i+1])
@@ -97,12 +98,29 @@ func (s scene) total(count func(*host) int) (n int) {
 }
 
 // onEveryHost ends a question that is about every host, if there is more than one.
-func (s scene) onEveryHost() string {
-	return unless(len(s.hosts) == 1, " on "+text.Count(len(s.hosts), "host"))
-}
+func (s scene) onEveryHost() string { return s.on(text.Count(len(s.hosts), "host")) }
 
 // onHost ends a question that is about h, if there is more than one host.
-func (s scene) onHost(h *host) string { return unless(len(s.hosts) == 1, " on "+h.label()) }
+func (s scene) onHost(h *host) string { return s.on(h.label()) }
+
+func (s scene) on(where string) string {
+	if len(s.hosts) == 1 {
+		return ""
+	}
+	return " on " + where
+}
+
+// listAgents names the kinds of agent, with conjunction before the last. It is empty if none is known.
+func (s scene) listAgents(conjunction string, name func(model.AgentName) string) string {
+	var names []string
+	for _, a := range s.local().snap.Agents {
+		names = append(names, name(a))
+	}
+	if last := len(names) - 1; last > 0 {
+		return text.List(names[:last]) + " " + conjunction + " " + names[last]
+	}
+	return text.List(names)
+}
 
 // old reports whether the snapshot is only the last that was seen.
 func (h *host) old() bool { return h.remote() && h.link.State != model.Connected }
@@ -121,4 +139,25 @@ func (h *host) tildes(sentence string) string {
 		return sentence
 	}
 	return strings.ReplaceAll(" "+sentence, " "+h.snap.Home+"/", " ~/")[1:]
+}
+
+// cell gives a phrase the glyph and the colour of its mood.
+func (s scene) cell(p model.Phrase) span {
+	g := s.glyphs
+	return [...]look{
+		model.MoodPlain:   {"", theme.Plain},
+		model.MoodQuiet:   {"", theme.Muted},
+		model.MoodUntold:  {g.Doubt, theme.Muted},
+		model.MoodOff:     {g.Off, theme.Muted},
+		model.MoodAsks:    {g.Off, theme.Plain},
+		model.MoodClosed:  {g.Off, theme.Good},
+		model.MoodGranted: {g.On, theme.Live},
+		model.MoodUnsure:  {g.Doubt, theme.Warn},
+		model.MoodSuspect: {g.Doubt, theme.Bad},
+		model.MoodPaused:  {g.Paused, theme.Warn},
+		model.MoodWarning: {g.Alert, theme.Warn},
+		model.MoodAlarm:   {g.Alert, theme.Bad},
+		model.MoodFailed:  {g.No, theme.Bad},
+		model.MoodCalling: {g.Waiting, theme.Calling},
+	}[p.Mood].on(p.Words)
 }

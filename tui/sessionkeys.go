@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -13,32 +14,30 @@ import (
 
 func (v *sessionsView) keys(s scene) []binding {
 	rows := where(v.chosen(), func(r *row) bool { return r.session != nil })
-	needsSession := unless(len(rows) > 0, "No session is selected.")
-	// The footer leaves out a key that would change nothing.
 	armable := where(rows, func(r *row) bool { return r.session.Lives && (!r.session.Armed || r.session.ArmedEarlier) })
 	disarmable := where(rows, func(r *row) bool {
 		return r.session.PadArmed || (r.session.Lives && r.session.Consent != consent.Disarmed)
 	})
+	needsSession := func(b binding) binding { return b.disabledIf(len(rows) == 0, "No session is selected.") }
 	return slices.Concat([]binding{
-		{
-			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: unless(len(armable) == 0, "arm"), acts: true,
-			disabled: needsSession, press: func() intent { return askArm(rows) },
-		},
-		{
-			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: unless(len(disarmable) == 0, "disarm"), acts: true,
-			disabled: needsSession, press: func() intent { return actionOn(model.Disarm, rows) },
-		},
+		needsSession(binding{
+			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: "arm", pointless: len(armable) == 0, acts: true,
+			press: func() intent { return askArm(rows) },
+		}),
+		needsSession(binding{
+			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: "disarm", pointless: len(disarmable) == 0, acts: true,
+			press: func() intent { return actionOn(model.Disarm, rows) },
+		}),
 		{
 			Binding: keys("D", "disarm every session, on every host", "D"), acts: true,
 			press: func() intent { return send{action: model.Action{Verb: model.Disarm, All: true}} },
 		},
-		{
+		needsSession(binding{
 			Binding: keys("u", "undo your arm or disarm, so that the project's settings decide (asks first)", "u"), acts: true,
-			disabled: needsSession,
 			press: func() intent {
 				return ask{send: actionOn(model.Reset, rows), title: "Undo your arm or disarm of " + names(rows, "session") + "?", effect: autoArmEffect(rows)}
 			},
-		},
+		}),
 	}, v.cleanUpKeys(s, rows), v.guardKeys(s, rows), []binding{v.jumpKey(s)})
 }
 
@@ -70,16 +69,15 @@ func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 	rows := where(sessions, func(r *row) bool { return r.session.Stale || unreadable(r) })
 	onFold := len(sessions) == 0 && v.selected() != nil && v.selected().folds
 	askAll := func() intent {
-		stale := text.Count(s.total(func(h *host) int { return h.totals.Stale }), "stale file")
+		stale := text.Count(s.overall.Stale, "stale file")
 		return ask{
 			send: send{action: model.Action{Verb: model.Reap}}, title: "Clean up " + stale + s.onEveryHost() + "?",
 			effect: "Other records and halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept.",
 		}
 	}
 	return []binding{
-		{
+		binding{
 			Binding: keys("r", "clean up a stale arm file, or an unreadable one (asks first)", "r"), hint: "clean up", acts: true,
-			disabled: unless(onFold || len(rows) > 0, "Only a stale or unreadable arm file can be cleaned up."),
 			press: func() intent {
 				reap := actionOn(model.Reap, rows)
 				switch {
@@ -91,7 +89,7 @@ func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 				reap.action.Force = true
 				return ask{send: reap, title: "Remove the arm file of " + names(rows, "session") + "?", effect: "An unreadable file may be a disarm. " + autoArmEffect(rows)}
 			},
-		},
+		}.disabledIf(!onFold && len(rows) == 0, "Only a stale or unreadable arm file can be cleaned up."),
 		{Binding: keys("R", "clean up all stale files (asks first)", "R"), acts: true, press: askAll},
 	}
 }
@@ -124,4 +122,57 @@ func whyNoJump(s scene, h *host, session *model.Session) string {
 		return "Its pane, " + session.Tmux + ", is not on this machine."
 	}
 	return ""
+}
+
+func (v *sessionsView) guardKeys(s scene, sessions []*row) []binding {
+	h := s.local()
+	if r := v.selected(); r != nil {
+		h = r.host
+	}
+	return []binding{
+		haltKey(where(sessions, func(r *row) bool { return r.session.Lives })),
+		{
+			Binding: keys("H", "halt every session, on every host", "H"), acts: true,
+			press: func() intent { return send{action: model.Action{Verb: model.Halt, All: true}} },
+		},
+		installKey(s, h),
+	}
+}
+
+// haltKey resumes only if all of the rows are halted, so that for a mixed choice it moves toward safety.
+func haltKey(rows []*row) binding {
+	b := binding{
+		Binding: keys("h", "halt at the next tool call, or resume (asks first)", "h"), hint: "halt", acts: true,
+		press: func() intent { return actionOn(model.Halt, rows) },
+	}.disabledIf(len(rows) == 0, "No live session is selected.")
+	if len(rows) == 0 || slices.ContainsFunc(rows, func(r *row) bool { return !r.session.HaltedByName }) {
+		return b
+	}
+	b.hint = "resume"
+	b.press = func() intent {
+		return ask{
+			send: actionOn(model.Unhalt, rows), title: "Resume " + names(rows, "session") + "?",
+			effect: "A tool call that waits is judged again and goes on. Frozen commands are thawed.",
+		}
+	}
+	return b.disabledIf(rows[0].host.lockedDown(), "No session can be resumed during a lockdown. Press U to end it.")
+}
+
+func installKey(s scene, h *host) binding {
+	var lacking []string // the settings files in which the guard is missing or broken
+	for _, g := range h.snap.Guards {
+		if !g.Installed || g.Fault != "" {
+			lacking = append(lacking, h.tilde(g.File))
+		}
+	}
+	return binding{
+		Binding: keys("I", "install the guard, the hook that enforces a disarm and a halt (asks first)", "I"), acts: true,
+		press: func() intent {
+			return ask{
+				send: send{model.Action{Verb: model.InstallGuard}, h}, title: "Install the guard" + s.onHost(h) + "?",
+				effect: "This adds hooks to " + strings.Join(lacking, " and ") + ". " + model.GuardEffect(h.snap.Guards[0].AllowsUnarmed, h.snap.Sessions),
+			}
+		},
+	}.disabledIf(len(lacking) == 0, "The guard is installed already.").
+		disabledIf(len(h.snap.Guards) == 0, "No agent that can run the guard is set up on "+h.label()+", or its interlock is too old.")
 }

@@ -1,14 +1,14 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
-	"interlock/model/crash"
-
 	"interlock/cmd/internal/child"
 	"interlock/model"
+	"interlock/model/crash"
 )
 
 const (
@@ -89,9 +89,7 @@ func (h *host) connect(parent context.Context) (cause, mend string) {
 	cmd.Stderr = stderr
 	stdin, err := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
-	if err == nil {
-		err = outErr
-	}
+	err = cmp.Or(err, outErr)
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -199,7 +197,7 @@ func (h *host) do(a model.Action) (res model.Result) {
 		res = <-reply
 	}
 	if len(res.Outcomes) == 0 {
-		res.Add(model.Failed.Because(model.CodeUnknown, "the outcome on %s is unknown: the %s was sent, but its reply was lost. Look before you rely on it", state.Name, a.Verb).On(state.Name, ""))
+		res.Add(model.Failed.Because(model.CodeUnknown, "the outcome on %s is unknown: the request (%s) was sent, but its reply was lost. Look before you rely on it", state.Name, a.Verb.Words()).On(state.Name, ""))
 	}
 	return res
 }

@@ -1,0 +1,65 @@
+package core
+
+import (
+	"interlock/model"
+	"interlock/model/gate"
+)
+
+// handler carries out one verb on this machine.
+type handler struct {
+	run func(*Core, model.Action, *model.Result)
+	// unlogged, if set, picks the results that are left out of the audit log.
+	unlogged func(model.Result) bool
+}
+
+var handlers = map[model.Verb]handler{
+	model.Arm:             {run: (*Core).arm},
+	model.Disarm:          {run: (*Core).disarm},
+	model.Reset:           {run: (*Core).reset},
+	model.Reap:            {run: (*Core).reap},
+	model.Halt:            {run: (*Core).halt},
+	model.Unhalt:          {run: (*Core).unhalt},
+	model.Pause:           {run: (*Core).pause},
+	model.Resume:          {run: (*Core).resume},
+	model.Lockdown:        {run: (*Core).startLockdown},
+	model.ReleaseLockdown: {run: func(c *Core, _ model.Action, res *model.Result) { c.release([]gate.Block{gate.Lockdown}, res) }},
+	model.InstallGuard:    {run: (*Core).installGuard},
+	model.UninstallGuard:  {run: (*Core).uninstallGuard},
+	model.Acknowledge:     {run: (*Core).ack},
+	model.TokenClear:      {run: (*Core).clearTokens},
+	model.TokenInit:       {run: onEachPath((*reader).initTokens)},
+	model.TokenSet:        {run: onEachPath(ownToken((*Core).setToken))},
+	model.TokenConsume:    {run: onEachPath(ownToken((*Core).consumeToken))},
+	model.ListLog:         {run: listing((*Core).listLog)},
+	model.ListHooks:       {run: listing((*Core).listHooks)},
+	model.ListTokens:      {run: listing((*Core).listTokens)},
+	// One entry a frame would soon push everything else out of the log.
+	model.Commit: {run: (*Core).commit, unlogged: model.Result.OK},
+	// A reconnection was only a question.
+	model.FirstConnect: {
+		run:      func(c *Core, _ model.Action, res *model.Result) { c.firstConnect(res) },
+		unlogged: func(res model.Result) bool { return res.Outcomes[0].Status == model.Unchanged },
+	},
+}
+
+// Do checks an action against fresh evidence, applies it and audits it.
+func (c *Core) Do(a model.Action) (res model.Result) {
+	h, known := handlers[a.Verb]
+	changes := !a.Verb.Has(model.OnlyLooks)
+	switch {
+	case changes && a.DryRun && !a.Verb.Has(model.HasDryRun):
+		res.Add(model.Refused.Because(model.CodeUsage, "%s has no dry run", a.Verb))
+	case changes && c.opts.ReadOnly && !a.DryRun:
+		res.Add(model.Refused.Because("read-only", "interlock is read-only: start it without --read-only to %s", a.Verb))
+	case a.Host != "":
+		return c.doRemote(a)
+	case !known:
+		res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))
+	default:
+		h.run(c, a, &res)
+		if changes && !a.DryRun && (h.unlogged == nil || !h.unlogged(res)) {
+			c.audit(a.Verb, &res)
+		}
+	}
+	return res
+}
