@@ -89,7 +89,7 @@ func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {
 	if worst, _ := got.Sessions[0].Routes().Worst(); worst != guard.Open || got.Sessions[0].Guard != guard.Off {
 		t.Errorf("a world that knows no guard gives %+v", got.Sessions[0])
 	}
-	want.Guards, want.Sessions[0].Inbound = got.Guards, got.Sessions[0].Inbound
+	want.Agents, want.Guards, want.Sessions[0].Inbound = got.Agents, got.Guards, got.Sessions[0].Inbound
 	want.Hooks[0].Script = ""                 // Such a world has no way to look at scripts,
 	want.Sessions[0].LastActive = time.Time{} // or to ask what a session is doing.
 	want.Sessions[0].GuardReason, want.Sessions[0].GuardInstallable = got.Sessions[0].GuardReason, false

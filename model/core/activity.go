@@ -45,7 +45,7 @@ func addActivity(scope *Scope, row *model.Session, s *session) {
 		return
 	}
 	row.Branch = scope.reader.branch(s)
-	agent := s.driver()
+	agent := s.agent()
 	if agent == nil || agent.Activity == nil {
 		return
 	}

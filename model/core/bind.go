@@ -73,7 +73,7 @@ func (s *session) sharersNote() string {
 	}
 	names := make([]string, len(s.sharers))
 	for i, sharer := range s.sharers {
-		names[i] = text.Cut(sharer.name(), 40) + " (" + sharer.entry.agent.Name() + ")"
+		names[i] = text.Cut(sharer.name(), 40) + " (" + sharer.entry.agent.Name + ")"
 	}
 	return ". That goes for every session without a socket in " + s.cwd + ": " + strings.Join(names, ", ")
 }

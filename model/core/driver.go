@@ -169,22 +169,9 @@ func (a *agent) canBeGuarded() bool { return a != nil && a.guardFault == "" && !
 // agentNamed is nil for a name that no Driver has.
 func (c *Core) agentNamed(name string) *agent {
 	for _, a := range c.agents {
-		if a.Driver.Name == name {
+		if a.Name == name {
 			return a
 		}
 	}
 	return nil
-}
-
-// Name is temporary.
-func (a *agent) Name() string { return a.Driver.Name }
-
-// Sessions is temporary.
-func (a *agent) Sessions(scope *Scope) []*consent.Registration { return a.Driver.Sessions(scope) }
-
-func (s *session) driver() *agent {
-	if s.entry == nil {
-		return nil
-	}
-	return s.entry.agent
 }

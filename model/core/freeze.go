@@ -30,7 +30,7 @@ func andCount(lead string, processes int) string {
 // all that descend from one or share its group. The command that this process is
 // part of is left out.
 func (r *reader) commands(s *session) (found []consent.Process, err error) {
-	agent := s.driver()
+	agent := s.agent()
 	if !agent.canBeGuarded() || r.foreign(s.entry.PIDDomain) {
 		return nil, errors.New("its processes are out of reach")
 	}

@@ -34,7 +34,7 @@ type guarding struct {
 }
 
 func (r *reader) guarding(s *session) guarding {
-	agent := s.driver()
+	agent := s.agent()
 	switch {
 	case r.w.Guard != nil && agent != nil && agent.guardFault != "":
 		return guarding{status: guard.Broken, reason: agent.guardFault, memory: &guard.Memory{}}
@@ -119,7 +119,7 @@ func (s *session) padRoute() guard.Route {
 }
 
 func (r *reader) inbound(s *session, withTranscript bool) Inbound {
-	switch agent := s.driver(); {
+	switch agent := s.agent(); {
 	case agent.canBeGuarded():
 		type input struct {
 			entry          *consent.Registration
@@ -221,7 +221,7 @@ func (r *reader) guardSetups() []model.GuardSetup {
 		for _, d := range agent.Guard.Settings.OfProfiles(r.newScope()) {
 			d = r.probed(d)
 			setups = append(setups, model.GuardSetup{
-				Agent: agent.Name(), File: text.Clean(d.File), Installed: d.Declared, Binary: text.Clean(d.Binary), Fault: text.Clean(d.Fault),
+				Agent: agent.Name, File: text.Clean(d.File), Installed: d.Declared, Binary: text.Clean(d.Binary), Fault: text.Clean(d.Fault),
 				Untrusted: text.Clean(d.Untrusted), AllowsUnarmed: r.allowsUnarmed(),
 			})
 		}

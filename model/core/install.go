@@ -21,13 +21,13 @@ func (r *reader) guardFiles(names []string, res *model.Result) (files []guardFil
 		if agent.guardless || r.w.Guard == nil {
 			continue
 		}
-		known = append(known, agent.Name())
-		named := slices.Contains(names, agent.Name())
+		known = append(known, agent.Name)
+		named := slices.Contains(names, agent.Name)
 		if !named && len(names) > 0 {
 			continue
 		}
 		if agent.guardFault != "" {
-			res.Add(model.Failed.Because(model.GuardBroken.Code, "the guard is broken: %s", agent.guardFault).On(agent.Name(), ""))
+			res.Add(model.Failed.Because(model.GuardBroken.Code, "the guard is broken: %s", agent.guardFault).On(agent.Name, ""))
 			continue
 		}
 		setups := gather(r, func() []string {
@@ -101,7 +101,7 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 		after.proposed, is = proposed, "would be"
 	}
 	for _, setup := range gather(after, after.guardSetups) {
-		if !slices.ContainsFunc(files, func(f guardFile) bool { return f.agent.Name() == setup.Agent }) {
+		if !slices.ContainsFunc(files, func(f guardFile) bool { return f.agent.Name == setup.Agent }) {
 			continue
 		}
 		if setup.Fault != "" && res.OK() {
@@ -118,8 +118,8 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 	agentOf := map[int]string{} // by pid
 	halted := gather(r, func() (names []string) {
 		for _, s := range r.discover().sessions {
-			if agent := s.driver(); agent != nil {
-				agentOf[s.entry.PID] = agent.Name()
+			if agent := s.agent(); agent != nil {
+				agentOf[s.entry.PID] = agent.Name
 			}
 			if s.decision.Lives && r.haltOf(s) != nil {
 				names = append(names, s.name())
@@ -149,7 +149,7 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 		case changed:
 			o = model.Done.Because("uninstalled", "removed the guard from %s. %s", f.path, effect)
 			// A guard that is installed again must be heard from again.
-			c.w.Guard.Memory.Forget(c.w.PIDDomain, func(pid int) bool { return agentOf[pid] != "" && agentOf[pid] != f.agent.Name() })
+			c.w.Guard.Memory.Forget(c.w.PIDDomain, func(pid int) bool { return agentOf[pid] != "" && agentOf[pid] != f.agent.Name })
 		}
 		res.Add(o.On(f.path, ""))
 	}

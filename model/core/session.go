@@ -82,7 +82,7 @@ func (r *reader) judge(s *session) {
 func (c *Core) rejudge(s *session) { c.newReader().judge(s) }
 
 // agent is nil unless some agent lists the session.
-func (s *session) agent() Agent {
+func (s *session) agent() *agent {
 	if s.entry == nil {
 		return nil
 	}
@@ -181,7 +181,7 @@ func (s *session) row() model.Session {
 	}
 	if entry := s.entry; entry != nil {
 		if entry.agent != nil {
-			row.Agent = entry.agent.Name()
+			row.Agent = entry.agent.Name
 		}
 		row.AgentSession, row.Version = text.Clean(entry.SessionID), text.Cut(entry.Version, 32)
 		if d.Lives { // a killed agent's entry says "idle" for ever

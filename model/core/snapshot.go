@@ -21,6 +21,9 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 		Acked:    []model.Problem{},
 		PadInUse: len(found.padEntries) > 0 || r.w.Pad.Configured(r.newScope()),
 	}
+	for _, a := range r.agents {
+		s.Agents = append(s.Agents, model.AgentName{Name: a.Name, Title: a.Title, Command: a.Command})
+	}
 	cfg, _ := r.config()
 	s.Bell, s.OnAttention = cfg.Bell, cfg.OnAttention
 	s.AlertOn = model.AlertOn{Waiting: cfg.AlertsOnWaiting(), NoProblems: !cfg.AlertsOnProblems()}

@@ -44,22 +44,36 @@ var handlers = map[model.Verb]handler{
 
 // Do checks an action against fresh evidence, applies it and audits it.
 func (c *Core) Do(a model.Action) (res model.Result) {
-	h, known := handlers[a.Verb]
-	changes := !a.Verb.Has(model.OnlyLooks)
 	switch {
-	case changes && a.DryRun && !a.Verb.Has(model.HasDryRun):
+	case a.Verb.Has(model.OnlyLooks) || a.DryRun && a.Verb.Has(model.HasDryRun):
+		return c.handle(a, false)
+	case a.DryRun:
 		res.Add(model.Refused.Because(model.CodeUsage, "%s has no dry run", a.Verb))
-	case changes && c.opts.ReadOnly && !a.DryRun:
-		res.Add(model.Refused.Because("read-only", "interlock is read-only: start it without --read-only to %s", a.Verb))
-	case a.Host != "":
-		return c.doRemote(a)
-	case !known:
-		res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))
 	default:
-		h.run(c, a, &res)
-		if changes && !a.DryRun && (h.unlogged == nil || !h.unlogged(res)) {
-			c.audit(a.Verb, &res)
+		err := c.opts.Write(string(a.Verb), func() error {
+			res = c.handle(a, true)
+			return nil
+		})
+		if err != nil {
+			res.Add(model.Refused.Because("read-only", "%v", err))
 		}
+	}
+	return res
+}
+
+// handle gives an action to its host or its handler.
+func (c *Core) handle(a model.Action, audited bool) (res model.Result) {
+	if a.Host != "" {
+		return c.doRemote(a)
+	}
+	h, known := handlers[a.Verb]
+	if !known {
+		res.Add(model.Refused.Because(model.CodeUsage, "this version of interlock has no action %q", a.Verb))
+		return res
+	}
+	h.run(c, a, &res)
+	if audited && (h.unlogged == nil || !h.unlogged(res)) {
+		c.audit(a.Verb, &res)
 	}
 	return res
 }

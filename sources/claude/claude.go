@@ -23,15 +23,6 @@ type Agent struct {
 	transcripts transcript.Source
 }
 
-// The core finds these abilities by type assertion, so the compiler must be told.
-var (
-	_ core.CallerFinder     = (*Agent)(nil)
-	_ core.Describer        = (*Agent)(nil)
-	_ core.Guardable        = (*Agent)(nil)
-	_ core.HookFinder       = (*Agent)(nil)
-	_ core.ProcessExplainer = (*Agent)(nil)
-)
-
 // New finds Claude Code's folders. It reads nothing yet.
 func New(home string, getenv func(string) string) *Agent {
 	a := &Agent{home: home, getenv: getenv, ownProfiles: []string{filepath.Join(home, ".claude")}}

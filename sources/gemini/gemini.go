@@ -32,18 +32,6 @@ type Agent struct {
 	answers poll.Poller[bool]
 }
 
-// The core finds these abilities by type assertion, so the compiler must be told.
-var (
-	_ core.CallerFinder     = (*Agent)(nil)
-	_ core.CallerRecogniser = (*Agent)(nil)
-	_ core.Describer        = (*Agent)(nil)
-	_ core.Guardable        = (*Agent)(nil)
-	_ core.HookFinder       = (*Agent)(nil)
-	_ core.LateGuard        = (*Agent)(nil)
-	_ core.ProcessExplainer = (*Agent)(nil)
-	_ core.ProcessSeeker    = (*Agent)(nil)
-)
-
 // New reads nothing yet.
 func New(home string, getenv func(string) string) *Agent {
 	a := &Agent{home: home, getenv: getenv, chats: chat.NewFiles()}

@@ -126,7 +126,7 @@ func (a *app) printGuardStatus(s model.Snapshot) (works bool) {
 	rows := [][]string{{"SESSION", "GUARD", "PUSHES", "WHY"}}
 	for _, session := range s.Sessions {
 		if session.Lives {
-			rows = append(rows, []string{session.Name, string(session.Guard), pushesWord(&session), session.GuardReason})
+			rows = append(rows, []string{session.Name, string(session.Guard), session.PushStateByRoute(s.Problems), session.GuardReason})
 			works = works && session.Guard != guard.Broken
 		}
 	}
@@ -135,20 +135,6 @@ func (a *app) printGuardStatus(s model.Snapshot) (works bool) {
 		printTable(a.out, rows)
 	}
 	return works
-}
-
-// pushesWord sums up a session's routes for a table.
-func pushesWord(s *model.Session) string {
-	switch worst, routes := s.Routes().Worst(); {
-	case !s.Lives:
-		return ""
-	case worst == guard.Closed:
-		return "refused"
-	case worst == guard.Open:
-		return routes.Names() + " open"
-	default:
-		return string(worst)
-	}
 }
 
 func (a *app) haltCommand() *cobra.Command {

@@ -22,7 +22,7 @@ type Client struct {
 	followed atomic.Pointer[model.Capture]
 }
 
-var errNoKeeper = errors.New("no keeper is running")
+var errNoKeeper = errors.New("nothing watches the screen lock")
 
 // ask always returns a Capture: after an error, a closed one that says why.
 func (c *Client) ask(req request) (reply, error) {
@@ -64,7 +64,7 @@ func (c *Client) unanswered(cause error) (reply, error) {
 		}
 	}
 	pid := instance.LastPID(c.StateDir, role)
-	return reply{Capture: c.unkept(model.Keeper{State: model.KeeperMute, PID: pid})}, fmt.Errorf("the keeper (pid %d) does not answer", pid)
+	return reply{Capture: c.unkept(model.Keeper{State: model.KeeperMute, PID: pid})}, fmt.Errorf("the lock watcher (pid %d) does not answer", pid)
 }
 
 func (c *Client) unkept(k model.Keeper) *model.Capture {
@@ -145,7 +145,7 @@ func (c *Client) Released(what gate.Block) (had bool, err error) {
 	}
 	unclaim, err := instance.Claim(c.StateDir, role)
 	if err != nil {
-		return false, fmt.Errorf("a keeper is just starting, so try again: %w", err)
+		return false, fmt.Errorf("a lock watcher is just starting, so try again: %w", err)
 	}
 	defer unclaim()
 	left, forget := c.withEndedLocks(c.world().inherit())

@@ -170,7 +170,7 @@ func (c *Client) becomeKeeper(ctx context.Context, f Following, keeping *crash.G
 		err = <-started
 	}
 	if err != nil && f.Failed != nil {
-		f.Failed(fmt.Errorf("the gate cannot be kept: %w", err))
+		f.Failed(fmt.Errorf("the screen lock cannot be watched: %w", err))
 	}
 	return err == nil
 }

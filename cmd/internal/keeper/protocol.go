@@ -137,7 +137,7 @@ func listen(stateDir string) (listener *net.UnixListener, err error) {
 		os.Remove(address) // the role is ours, so this is a dead keeper's
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address})
 		if err != nil {
-			return fmt.Errorf("the keeper's socket cannot be made: %w", err)
+			return fmt.Errorf("the lock watcher's socket cannot be made: %w", err)
 		}
 		listener.SetUnlinkOnClose(false)
 		_ = os.Chmod(address, 0o600) // its folder is private already, and peers are checked

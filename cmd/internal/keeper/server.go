@@ -59,7 +59,7 @@ func (k *keeper) handle(ctx context.Context, l link, yield func()) {
 	switch {
 	case err != nil:
 	case req.Version != protocolVersion:
-		_ = send(l, reply{Error: "the keeper is another version of interlock: restart it"})
+		_ = send(l, reply{Error: "the lock watcher is another version of interlock: restart it"})
 	case req.Op == opFollow:
 		k.stream(l, req.Recorder)
 	case req.Op == opYield:
@@ -108,7 +108,7 @@ func (k *keeper) answer(ctx context.Context, req request) (r reply) {
 	case opReleased:
 		r.Had = inTime && k.release(req.Block)
 	default:
-		r.Error = "the keeper is an older version of interlock: restart it"
+		r.Error = "the lock watcher is an older version of interlock: restart it"
 	}
 	r.Capture = k.capture()
 	return r
