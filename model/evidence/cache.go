@@ -1,7 +1,7 @@
 // Package evidence is the one cache of everything that the core and the agents
-// read. It remembers each value by the path or pid that it came from, so it is
-// also the list of what to watch, and it gives every read a deadline. It does no
-// I/O of its own: the caller passes the function that reads.
+// read. It remembers each value by the path or pid that it came from and by the
+// function that read it. So it is also the list of what to watch, and it gives every read
+// a deadline. It does no I/O of its own: the caller passes the function that reads.
 package evidence
 
 import (
@@ -25,7 +25,7 @@ type Cache struct {
 	reads   *Reads
 	worker  worker
 	entries map[string][]*entry
-	derived map[derivedKey]*derivation
+	derived map[derivedKey][]*derivation
 	// forgotten are the keys that have an outdated entry.
 	forgotten map[string]bool
 	// watchlist is nil when it must be made anew.
@@ -51,7 +51,7 @@ type Cache struct {
 
 // New makes an empty cache for an action, or for one look.
 func New(reads *Reads, now time.Time) *Cache {
-	return &Cache{reads: reads, now: now, entries: map[string][]*entry{}, forgotten: map[string]bool{}}
+	return &Cache{reads: reads, now: now, entries: map[string][]*entry{}, derived: map[derivedKey][]*derivation{}, forgotten: map[string]bool{}}
 }
 
 // NewLive makes the cache of a live view. wake asks for another pass; it is
@@ -176,7 +176,13 @@ func (c *Cache) OnlyGrowth(changes model.Changes) bool {
 // Watchlist is everything that the last pass relied on. It also drops what is
 // outdated and was not asked for again. The caller must not change the list.
 func (c *Cache) Watchlist() model.Watchlist {
-	maps.DeleteFunc(c.derived, func(_ derivedKey, d *derivation) bool { return d.usedIn != c.pass })
+	for key, all := range c.derived {
+		if used := slices.DeleteFunc(all, func(d *derivation) bool { return d.usedIn != c.pass }); len(used) == 0 {
+			delete(c.derived, key)
+		} else if len(used) < len(all) {
+			c.derived[key] = used
+		}
+	}
 	maps.DeleteFunc(c.forgotten, c.sweep)
 	if c.watchlist == nil {
 		c.watchlist = &model.Watchlist{}

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// derivedKey is a typedKey of any types, so that each use of Derive has keys of its own.
+// derivedKey is a typedKey of any types.
 type derivedKey interface{ isDerivedKey() }
 
 type typedKey[K comparable, V any] struct{ key K }
@@ -14,6 +14,8 @@ func (typedKey[K, V]) isDerivedKey() {}
 
 // derivation is a value that was computed from evidence.
 type derivation struct {
+	// address is that of the code that computed it.
+	address uintptr
 	// value points to the value, whose type only Derive's caller knows.
 	value any
 	// It is valid while the entries that it read are unchanged, the derivations that it
@@ -41,21 +43,23 @@ func (v entryVersion) hasChanged() bool {
 // Derive returns what compute returned last time for that key, unless some of
 // the evidence that it read from c has changed since, or a time that it gave to
 // DueAt has come. So an unchanged session costs a live view only a few look-ups.
+// Each function has keys of its own, and the key must cover all that it has captured.
 func Derive[K comparable, V any](c *Cache, key K, compute func() V) V {
 	var name derivedKey = typedKey[K, V]{key}
-	d, outer := c.derived[name], c.deriving
+	var d *derivation
+	address, outer := addressOf(compute), c.deriving
+	if i := slices.IndexFunc(c.derived[name], func(d *derivation) bool { return isSameCode(d.address, address) }); i >= 0 {
+		d = c.derived[name][i]
+	}
 	if d == nil || !c.valid(d) {
 		if d != nil {
 			d.replaced = true
 		}
-		d = &derivation{usedIn: c.pass}
+		d = &derivation{address: address, usedIn: c.pass}
 		c.deriving = d
 		d.value = new(compute())
 		c.deriving = outer
-		if c.derived == nil {
-			c.derived = map[derivedKey]*derivation{}
-		}
-		c.derived[name] = d
+		c.derived[name] = append(slices.DeleteFunc(c.derived[name], func(old *derivation) bool { return old.replaced }), d)
 	}
 	c.DueAt(d.due)
 	if c.tracksDeps() {

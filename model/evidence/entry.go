@@ -20,10 +20,18 @@ const (
 	asProcess
 )
 
-// entry is what one path gave. A path has one entry for each type of value.
-type entry struct {
+// reader is one way to read a path.
+type reader struct {
 	watch watchKind
-	slot  slot
+	// address is that of the function's code, and parameter is what it is given beside the path.
+	address   uintptr
+	parameter any
+}
+
+// entry is what one path gave to one reader.
+type entry struct {
+	reader
+	slot slot
 	// version counts the reads that have ended. hasValue is set while the result
 	// of the last one may stand in for a read that is late.
 	hasValue bool
@@ -55,35 +63,48 @@ type slotOf[V any] struct {
 
 func (s *slotOf[V]) accept() { s.current, s.next = s.next, result[V]{} }
 
-// File reads path once, and again whenever the file changes.
+// File reads path once, and again whenever the file changes. Callers share the value if
+// they pass the same function. What that function has captured cannot be compared, so
+// one whose result depends on more than the path belongs in FileWith.
 func File[V any](c *Cache, path string, read func(path string) (V, error)) (V, error) {
-	return get(c, path, asFile, read)
+	return get(c, path, reader{asFile, addressOf(read), nil}, read)
+}
+
+// FileWith is File with a value for each parameter.
+func FileWith[P comparable, V any](c *Cache, path string, parameter P, read func(path string, parameter P) (V, error)) (V, error) {
+	return get(c, path, reader{asFile, addressOf(read), parameter}, func(path string) (V, error) { return read(path, parameter) })
 }
 
 // Growing is File for one that may be appended to many times a second, such as a
 // transcript. A live view may follow its changes a moment late.
 func Growing[V any](c *Cache, path string, read func(path string) (V, error)) (V, error) {
-	return get(c, path, asGrowingFile, read)
+	return get(c, path, reader{asGrowingFile, addressOf(read), nil}, read)
 }
 
 // Folder reads a folder once, and again whenever its list of names changes.
 func Folder[V any](c *Cache, dir string, read func(dir string) (V, error)) (V, error) {
-	return get(c, dir, asFolder, read)
+	return get(c, dir, reader{asFolder, addressOf(read), nil}, read)
+}
+
+// FolderWith is Folder with a value for each parameter.
+func FolderWith[P comparable, V any](c *Cache, dir string, parameter P, read func(dir string, parameter P) (V, error)) (V, error) {
+	return get(c, dir, reader{asFolder, addressOf(read), parameter}, func(dir string) (V, error) { return read(dir, parameter) })
 }
 
 // Unwatched is for evidence that announces no change, such as a scan of the
 // processes. It is read again only when everything is. name tells it from others
-// of its type, and is what Overdue lists.
+// of the same function, and is what Overdue lists.
 func Unwatched[V any](c *Cache, name string, read func(name string) (V, error)) (V, error) {
-	return get(c, name, notWatched, read)
+	return get(c, name, reader{notWatched, addressOf(read), nil}, read)
 }
 
 func processKey(pid int) string { return "pid " + strconv.Itoa(pid) }
 
 // Process looks at a pid once, and again when it has exited. The kernel always
-// answers that at once, so there is no deadline.
+// answers that at once, so there is no deadline. All callers share the one look, so that
+// they agree on which processes run.
 func Process(c *Cache, pid int, look func(pid int) consent.Process) consent.Process {
-	e, s := find[consent.Process](c, processKey(pid), asProcess)
+	e, s := find[consent.Process](c, processKey(pid), reader{watch: asProcess})
 	if e.outdated {
 		s.current.value = look(pid)
 		e.outdated, e.hasValue, c.watchlist = false, true, nil
@@ -93,20 +114,20 @@ func Process(c *Cache, pid int, look func(pid int) consent.Process) consent.Proc
 	return s.current.value
 }
 
-func find[V any](c *Cache, key string, watch watchKind) (*entry, *slotOf[V]) {
+func find[V any](c *Cache, key string, by reader) (*entry, *slotOf[V]) {
 	for _, e := range c.entries[key] {
-		if s, ok := e.slot.(*slotOf[V]); ok && e.watch == watch {
+		if s, ok := e.slot.(*slotOf[V]); ok && e.watch == by.watch && e.parameter == by.parameter && isSameCode(e.address, by.address) {
 			return e, s
 		}
 	}
 	s := &slotOf[V]{}
-	e := &entry{watch: watch, slot: s, outdated: true}
+	e := &entry{reader: by, slot: s, outdated: true}
 	c.entries[key] = append(c.entries[key], e)
 	return e, s
 }
 
-func get[V any](c *Cache, path string, watch watchKind, read func(path string) (V, error)) (V, error) {
-	e, s := find[V](c, path, watch)
+func get[V any](c *Cache, path string, by reader, read func(path string) (V, error)) (V, error) {
+	e, s := find[V](c, path, by)
 	c.collect(e)
 	for e.outdated && e.running == nil {
 		var started bool

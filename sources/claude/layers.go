@@ -34,7 +34,7 @@ func (l layer) unknown() bool {
 }
 
 func readLayer(scope *core.Scope, path string, kind settings.Kind) layer {
-	f, err := evidence.File(scope.Cache, path, func(path string) (settingsFile, error) { return readSettingsFile(path, kind) })
+	f, err := evidence.FileWith(scope.Cache, path, kind, readSettingsFile)
 	if content, found := scope.Proposed(path); found {
 		f, err = parseSettingsFile(path, bytes.TrimPrefix(content, []byte(file.ByteOrderMark)), scope.Cache.Now(), kind)
 	}

@@ -100,7 +100,7 @@ func exists(scope *core.Scope, path string) bool {
 }
 
 func list(scope *core.Scope, dir, suffix string) []string {
-	paths, err := evidence.Folder(scope.Cache, dir, func(dir string) ([]string, error) { return new(transcript.Source).List(dir, suffix) })
+	paths, err := evidence.FolderWith(scope.Cache, dir, suffix, new(transcript.Source).List)
 	scope.Report(model.BadHookRecord, dir, err)
 	return paths
 }
