@@ -67,8 +67,8 @@ func (a *Agent) ThreadLives(id string) bool {
 // names no origin, and stands for the person.
 func (*Agent) TurnOrigin(call guard.Call, pid int) guard.TurnOrigin {
 	origin := guard.TurnOrigin{Kind: guard.UnknownOrigin, Root: call.TurnID}
-	if turn, err := rollout.LatestTurn(call.Transcript); err == nil && turn.ID == call.TurnID && turn.ID != "" {
-		origin = turn.TurnOrigin
+	if latest, err := rollout.NewFiles().ReadFromAnchor(call.Transcript); err == nil && latest.Turn.ID == call.TurnID && call.TurnID != "" {
+		origin = latest.Turn.TurnOrigin
 	}
 	if origin.Kind == guard.UnknownOrigin && (launch{args: procs.System{}.Args(pid)}).hasOneCaller() {
 		origin.Kind = guard.Typed

@@ -158,8 +158,8 @@ func threadNames(scope *core.Scope, profile string) map[string]string {
 		}
 		defer f.Close()
 		names := map[string]string{}
-		_, err = tail.Lines(f, max(info.Size()-newest, 0), info.Size(), func(line []byte) bool {
-			names[gjson.GetBytes(line, "id").Str] = gjson.GetBytes(line, "thread_name").Str
+		_, err = tail.Reader{}.Lines(f, max(info.Size()-newest, 0), info.Size(), func(line tail.Line) bool {
+			names[gjson.GetBytes(line.Text, "id").Str] = gjson.GetBytes(line.Text, "thread_name").Str
 			return true
 		})
 		return names, err

@@ -24,12 +24,15 @@ type abridger struct {
 	overflow bool
 }
 
-func (a *abridger) reset(keep int) { *a = abridger{keep: keep, empties: a.empties, line: a.line[:0]} }
+// Reset begins a new line.
+func (a *abridger) Reset() { *a = abridger{keep: a.keep, empties: a.empties, line: a.line[:0]} }
 
-func (a *abridger) write(piece []byte) {
+// Add takes the next piece, and gives the line so far.
+func (a *abridger) Add(piece []byte) []byte {
 	for len(piece) > 0 && !a.overflow {
 		if len(a.skipped.starts) > 0 {
-			if a.skipped.take(piece[0], 0); len(a.skipped.starts) == 0 {
+			a.skipped.take(piece[0], 0)
+			if len(a.skipped.starts) == 0 {
 				a.line = append(a.line, piece[0])
 			}
 			piece = piece[1:]
@@ -54,6 +57,7 @@ func (a *abridger) write(piece []byte) {
 		}
 		a.overflow = len(a.line) > lineLimit && (!a.empties || !a.emptyBulky())
 	}
+	return a.line
 }
 
 // emptyBulky empties the innermost array or object that is bulky, and has the rest of it

@@ -52,8 +52,9 @@ func (c Call) Command() (command string, err error) {
 		return "", err
 	}
 	defer f.Close()
-	lines := newLineReader(f, c.offset, info.Size())
-	line, _, _ := lines.next()
+	lines := newLineReader()
+	lines.long.empties = true
+	line := lines.LineAt(f, c.offset, info.Size())
 	for _, block := range gjson.GetBytes(line, "message.content").Array() {
 		if block.Get("id").Str == c.ID {
 			command = toolinput.Describe(block.Get("input"))
@@ -80,7 +81,7 @@ func (p *parser) noteActivity(r *record) {
 			a.FailedAt = p.at
 		}
 		if r.Message.Model != "" && r.Message.Model != "<synthetic>" {
-			keepName(&a.Model, r.Message.Model)
+			a.Model = name(r.Message.Model)
 		}
 	case "user":
 		if r.Mode == "" { // Only a prompt has a mode.
@@ -94,17 +95,10 @@ func (p *parser) noteActivity(r *record) {
 		return
 	}
 	if r.Branch != "" {
-		keepName(&a.Branch, r.Branch)
+		a.Branch = name(r.Branch)
 	}
 	if p.at.After(a.LastActive) {
 		a.LastActive = p.at
-	}
-}
-
-// keepName spares a copy of a name that is the same on nearly every line.
-func keepName(kept *string, seen string) {
-	if *kept != seen {
-		*kept = name(seen)
 	}
 }
 

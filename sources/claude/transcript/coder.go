@@ -172,8 +172,8 @@ func textsOf(r *verdict.Run) [5]*string {
 func (c *coder) cursor(at *cursor) {
 	c.name(&at.path)
 	c.name(&at.seen.file)
-	c.name(&at.seal)
-	for _, n := range []*int64{&at.offset, &at.seen.size, &at.seen.modified, &at.seen.changed} {
+	c.name(&at.reached.Seal)
+	for _, n := range []*int64{&at.reached.Offset, &at.seen.size, &at.seen.modified, &at.seen.changed} {
 		codeNumber(c, n)
 	}
 	a := &at.activity

@@ -1,30 +1,28 @@
 package transcript
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"interlock/model/verdict"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/tail"
 )
 
-// A line that cannot concern a hook needs no more of a string than an id takes.
+// keepOfTalk is how much is kept of each end of a string in a line that cannot concern a hook.
+// It is enough for an id.
 const keepOfTalk = 128
 
 // cursor is our place in one file.
 type cursor struct {
 	parser
 	// seen is the file as it was when it was last read to its end.
-	seen stamp
-	// seal is a digest of what stood before offset, by which a rewritten file is known.
-	seal string
+	seen    stamp
+	reached tail.Place
 }
 
 var errRewritten = errors.New("rewritten")
@@ -40,9 +38,9 @@ func (t *session) advance(paths []string, budget int64, progress func()) (done b
 			c = &cursor{parser: parser{ledger: &t.ledger, texts: &t.texts, place: place{path: path}}}
 			t.cursors[path] = c
 		}
-		from := c.offset
+		from := c.reached.Offset
 		err := c.read(&budget, progress)
-		t.unsaved += c.offset - from
+		t.unsaved += c.reached.Offset - from
 		progress()
 		switch {
 		case errors.Is(err, errRewritten):
@@ -64,21 +62,6 @@ func (t *session) advance(paths []string, budget int64, progress func()) (done b
 	return true
 }
 
-type buffers struct {
-	reader      *bufio.Reader
-	long, short abridger
-	skimmed     record
-}
-
-var pool sync.Pool
-
-func takeBuffers() *buffers {
-	if b, ok := pool.Get().(*buffers); ok {
-		return b
-	}
-	return &buffers{reader: bufio.NewReaderSize(nil, 64<<10)}
-}
-
 func (c *cursor) read(budget *int64, progress func()) error {
 	if info, err := os.Stat(c.path); err == nil && stampOf(info) == c.seen {
 		return nil
@@ -90,84 +73,65 @@ func (c *cursor) read(budget *int64, progress func()) error {
 	defer f.Close()
 	opened := stampOf(info)
 	isAnotherFile := c.seen.file != "" && c.seen.file != opened.file
-	if isAnotherFile || (c.offset > 0 && c.seal != seal(f, c.offset)) {
+	if isAnotherFile || (c.reached.Offset > 0 && !c.reached.IsIn(f)) {
 		return errRewritten
 	}
-	defer func() { c.seal = seal(f, c.offset) }()
 	if c.at.IsZero() {
 		c.at = info.ModTime().UTC()
 	}
-	b := takeBuffers()
-	defer pool.Put(b)
-	b.reader.Reset(reporting{io.NewSectionReader(f, c.offset, info.Size()-c.offset), progress})
-	for *budget > 0 {
-		line, size, err := b.next()
-		c.size = size
-		switch {
-		case err != nil && !errors.Is(err, io.EOF):
-			return err
-		case err != nil && (b.long.overflow || !json.Valid(line)): // the rest of the line is still to come
-			c.seen = opened
-			return nil
-		case !b.long.overflow:
-			c.take(line, b)
-		case isHookRecord(line):
+	lines := newLineReader()
+	end, err := lines.Lines(reporting{f, progress}, c.reached.Offset, info.Size(), func(line tail.Line) bool {
+		c.offset, c.size = line.Start, line.End-line.Start
+		if !lines.long.overflow {
+			c.take(line.Text, lines)
+		} else if isHookRecord(line.Text) {
 			c.ledger.Fail("a hook record is larger than 1 MiB without its long strings")
 		}
-		c.offset, *budget = c.offset+size, *budget-size
 		if c.texts.hasGrown() {
 			c.texts.keepOnly(c.ledger)
 		}
+		*budget -= c.size
+		return *budget > 0
+	})
+	c.reached = tail.PlaceAt(f, end)
+	if err == nil && *budget > 0 {
+		c.seen = opened
 	}
-	return nil
+	return err
 }
 
 // reporting calls progress after each read.
 type reporting struct {
-	io.Reader
+	file     *os.File
 	progress func()
 }
 
-func (r reporting) Read(p []byte) (int, error) {
+func (r reporting) ReadAt(p []byte, offset int64) (int, error) {
 	defer r.progress()
-	return r.Reader.Read(p)
+	return r.file.ReadAt(p, offset)
 }
 
-func before(f *os.File, offset int64) []byte {
-	tail := make([]byte, min(offset, 256))
-	n, _ := f.ReadAt(tail, offset-int64(len(tail)))
-	return tail[:n]
+// lineReader abridges each line that is larger than its buffer.
+type lineReader struct {
+	tail.Reader
+	long, short abridger
+	skimmed     record
 }
 
-// newLineReader reads between two offsets.
-func newLineReader(f *os.File, from, to int64) *buffers {
-	reader := bufio.NewReaderSize(io.NewSectionReader(f, from, to-from), int(min(max(to-from+1, 0), searchStep)))
-	return &buffers{reader: reader, long: abridger{empties: true}}
+// newLineReader also takes a last line that lacks only its line break.
+func newLineReader() *lineReader {
+	r := &lineReader{long: abridger{keep: verdict.Examined}, short: abridger{keep: keepOfTalk}}
+	r.Long, r.IsWhole = &r.long, func(line []byte) bool { return !r.long.overflow && json.Valid(line) }
+	return r
 }
 
-// next returns a line and its size in the file. One that is larger than the buffer is abridged.
-func (b *buffers) next() (line []byte, size int64, err error) {
-	b.long.reset(verdict.Examined)
-	line, err = b.reader.ReadSlice('\n')
-	size = int64(len(line))
-	if errors.Is(err, bufio.ErrBufferFull) {
-		for b.long.write(line); errors.Is(err, bufio.ErrBufferFull); size += int64(len(line)) {
-			line, err = b.reader.ReadSlice('\n')
-			b.long.write(line)
-		}
-		line = b.long.line
+// brief trims the latest line, and leaves little of each string in it, unless it may tell of a hook.
+func (r *lineReader) brief(line []byte) []byte {
+	if !r.long.overflow && !mayTellOfHook(line) {
+		r.short.Reset()
+		line = r.short.Add(line)
 	}
-	return line, size, err
-}
-
-// brief leaves little of each string in the latest line, unless that may tell of a hook.
-func (b *buffers) brief(line []byte) []byte {
-	if b.long.overflow || mayTellOfHook(line) {
-		return line
-	}
-	b.short.reset(keepOfTalk)
-	b.short.write(line)
-	return b.short.line
+	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte(file.ByteOrderMark)))
 }
 
 func mayTellOfHook(line []byte) bool {

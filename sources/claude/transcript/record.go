@@ -133,8 +133,7 @@ type parser struct {
 	// calls are those without a result, oldest first.
 	calls    []Call
 	activity Activity
-	// place is that of the line that is being parsed. Between lines, its offset is the
-	// end of the last one.
+	// place is that of the line that is being parsed.
 	place
 	texts *textIndex
 }
@@ -150,17 +149,16 @@ func isHookRecord(line []byte) bool {
 }
 
 // take folds in one line, which it skims if it can.
-func (p *parser) take(line []byte, b *buffers) {
-	if b.skimmed.skim(line) {
-		p.fold(&b.skimmed)
+func (p *parser) take(line []byte, from *lineReader) {
+	if from.skimmed.skim(line) {
+		p.fold(&from.skimmed)
 	} else {
-		p.parse(b.brief(line))
+		p.parse(from.brief(line))
 	}
 }
 
 // parse decodes a line in full.
 func (p *parser) parse(line []byte) {
-	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\xef\xbb\xbf")))
 	if len(line) == 0 {
 		return
 	}
@@ -214,9 +212,6 @@ func (p *parser) fold(r *record) {
 }
 
 func parseTime(timestamp string) (at time.Time, ok bool) {
-	if timestamp == "" { // Many lines have none, and an error is slow to make.
-		return at, false
-	}
 	at, err := time.Parse(time.RFC3339, timestamp)
 	return at, err == nil && at.Unix() > 0 && at.Year() < 9999
 }

@@ -7,7 +7,6 @@ package transcript
 
 import (
 	"cmp"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -88,7 +87,7 @@ func (t *session) save(store Store, paths []string) {
 	}))
 	var cursors []cursor
 	for _, c := range t.cursors {
-		if c.offset > 0 {
+		if c.reached.Offset > 0 {
 			cursors = append(cursors, *c)
 		}
 	}
@@ -147,8 +146,7 @@ func (t *session) restore(store Store, paths []string, progress func()) {
 
 // readTexts parses some lines only for their texts. The places are in the order of their paths.
 func readTexts(places []place, progress func()) (texts textIndex) {
-	b := takeBuffers()
-	defer pool.Put(b)
+	lines := newLineReader()
 	var f *os.File
 	defer func() { f.Close() }()
 	for _, at := range places {
@@ -159,10 +157,8 @@ func readTexts(places []place, progress func()) (texts textIndex) {
 		if f == nil {
 			break
 		}
-		b.reader.Reset(reporting{io.NewSectionReader(f, at.offset, at.size), progress})
-		line, _, _ := b.next()
 		p := parser{ledger: &verdict.Ledger{}, texts: &texts, place: at}
-		p.take(line, b)
+		p.take(lines.LineAt(reporting{f, progress}, at.offset, at.offset+at.size), lines)
 	}
 	return texts
 }

@@ -58,7 +58,7 @@ func TestSkimmingGivesWhatDecodingDoes(t *testing.T) {
 	recorded, skimmed := recordedLines(t), 0
 	state := func(p *parser) string { return fmt.Sprintf("%+v %+v %+v %v", *p.ledger, p.activity, p.calls, p.at) }
 	for seed := range uint64(300) {
-		fast, full, b := &parser{ledger: &verdict.Ledger{}}, &parser{ledger: &verdict.Ledger{}}, &buffers{}
+		fast, full, b := &parser{ledger: &verdict.Ledger{}}, &parser{ledger: &verdict.Ledger{}}, newLineReader()
 		for _, line := range conversation(rand.New(rand.NewPCG(seed, 0)), recorded, 30) {
 			fast.take([]byte(line), b)
 			full.parse(b.brief([]byte(line)))

@@ -3,8 +3,8 @@ package transcript
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -96,43 +96,14 @@ func endOfString(line []byte, start int) int {
 
 func (s *scanner) text() string {
 	raw := s.rawString()
-	if text, ok := unescape(raw); ok {
-		return text
+	if !slices.ContainsFunc(raw, func(c byte) bool { return c < ' ' || c == '\\' || c >= utf8.RuneSelf }) {
+		return string(raw)
 	}
 	var text string
 	if json.Unmarshal(s.line[s.at-len(raw)-2:s.at], &text) != nil {
 		s.giveUp()
 	}
 	return text
-}
-
-// unescape knows only the commonest escapes.
-func unescape(raw []byte) (text string, ok bool) {
-	plain := true
-	for _, c := range raw {
-		if c < ' ' {
-			return "", false
-		}
-		plain = plain && c != '\\' && c < utf8.RuneSelf
-	}
-	if plain {
-		return string(raw), true
-	}
-	var out strings.Builder
-	out.Grow(len(raw))
-	for {
-		before, after, escaped := bytes.Cut(raw, []byte{'\\'})
-		out.Write(before)
-		if !escaped {
-			return out.String(), utf8.ValidString(out.String())
-		}
-		i := strings.IndexByte(`"\nt`, after[0])
-		if i < 0 {
-			return "", false
-		}
-		out.WriteByte("\"\\\n\t"[i])
-		raw = after[1:]
-	}
 }
 
 // isInWord marks the bytes of numbers, true, false and null.

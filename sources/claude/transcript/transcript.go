@@ -240,7 +240,7 @@ func (t *session) unread(path string) int64 {
 		return 0
 	}
 	if c := t.cursors[path]; c != nil {
-		return info.Size() - c.offset
+		return info.Size() - c.reached.Offset
 	}
 	return info.Size()
 }

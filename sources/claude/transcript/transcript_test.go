@@ -211,14 +211,14 @@ func FuzzLine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string, size uint8) {
 		a := abridger{keep: 16}
 		for piece := range slices.Chunk([]byte(line), int(size)+1) {
-			a.write(piece)
+			a.Add(piece)
 		}
 		if json.Valid([]byte(line)) && !a.overflow && !json.Valid(a.line) {
 			t.Errorf("abridged to %s", a.line)
 		}
 
 		p := parser{ledger: &verdict.Ledger{}}
-		p.parse([]byte(line))
+		p.parse(newLineReader().brief([]byte(line)))
 		for _, series := range p.ledger.Series {
 			word, reason := series.Runs[0].Result(true)
 			if reason != text.Clean(reason) || (word == verdict.Healthy && series.Runs[0].Exit != 0) {

@@ -3,22 +3,16 @@ package transcript
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"interlock/model"
 	"interlock/model/guard"
 	"interlock/sources/internal/file"
 	"interlock/sources/internal/tail"
 )
-
-// searchStep is how much is read at a time on the way back to the last typed prompt.
-const searchStep = 64 << 10
 
 // ReadTurn brings a reading up to the end of the transcript at path, and reports
 // whether it has met one of the awaited tool calls. It goes on from where it was.
@@ -30,7 +24,7 @@ func ReadTurn(path string, r *guard.Reading, awaited ...string) (met bool, err e
 		return false, err
 	}
 	defer f.Close()
-	if r.Transcript != path || r.Seal != seal(f, r.Offset) {
+	if r.Transcript != path || !(tail.Place{Offset: r.Offset, Seal: r.Seal}).IsIn(f) {
 		start := lastTyped(f, info.Size())
 		*r = guard.Reading{Transcript: path, Offset: start, ReplyAt: start, WholeUpTo: start}
 	}
@@ -40,11 +34,9 @@ func ReadTurn(path string, r *guard.Reading, awaited ...string) (met bool, err e
 		hear(r, line, offset)
 		return true
 	})
-	r.Seal = seal(f, r.Offset)
-	return slices.ContainsFunc(awaited, func(id string) bool { return tail.LastIndex(f, `"`+id+`"`, searchFrom, r.Offset) >= 0 }), err
+	r.Seal = tail.PlaceAt(f, r.Offset).Seal
+	return slices.ContainsFunc(awaited, func(id string) bool { return tail.LastIndex(f, searchFrom, r.Offset, `"`+id+`"`) >= 0 }), err
 }
-
-func seal(f *os.File, offset int64) string { return model.Digest(string(before(f, offset))) }
 
 // hear folds the line that starts at offset into a reading.
 func hear(r *guard.Reading, line []byte, offset int64) {
@@ -96,7 +88,7 @@ func HasGap(r *guard.Reading) (missing bool) {
 	_, err = eachLine(f, from, r.Offset, func(line []byte, _ int64) bool {
 		record := gjson.ParseBytes(line)
 		if parent := record.Get("parentUuid").Str; parent != "" && !seen[parent] && !beginsTurnByTyping(record) {
-			missing = tail.LastIndex(f, `"uuid":"`+parent+`"`, 0, from) < 0
+			missing = tail.LastIndex(f, 0, from, `"uuid":"`+parent+`"`) < 0
 		}
 		seen[name(record.Get("uuid").Str)] = true
 		return !missing
@@ -104,63 +96,32 @@ func HasGap(r *guard.Reading) (missing bool) {
 	return missing || err != nil
 }
 
+// newTurnReader is the guard's reader. It waits for each line break, and it makes a line
+// of any shape fit, since the guard must hear every one.
+func newTurnReader() *lineReader {
+	lines := newLineReader()
+	lines.long.empties, lines.IsWhole = true, nil
+	return lines
+}
+
 // eachLine calls visit on the whole lines between two offsets, abridged and
 // trimmed, until it returns false. It gives the end of the last line that it read.
 func eachLine(f *os.File, from, to int64, visit func(line []byte, offset int64) bool) (end int64, err error) {
-	if from >= to {
-		return from, nil
-	}
-	b := newLineReader(f, from, to)
-	for end = from; ; {
-		line, size, err := b.next()
-		if errors.Is(err, io.EOF) {
-			return end, nil
-		}
-		if err != nil {
-			return end, file.Cause(err)
-		}
-		end += size
-		line = bytes.TrimSpace(bytes.TrimPrefix(b.brief(line), []byte("\xef\xbb\xbf")))
-		if len(line) > 0 && !visit(line, end-size) {
-			return end, nil
-		}
-	}
-}
-
-// lastTyped finds the start of the last line with which the person began a turn,
-// or 0. It reads backwards, and looks closely only at the lines that may be it.
-func lastTyped(f *os.File, size int64) int64 {
-	const overlap = len(`"human"`)
-	buf := make([]byte, searchStep+overlap)
-	lineEnd, promising := size, false
-	for end := size; end > 0; {
-		start := max(end-searchStep, 0)
-		n, _ := f.ReadAt(buf[:min(int64(len(buf)), lineEnd-start)], start)
-		chunk := buf[:n]
-		for {
-			cut := bytes.LastIndexByte(chunk[:min(int64(len(chunk)), end-start)], '\n')
-			piece := chunk[cut+1:]
-			promising = promising || bytes.Contains(piece, []byte(`"human"`)) || bytes.Contains(piece, []byte(`"sdk"`))
-			if cut < 0 {
-				break
-			}
-			lineStart := start + int64(cut) + 1
-			if promising && beginsTypedTurn(f, lineStart, min(lineEnd+1, size)) {
-				return lineStart
-			}
-			chunk, lineEnd, promising = chunk[:cut], lineStart-1, false
-		}
-		end = start
-	}
-	return 0
-}
-
-func beginsTypedTurn(f *os.File, from, to int64) (typed bool) {
-	_, _ = eachLine(f, from, to, func(line []byte, _ int64) bool {
-		typed = beginsTurnByTyping(gjson.ParseBytes(line)) && gjson.ValidBytes(line)
-		return false
+	lines := newTurnReader()
+	return lines.Lines(f, from, to, func(line tail.Line) bool {
+		text := lines.brief(line.Text)
+		return len(text) == 0 || visit(text, line.Start)
 	})
-	return typed
+}
+
+// lastTyped finds the start of the last line with which the person began a turn, or 0.
+func lastTyped(f *os.File, size int64) int64 {
+	lines := newTurnReader()
+	start, _ := lines.Last(f, size, tail.Anchor{Marks: []string{`"human"`, `"sdk"`}, Is: func(line []byte) bool {
+		line = lines.brief(line)
+		return beginsTurnByTyping(gjson.ParseBytes(line)) && gjson.ValidBytes(line)
+	}})
+	return start
 }
 
 func beginsTurnByTyping(record gjson.Result) bool {

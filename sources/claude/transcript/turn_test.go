@@ -88,7 +88,7 @@ func TestAReadingDoesNotDependOnWhereItBegan(t *testing.T) {
 		var text string
 		var stepwise guard.Reading
 		for range 8 {
-			filler := strings.Repeat("x", random.IntN(searchStep*2))
+			filler := strings.Repeat("x", random.IntN(128<<10))
 			piece := recorded(t, names[random.IntN(len(names))]) + fmt.Sprintf(`{"type":"system","content":"\"human\" %s"}`+"\n", filler)
 			readTurn(t, path, text+piece[:random.IntN(len(piece))], &stepwise)
 			text += piece

@@ -16,7 +16,6 @@ import (
 	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/model/verdict"
-	"interlock/sources/internal/file"
 	"interlock/sources/internal/tail"
 	"interlock/sources/internal/toolinput"
 )
@@ -28,14 +27,12 @@ const (
 	keptCalls, keptInterruptions = 64, 8
 )
 
-// turnStart is the line with which each turn begins.
-var turnStart = tail.Anchor{Mark: `"task_started"`, Is: func(line []byte) bool {
-	return gjson.GetBytes(line, "type").Str == "event_msg" && gjson.GetBytes(line, "payload.type").Str == "task_started"
-}}
-
-// NewFiles follows no transcript yet.
+// NewFiles follows no transcript yet. Its anchor is the line with which each turn begins.
 func NewFiles() *tail.Files[*Summary] {
-	return &tail.Files[*Summary]{New: func() *Summary { return &Summary{} }, Anchor: turnStart}
+	beginsTurn := func(line []byte) bool {
+		return gjson.GetBytes(line, "type").Str == "event_msg" && gjson.GetBytes(line, "payload.type").Str == "task_started"
+	}
+	return &tail.Files[*Summary]{New: func() *Summary { return &Summary{} }, Anchor: tail.Anchor{Marks: []string{`"task_started"`}, Is: beginsTurn}}
 }
 
 // Summary is what is kept of one transcript.
@@ -281,25 +278,4 @@ func (s *Summary) takeResult(call Call, line []byte) {
 		run.Firing = call.ID
 		s.Ledger.Add("", run)
 	}
-}
-
-// LatestTurn reads a transcript from the start of its latest turn.
-func LatestTurn(path string) (Turn, error) {
-	f, info, err := file.Open(path)
-	if err != nil {
-		return Turn{}, err
-	}
-	defer f.Close()
-	var s Summary
-	_, err = tail.Lines(f, 0, info.Size(), func(header []byte) bool {
-		s.Take(header)
-		return false
-	})
-	if start, found := turnStart.Last(f, info.Size()); found && err == nil {
-		_, err = tail.Lines(f, start, info.Size(), func(line []byte) bool {
-			s.Take(line)
-			return true
-		})
-	}
-	return s.Turn, err
 }

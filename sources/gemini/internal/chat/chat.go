@@ -31,7 +31,7 @@ const keptFailures = 32
 // NewFiles follows no transcript yet.
 func NewFiles() *tail.Files[*Summary] {
 	isMessage := func(line []byte) bool { return text.IsOneOf("user gemini", gjson.GetBytes(line, "type").Str) }
-	return &tail.Files[*Summary]{New: func() *Summary { return &Summary{} }, Anchor: tail.Anchor{Mark: `"timestamp"`, Is: isMessage}}
+	return &tail.Files[*Summary]{New: func() *Summary { return &Summary{} }, Anchor: tail.Anchor{Marks: []string{`"timestamp"`}, Is: isMessage}}
 }
 
 // Summary is what is kept of one transcript.
