@@ -8,6 +8,7 @@ import (
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
+	"interlock/sources/internal/startup"
 	"interlock/sources/procs"
 )
 
@@ -37,15 +38,8 @@ func argumentsOf(scope *core.Scope, session *consent.Registration) arguments {
 
 // value is what follows the last use of a flag.
 func (args arguments) value(flag string) (value string, given bool) {
-	for i, arg := range args {
-		if arg == "--" {
-			break
-		}
-		if joined, ok := strings.CutPrefix(arg, flag+"="); ok {
-			value, given = joined, true
-		} else if arg == flag {
-			value, given = strings.Join(args[i+1:min(i+2, len(args))], ""), true
-		}
+	for _, value = range startup.Args(args).Before("--").Values(flag) {
+		given = true
 	}
 	return value, given
 }

@@ -16,6 +16,7 @@ import (
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/startup"
 	"interlock/sources/procs"
 )
 
@@ -39,14 +40,10 @@ type launch struct {
 }
 
 func readLaunch(pid int) launch {
-	var system procs.System
-	l := launch{command: firstArgument(system.Args(pid))}
-	dirs := system.WorkingDir(pid)
-	l.dir = cmp.Or(dirs.Real, dirs.Entered)
-	home, ownProfile := procs.HomeOr(system.Getenv(pid, "HOME")), system.Getenv(pid, "CLAUDE_CONFIG_DIR")
-	l.profile = filepath.Clean(cmp.Or(ownProfile, filepath.Join(home, ".claude")))
-	l.stateFile = filepath.Join(cmp.Or(ownProfile, home), ".claude.json")
-	return l
+	p := startup.Read(pid, procs.System{}.Args(pid), "HOME", "CLAUDE_CONFIG_DIR")
+	home, ownProfile := p.Home(), p.Variables["CLAUDE_CONFIG_DIR"]
+	profile := filepath.Clean(cmp.Or(ownProfile, filepath.Join(home, ".claude")))
+	return launch{firstArgument(p.Args), p.Dir, profile, filepath.Join(cmp.Or(ownProfile, home), ".claude.json")}
 }
 
 // firstArgument also knows the titles that background processes give themselves,
@@ -67,7 +64,7 @@ func firstArgument(args []string) string {
 // IsNoSession reports whether there is evidence that a process which is in no
 // registry runs no conversation: it is a tool, a spare, or has yet to begin.
 func (a *Agent) IsNoSession(scope *core.Scope, p consent.Process) bool {
-	l, _ := evidence.Unwatched(scope.Cache, "/proc/"+strconv.Itoa(p.PID), func(string) (launch, error) { return readLaunch(p.PID), nil })
+	l := startup.Cached(scope.Cache, p.PID, readLaunch)
 	switch {
 	case slices.Contains(toolCommands, l.command):
 		return true

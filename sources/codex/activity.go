@@ -22,7 +22,7 @@ const settleTime = 2 * time.Second
 func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.Activity {
 	if !session.Thread {
 		return core.Activity{
-			Tmux:    launchOf(scope, session.PID).pane,
+			Tmux:    launchOf(scope, session.PID).Variables["TMUX_PANE"],
 			Unknown: []string{"Its state and its mode are unknown, because it was started with --ephemeral and records nothing."},
 		}
 	}
@@ -170,7 +170,7 @@ func (a *Agent) statusOf(scope *core.Scope, profile string, t thread) (answer th
 
 func (a *Agent) describeTerminal(scope *core.Scope, activity *core.Activity, profile string, t thread) {
 	if !t.inDaemon {
-		activity.Tmux = launchOf(scope, t.holder.PID).pane
+		activity.Tmux = launchOf(scope, t.holder.PID).Variables["TMUX_PANE"]
 		return
 	}
 	answers := a.terminalsOf(scope, profile, t.holder)
@@ -179,7 +179,7 @@ func (a *Agent) describeTerminal(scope *core.Scope, activity *core.Activity, pro
 	case !answered && answers.failure != "":
 		activity.Unknown = append(activity.Unknown, "Whether its terminal is still open is unknown: Codex's daemon was asked, but "+answers.failure+".")
 	case p.PID != 0 && consent.JudgeProcess(scope.Process(p.PID), p.Start) == consent.Running:
-		activity.TerminalPID, activity.Tmux = p.PID, launchOf(scope, p.PID).pane
+		activity.TerminalPID, activity.Tmux = p.PID, launchOf(scope, p.PID).Variables["TMUX_PANE"]
 	default:
 		activity.Detached = found.gone || p.PID != 0
 	}

@@ -85,7 +85,7 @@ func (a *Agent) processes(scope *core.Scope) (ours []consent.Process) {
 	// A fork that is about to run another program has its parent's arguments and locks.
 	return slices.DeleteFunc(slices.Clone(ours), func(p consent.Process) bool {
 		return slices.ContainsFunc(ours, func(parent consent.Process) bool {
-			return parent.PID == p.Parent && slices.Equal(launchOf(scope, parent.PID).args, launchOf(scope, p.PID).args)
+			return parent.PID == p.Parent && slices.Equal(launchOf(scope, parent.PID).Args, launchOf(scope, p.PID).Args)
 		})
 	})
 }

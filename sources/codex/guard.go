@@ -125,7 +125,7 @@ func (a *Agent) Inbound(scope *core.Scope, session *consent.Registration, _ bool
 	} else {
 		inbound.Routes = append(inbound.Routes, guard.Route{Route: guard.Daemon, State: guard.Closed, Reason: "it runs outside Codex's daemon"})
 	}
-	if owner.has("--remote-control", "remote-control") || (owner.listens() && remoteControlEnabled(scope, session.Profile)) {
+	if owner.Has("--remote-control", "remote-control") || (owner.listens() && remoteControlEnabled(scope, session.Profile)) {
 		open(guard.RemoteControl, "it can be driven from another device, until you run `codex app-server daemon disable-remote-control`")
 	}
 	if family := a.family(scope, session); len(family) > 0 {

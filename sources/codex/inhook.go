@@ -17,6 +17,7 @@ import (
 	"interlock/sources/codex/internal/rollout"
 	"interlock/sources/codex/internal/settings"
 	"interlock/sources/internal/hookinput"
+	"interlock/sources/internal/startup"
 	"interlock/sources/procs"
 )
 
@@ -70,7 +71,7 @@ func (*Agent) TurnOrigin(call guard.Call, pid int) guard.TurnOrigin {
 	if latest, err := rollout.NewFiles().ReadFromAnchor(call.Transcript); err == nil && latest.Turn.ID == call.TurnID && call.TurnID != "" {
 		origin = latest.Turn.TurnOrigin
 	}
-	if origin.Kind == guard.UnknownOrigin && (launch{args: procs.System{}.Args(pid)}).hasOneCaller() {
+	if origin.Kind == guard.UnknownOrigin && (launch{Process: startup.Process{Args: procs.System{}.Args(pid)}}).hasOneCaller() {
 		origin.Kind = guard.Typed
 	}
 	return origin

@@ -3,6 +3,8 @@ package codex
 import (
 	"strings"
 	"testing"
+
+	"interlock/sources/internal/startup"
 )
 
 func TestOnlyASubcommandMakesOneCaller(t *testing.T) {
@@ -11,7 +13,7 @@ func TestOnlyASubcommandMakesOneCaller(t *testing.T) {
 		"": false, "-p review": false, "--profile exec": false, "-m e": false, "-C review": false, "resume review": false, "-- review": false,
 		"-i a.png review": false, "--yet-to-be-invented review": false, "app-server --managed-daemon": false,
 	} {
-		if got := (launch{args: strings.Fields("codex " + line)}).hasOneCaller(); got != want {
+		if got := (launch{Process: startup.Process{Args: strings.Fields("codex " + line)}}).hasOneCaller(); got != want {
 			t.Errorf("codex %s: got %t", line, got)
 		}
 	}

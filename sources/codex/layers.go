@@ -65,8 +65,8 @@ type layers struct {
 // layersFor reads the files of a thread in dir, which may be "". started is how its
 // process or its terminal was started.
 func layersFor(scope *core.Scope, profile, dir string, started launch) layers {
-	l := layers{users: []layer{configLayer(scope, configFile(profile))}, trustsAll: started.has("--dangerously-bypass-hook-trust")}
-	if name := started.option("-p", "--profile"); name != "" {
+	l := layers{users: []layer{configLayer(scope, configFile(profile))}, trustsAll: started.Has("--dangerously-bypass-hook-trust")}
+	if name := started.Value("-p", "--profile"); name != "" {
 		l.users = append(l.users, configLayer(scope, filepath.Join(profile, filepath.Base(name)+".config.toml")))
 	}
 	managed := func(l layer) layer {
@@ -90,7 +90,7 @@ func layersFor(scope *core.Scope, profile, dir string, started launch) layers {
 	if pluginsOn {
 		l.all = append(l.all, l.pluginLayers(scope, profile)...)
 	}
-	if started.follows("--disable", "hooks") || started.has("features.hooks=false") {
+	if slices.Contains(started.Values("--disable"), "hooks") || started.Has("features.hooks=false") {
 		l.turnedOff = "the arguments that Codex was started with"
 	}
 	return l

@@ -19,7 +19,7 @@ import (
 // Activity says what a session is doing, once a hook has tied it to its transcript.
 func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.Activity {
 	l := launchOf(scope, session.PID)
-	activity := core.Activity{Tmux: l.variables["TMUX_PANE"], Mode: l.approvalMode()}
+	activity := core.Activity{Tmux: l.Variables["TMUX_PANE"], Mode: l.approvalMode()}
 	activity.SkipsApprovals = activity.Mode == "yolo"
 	if record, whyNot := a.record(scope, session); record == nil {
 		activity.Unknown = append(activity.Unknown, "Its state is unknown, because "+whyNot+".")

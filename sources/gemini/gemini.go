@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"interlock/sources/gemini/internal/chat"
 	"interlock/sources/internal/file"
 	"interlock/sources/internal/poll"
+	"interlock/sources/internal/startup"
 	"interlock/sources/internal/tail"
 	"interlock/sources/procs"
 )
@@ -67,7 +67,7 @@ func (a *Agent) processes(scope *core.Scope) (ours []consent.Process) {
 			continue
 		}
 		l := launchOf(scope, p.PID)
-		if l.isGemini && filepath.Clean(procs.HomeOr(l.variables["HOME"])) == a.home && consent.JudgeProcess(scope.Process(p.PID), p.Start) == consent.Running {
+		if l.isGemini && l.Home() == a.home && consent.JudgeProcess(scope.Process(p.PID), p.Start) == consent.Running {
 			ours = append(ours, p)
 		}
 	}
@@ -119,7 +119,7 @@ func holdsConversation(scope *core.Scope, p consent.Process, all []consent.Proce
 }
 
 func (a *Agent) entry(p consent.Process, l launch) consent.Registration {
-	return consent.Registration{PID: p.PID, ProcStart: p.Start, Cwd: l.dir, StartedAt: procs.StartTime(p).UnixMilli(), Profile: l.profile(a.home)}
+	return consent.Registration{PID: p.PID, ProcStart: p.Start, Cwd: l.Dir, StartedAt: procs.StartTime(p).UnixMilli(), Profile: l.profile(a.home)}
 }
 
 func isSetUp(scope *core.Scope, profile string) bool {
@@ -178,15 +178,10 @@ func (a *Agent) CallingSession(*core.Scope) *consent.Registration {
 
 // ownLaunch stands for a `gemini` that is started from here.
 func (a *Agent) ownLaunch() launch {
-	l := launch{variables: map[string]string{}}
-	l.dir, _ = syscall.Getwd() // Unlike os.Getwd, this does not touch a folder that may hang.
+	l := launch{Process: startup.Process{Variables: map[string]string{}}}
+	l.Dir, _ = syscall.Getwd() // Unlike os.Getwd, this does not touch a folder that may hang.
 	for _, name := range variables {
-		l.variables[name] = a.getenv(name)
+		l.Variables[name] = a.getenv(name)
 	}
-	return l
-}
-
-func launchOf(scope *core.Scope, pid int) launch {
-	l, _ := evidence.Unwatched(scope.Cache, "/proc/"+strconv.Itoa(pid), func(string) (launch, error) { return readLaunch(pid), nil })
 	return l
 }

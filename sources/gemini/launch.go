@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"interlock/model/core"
+	"interlock/sources/internal/startup"
 	"interlock/sources/procs"
 )
 
@@ -31,27 +33,25 @@ var (
 )
 
 // launch is how a process was started. The rest is empty unless isGemini is set.
+// Its Args are those after the program's name.
 type launch struct {
+	startup.Process
 	isGemini bool
-	// args are those after the program's name.
-	args      []string
-	dir       string
-	variables map[string]string
 }
 
 func readLaunch(pid int) launch {
-	var system procs.System
-	args, isScript := ownArguments(system.Args(pid))
+	args, isScript := ownArguments(procs.System{}.Args(pid))
 	if args == nil {
 		return launch{}
 	}
-	dirs := system.WorkingDir(pid)
-	l := launch{isGemini: true, args: args, dir: cmp.Or(dirs.Real, dirs.Entered), variables: system.Variables(pid, variables...)}
+	l := launch{startup.Read(pid, args, variables...), true}
 	if !isScript && !l.isWorker() {
 		return launch{} // Other programs have that name too.
 	}
 	return l
 }
+
+func launchOf(scope *core.Scope, pid int) launch { return startup.Cached(scope.Cache, pid, readLaunch) }
 
 // ownArguments gives nil unless a command line runs Gemini CLI: as a script, after the
 // runtime's own flags, or as a program of its own.
@@ -68,42 +68,22 @@ func ownArguments(commandLine []string) (args []string, isScript bool) {
 	return nil, false
 }
 
-func (l launch) isWorker() bool { return l.variables[workerVariable] != "" }
+func (l launch) isWorker() bool { return l.Variables[workerVariable] != "" }
 
 func (l launch) isTool() bool {
-	return len(l.args) > 0 && (slices.Contains(toolCommands, l.args[0]) || l.has(toolFlags...))
+	return len(l.Args) > 0 && (slices.Contains(toolCommands, l.Args[0]) || l.Has(toolFlags...))
 }
 
-func (l launch) has(flags ...string) bool {
-	return slices.ContainsFunc(l.args, func(arg string) bool { return slices.Contains(flags, arg) })
-}
-
-// approvalMode is the one that its arguments ask for, or "".
+// approvalMode is the one that its arguments first ask for, or "".
 func (l launch) approvalMode() string {
-	const flag = "--approval-mode"
-	for i, arg := range l.args {
-		switch value, joined := strings.CutPrefix(arg, flag+"="); {
-		case arg == "--yolo" || arg == "-y":
-			return "yolo"
-		case joined:
-			return value
-		case arg == flag && i+1 < len(l.args):
-			return l.args[i+1]
-		}
+	before := l.Before("--yolo", "-y")
+	if len(before) < len(l.Args) {
+		return cmp.Or(before.Value("--approval-mode"), "yolo")
 	}
-	return ""
-}
-
-// path is the one that a variable names, or else the default.
-func (l launch) path(variable, byDefault string) string {
-	path := cmp.Or(l.variables[variable], byDefault)
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(l.dir, path)
+	return l.Value("--approval-mode")
 }
 
 // profile is its folder of settings and state.
 func (l launch) profile(home string) string {
-	return filepath.Join(l.path("GEMINI_CLI_HOME", home), ".gemini")
+	return filepath.Join(l.Path("GEMINI_CLI_HOME", home), ".gemini")
 }

@@ -58,8 +58,8 @@ func (a *Agent) layersFor(scope *core.Scope, started launch, dir string, isTrust
 	if runtime.GOOS == "darwin" {
 		systemDir = "/Library/Application Support/GeminiCli"
 	}
-	system := started.path("GEMINI_CLI_SYSTEM_SETTINGS_PATH", filepath.Join(systemDir, "settings.json"))
-	defaults := started.path("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", filepath.Join(filepath.Dir(system), "system-defaults.json"))
+	system := started.Path("GEMINI_CLI_SYSTEM_SETTINGS_PATH", filepath.Join(systemDir, "settings.json"))
+	defaults := started.Path("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", filepath.Join(filepath.Dir(system), "system-defaults.json"))
 	l := layers{dir: dir, all: []layer{readLayer(scope, defaults), readLayer(scope, userSettings(profile)), readLayer(scope, system)}}
 	if !filepath.IsAbs(dir) {
 		return l
@@ -98,13 +98,13 @@ func (l layers) judgeTrust(scope *core.Scope, started launch, profile string) (s
 	for _, layer := range l.all {
 		checks = *cmp.Or(layer.ChecksTrust, &checks)
 	}
-	switch forced := started.variables["GEMINI_CLI_TRUST_WORKSPACE"]; {
-	case started.variables["GEMINI_RESTRICTED_MODE"] == "true" || (forced == "false" && !started.has("--skip-trust")):
+	switch forced := started.Variables["GEMINI_CLI_TRUST_WORKSPACE"]; {
+	case started.Variables["GEMINI_RESTRICTED_MODE"] == "true" || (forced == "false" && !started.Has("--skip-trust")):
 		return "Gemini CLI runs no hook from its settings here, because its environment says to trust no folder", nil
-	case forced == "true" || started.has("--skip-trust") || !checks || started.variables["GEMINI_CLI_IDE_SERVER_PORT"] != "":
+	case forced == "true" || started.Has("--skip-trust") || !checks || started.Variables["GEMINI_CLI_IDE_SERVER_PORT"] != "":
 		return "", nil // An editor decides for itself, and we cannot see what.
 	}
-	rules, err := evidence.File(scope.Cache, started.path("GEMINI_CLI_TRUSTED_FOLDERS_PATH", filepath.Join(profile, "trustedFolders.json")), readTrust)
+	rules, err := evidence.File(scope.Cache, started.Path("GEMINI_CLI_TRUSTED_FOLDERS_PATH", filepath.Join(profile, "trustedFolders.json")), readTrust)
 	if err != nil || rules.cover(scope, l.dir) {
 		return "", err
 	}
