@@ -19,6 +19,7 @@ import (
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/gitdir"
 )
 
 // layer is one settings file, and why it cannot be relied on, if it cannot.
@@ -183,31 +184,12 @@ func mergeManaged(layers []layer) verdict.Settings {
 // mainCheckout is the top of the repository that dir lies in, or else dir. For a
 // worktree it is the top of the checkout that the worktree was made from.
 func mainCheckout(scope *core.Scope, dir string) string {
-	root, err := evidence.Unwatched(scope.Cache, filepath.Join(dir, ".git"), func(string) (string, error) {
-		for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-			if _, err := os.Lstat(filepath.Join(top, ".git")); !file.Missing(err) {
-				return cmp.Or(worktreeOrigin(top), top), nil
-			}
-		}
-		return dir, nil
-	})
-	if err != nil {
+	top, err := gitdir.Top(scope.Cache, dir, ".git")
+	if err != nil || top == "" || top == "/" {
 		return dir
 	}
-	return root
-}
-
-// worktreeOrigin reads a worktree's .git, which is a file that points into the main
-// checkout's. It gives "" for anything else.
-func worktreeOrigin(top string) string {
-	content, _, _ := file.Read(filepath.Join(top, ".git"))
-	gitDir := strings.TrimSpace(strings.TrimPrefix(string(content), "gitdir:"))
-	if !filepath.IsAbs(gitDir) {
-		gitDir = filepath.Join(top, gitDir)
+	if main, isSubmodule := gitdir.MainCheckout(scope.Cache, top); !isSubmodule {
+		return main
 	}
-	origin, isWorktree := strings.CutSuffix(filepath.Dir(gitDir), "/.git/worktrees")
-	if !isWorktree {
-		return ""
-	}
-	return origin
+	return top
 }

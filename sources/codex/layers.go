@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"interlock/model/evidence"
 	"interlock/sources/codex/internal/settings"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/gitdir"
 	"interlock/sources/internal/hookfile"
 )
 
@@ -124,8 +124,9 @@ func (l layers) projectLayers(scope *core.Scope, profile, dir string) (found []l
 	if markers == nil {
 		markers = []string{".git"}
 	}
-	root := cmp.Or(nearestWith(scope, dir, markers), dir)
-	main := cmp.Or(mainCheckout(scope, root), root)
+	root, _ := gitdir.Top(scope.Cache, dir, markers...)
+	root = cmp.Or(root, dir)
+	main, _ := gitdir.MainCheckout(scope.Cache, root)
 	for ; strings.HasPrefix(dir, root); dir = filepath.Dir(dir) {
 		folder := filepath.Join(main, strings.TrimPrefix(dir, root), ".codex")
 		if folder != profile {
@@ -160,42 +161,6 @@ func (l layers) trustsProject(scope *core.Scope, dirs ...string) bool {
 func realPath(scope *core.Scope, path string) string {
 	resolved, _ := evidence.Unwatched(scope.Cache, path, filepath.EvalSymlinks)
 	return cmp.Or(resolved, path)
-}
-
-// nearestWith is the nearest folder at or above dir that holds one of the names, or "".
-func nearestWith(scope *core.Scope, dir string, names []string) string {
-	type presence bool
-	for ; ; dir = filepath.Dir(dir) {
-		for _, name := range names {
-			there, _ := evidence.Unwatched(scope.Cache, filepath.Join(dir, name), func(path string) (presence, error) {
-				_, err := os.Lstat(path)
-				return err == nil, nil
-			})
-			if there {
-				return dir
-			}
-		}
-		if dir == "/" {
-			return ""
-		}
-	}
-}
-
-// mainCheckout is the repository that a linked worktree belongs to, or "".
-func mainCheckout(scope *core.Scope, root string) string {
-	type link struct{ main string }
-	found, _ := evidence.Unwatched(scope.Cache, filepath.Join(root, ".git"), func(path string) (link, error) {
-		content, _, err := file.Read(path)
-		target := strings.TrimSpace(strings.TrimPrefix(string(content), "gitdir:"))
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(root, target)
-		}
-		if main, _, isWorktree := strings.Cut(target, "/.git/worktrees/"); isWorktree {
-			return link{main}, nil
-		}
-		return link{}, err
-	})
-	return found.main
 }
 
 // pluginLayers has the usual file of hooks of each enabled plugin.

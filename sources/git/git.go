@@ -9,6 +9,7 @@ import (
 
 	"interlock/model/evidence"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/gitdir"
 )
 
 // shortHash is how much of a commit's name stands for a detached HEAD.
@@ -39,19 +40,11 @@ func findRepository(dotGit string) (string, error) {
 	if info.IsDir() {
 		return dotGit, nil
 	}
-	content, _, err := file.Read(dotGit)
-	named, isLink := strings.CutPrefix(strings.TrimSpace(string(content)), "gitdir: ")
-	switch {
-	case !isLink:
-		return "", err
-	case filepath.IsAbs(named):
-		return filepath.Clean(named), nil
-	}
-	top, err := filepath.EvalSymlinks(filepath.Dir(dotGit)) // The name may begin with "..".
+	top, err := filepath.EvalSymlinks(filepath.Dir(dotGit)) // The name in the file may begin with "..".
 	if err != nil {
 		return "", err
 	}
-	return filepath.Join(top, named), nil
+	return gitdir.Linked(filepath.Join(top, ".git"))
 }
 
 func readHead(path string) (string, error) {
