@@ -12,6 +12,7 @@ import (
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/guardentry"
 )
 
 // GuardSetups gives the guard in the user's settings, for each profile that is set up.
@@ -33,11 +34,7 @@ func (a *Agent) DefaultGuardFile() string { return userSettings(a.ownProfiles[0]
 func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) guard.Declaration {
 	args, layers := argumentsOf(scope, session), a.sessionLayers(scope, session)
 	d := declaration(layers, userSettings(session.Profile))
-	var own []verdict.Declared
-	for _, l := range layers.weakestFirst() {
-		own = append(own, l.guard...)
-	}
-	d.ToolTimeout = guardFormat.ToolTimeout(own)
+	d.ToolTimeout = guardentry.ToolTimeout(guardFormat, layers.weakestFirst(), func(l layer) []verdict.Declared { return l.guard })
 	flag := args.firstOf("--bare", "--safe-mode")
 	if !d.Declared {
 		flag = cmp.Or(flag, args.skips("user"))
@@ -51,18 +48,17 @@ func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) g
 // declaration finds the guard in the user's or the administrator's settings. A
 // project's entry does not count, since a project could name any program.
 func declaration(layers sessionLayers, userFile string) guard.Declaration {
-	d := guard.Declaration{File: userFile}
+	d := guard.Declaration{File: userFile, UserFile: userFile}
 	var managed bool
 	for i, l := range slices.Concat(layers.user, layers.managed) {
 		if len(l.guard) > 0 {
-			d = guardFormat.Declaration(l.guard)
+			d = guardFormat.Declaration(l.guard, nil, userFile)
 			managed = i >= len(layers.user)
 		}
 		if l.err != nil && (len(l.guard) > 0 || l.mentionsGuard) {
 			d.File, d.Declared, d.Fault = l.File, true, l.err.Error()
 		}
 	}
-	d.UserFile = userFile
 	if !d.Declared {
 		return d
 	}

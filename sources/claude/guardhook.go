@@ -2,8 +2,6 @@ package claude
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -69,38 +67,19 @@ func lastCallID(tail []byte, rest io.Reader) string {
 
 // WriteAnswer prints a decision. It never prints "allow".
 func (*Agent) WriteAnswer(out io.Writer, atPrompt bool, answer guard.Answer) error {
-	type specific struct {
-		Event        string `json:"hookEventName"`
-		Decision     string `json:"permissionDecision,omitempty"`
-		Reason       string `json:"permissionDecisionReason,omitempty"`
-		HideTheInput bool   `json:"suppressOriginalPrompt,omitempty"`
-	}
-	var output struct {
-		Decision      string   `json:"decision,omitempty"`
-		Reason        string   `json:"reason,omitempty"`
-		Continue      *bool    `json:"continue,omitempty"`
-		StopReason    string   `json:"stopReason,omitempty"`
-		SystemMessage string   `json:"systemMessage,omitempty"`
-		Specific      specific `json:"hookSpecificOutput,omitzero"`
-	}
-	toPerson := transcript.NoticeLead + answer.ToPerson
+	output := hookinput.OutputOf(answer, atPrompt, "block")
 	switch {
-	case answer == guard.Answer{}:
-		return nil
 	case answer.Refuse && atPrompt:
-		output.Decision, output.Reason = "block", toPerson
-		output.Specific = specific{Event: verdict.UserPromptSubmit, HideTheInput: true}
+		output.Specific = hookinput.Specific{Event: verdict.UserPromptSubmit, HideTheInput: true}
 	case answer.Refuse:
-		output.Continue, output.StopReason, output.SystemMessage = new(false), transcript.RefusalText, toPerson
-		output.Specific = specific{Event: verdict.PreToolUse, Decision: "deny", Reason: transcript.RefusalText}
+		output = hookinput.Output{Continue: new(false), StopReason: guard.RefusalText, SystemMessage: output.SystemMessage}
+		output.Specific = hookinput.Specific{Event: verdict.PreToolUse, Decision: "deny", Reason: guard.RefusalText}
 	case answer.Ask:
 		// Where nobody can be asked the question reaches the model, so it says no more than this.
-		const question = transcript.NoticeLead + "it cannot be told whether you asked for this, or whether it was pushed."
-		output.SystemMessage, output.Specific = toPerson, specific{Event: verdict.PreToolUse, Decision: "ask", Reason: question}
-	default:
-		output.SystemMessage = toPerson
+		const question = guard.NoticeLead + "it cannot be told whether you asked for this, or whether it was pushed."
+		output.Specific = hookinput.Specific{Event: verdict.PreToolUse, Decision: "ask", Reason: question}
 	}
-	return json.NewEncoder(out).Encode(output)
+	return output.Print(out)
 }
 
 // ReadTurn brings a reading up to date, and reports whether the transcript holds
@@ -200,5 +179,5 @@ func (a *Agent) HearsUnannounced(pid int) bool {
 // ToolTimeout is how long the agent lets the guard hold a tool call.
 func (a *Agent) ToolTimeout() time.Duration {
 	f, _ := readSettingsFile(userSettings(a.ownProfiles[0]), settings.Own)
-	return cmp.Or(guardFormat.ToolTimeout(f.guard), guardFormat.DefaultTimeout)
+	return guardFormat.LongestHold(f.guard)
 }

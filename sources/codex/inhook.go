@@ -1,8 +1,6 @@
 package codex
 
 import (
-	"cmp"
-	"encoding/json"
 	"io"
 	"path/filepath"
 	"strings"
@@ -80,29 +78,13 @@ func (*Agent) TurnOrigin(call guard.Call, pid int) guard.TurnOrigin {
 // WriteAnswer prints a decision. It never asks, and never says "continue": false, since
 // Codex takes either for a failed hook.
 func (*Agent) WriteAnswer(out io.Writer, atPrompt bool, answer guard.Answer) error {
-	var output struct {
-		Decision      string `json:"decision,omitempty"`
-		Reason        string `json:"reason,omitempty"`
-		SystemMessage string `json:"systemMessage,omitempty"`
-	}
-	toPerson := guard.NoticeLead + answer.ToPerson
-	switch {
-	case answer == guard.Answer{}:
-		return nil
-	case answer.Refuse && atPrompt:
-		output.Decision, output.Reason = "block", toPerson
-	case answer.Refuse:
-		output.Decision, output.Reason, output.SystemMessage = "block", guard.RefusalText, toPerson
-	default:
-		output.SystemMessage = toPerson
-	}
-	return json.NewEncoder(out).Encode(output)
+	return hookinput.OutputOf(answer, atPrompt, "block").Print(out)
 }
 
 // ToolTimeout is how long Codex lets the guard hold a tool call.
 func (a *Agent) ToolTimeout() time.Duration {
 	f, _ := settings.ReadHooks(a.DefaultGuardFile())
-	return cmp.Or(guardFormat.ToolTimeout(f.Declared()), guardFormat.DefaultTimeout)
+	return guardFormat.LongestHold(f.Declared())
 }
 
 // Manners says that Codex kills a hook outright.

@@ -77,11 +77,7 @@ func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
 func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) guard.Declaration {
 	l := a.sessionLayers(scope, session)
 	d, saved := declaration(scope, l, session.Profile)
-	var declared []verdict.Declared
-	for _, layer := range l.all {
-		declared = append(declared, layer.Declared()...)
-	}
-	d.ToolTimeout = guardFormat.ToolTimeout(declared)
+	d.ToolTimeout = guardentry.ToolTimeout(guardFormat, l.all, layer.Declared)
 	d.Untrusted = l.untrusted
 	if saved.After(time.UnixMilli(session.StartedAt)) {
 		d.NotLoaded = "this session was started before the guard was installed, and does not read its hooks again: " + restartWay
@@ -93,13 +89,9 @@ func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) g
 func declaration(scope *core.Scope, l layers, profile string) (d guard.Declaration, saved time.Time) {
 	from := readLayer(scope, userSettings(profile))
 	own, _ := guardFormat.Split(from.Declared())
-	if len(own) == 0 {
-		return guard.Declaration{File: from.Path, UserFile: from.Path}, saved
-	}
-	d = guardFormat.Declaration(own)
-	d.UserFile = from.Path
-	if err := from.Fault(); err != nil {
-		d.Fault = err.Error()
+	d = guardFormat.Declaration(own, from.Fault(), from.Path)
+	if !d.Declared {
+		return d, saved
 	}
 	if by := l.disabledBy(own[0].Label); by != "" {
 		d.Fault = cmp.Or(d.Fault, "it is turned off by "+by)

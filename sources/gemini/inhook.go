@@ -2,7 +2,6 @@ package gemini
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"strings"
 	"time"
@@ -65,24 +64,13 @@ func (a *Agent) WasCancelled(call guard.Call, since time.Time) bool {
 
 // WriteAnswer prints a decision. It never prints "allow".
 func (*Agent) WriteAnswer(out io.Writer, _ bool, answer guard.Answer) error {
-	if answer == (guard.Answer{}) {
-		return nil
-	}
-	output := struct {
-		Decision      string `json:"decision,omitempty"`
-		Reason        string `json:"reason,omitempty"`
-		SystemMessage string `json:"systemMessage"`
-	}{SystemMessage: guard.NoticeLead + answer.ToPerson}
-	if answer.Refuse {
-		output.Decision, output.Reason = "deny", guard.RefusalText
-	}
-	return json.NewEncoder(out).Encode(output)
+	return hookinput.OutputOf(answer, false, "deny").Print(out)
 }
 
 // ToolTimeout is how long Gemini CLI lets the guard hold a tool call.
 func (a *Agent) ToolTimeout() time.Duration {
 	s, _ := settings.Read(a.DefaultGuardFile())
-	return cmp.Or(guardFormat.ToolTimeout(s.Declared()), guardFormat.DefaultTimeout)
+	return guardFormat.LongestHold(s.Declared())
 }
 
 // Manners says that Gemini CLI reads stderr when stdout is empty.

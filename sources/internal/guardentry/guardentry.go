@@ -91,14 +91,22 @@ func (f Format) group(entry Entry, binary string) string {
 	return fmt.Sprintf(`{"hooks": [{"type": "command", "command": %s, %s}]}`, &command, entry.Options)
 }
 
-// Declaration is what the guard's hooks in one file amount to. There must be some.
-func (f Format) Declaration(own []verdict.Declared) guard.Declaration {
-	return guard.Declaration{File: own[0].File, Declared: true, Binary: f.BinaryOf(own[0].Command), Fault: f.fault(own)}
+// Declaration is what the guard's own hooks in one file amount to, if it has any. fileFault
+// is why the agent cannot use that file, and userFile is where the guard belongs.
+func (f Format) Declaration(own []verdict.Declared, fileFault error, userFile string) guard.Declaration {
+	if len(own) == 0 {
+		return guard.Declaration{File: userFile, UserFile: userFile}
+	}
+	d := guard.Declaration{File: own[0].File, UserFile: userFile, Declared: true, Binary: f.BinaryOf(own[0].Command), Fault: f.fault(own)}
+	if fileFault != nil {
+		d.Fault = fileFault.Error()
+	}
+	return d
 }
 
-// ToolTimeout is the shortest time-out that the guard's tool hook is declared with, or 0
+// toolTimeout is the shortest time-out that the guard's tool hook is declared with, or 0
 // if it is not among the declared ones.
-func (f Format) ToolTimeout(declared []verdict.Declared) (shortest time.Duration) {
+func (f Format) toolTimeout(declared []verdict.Declared) (shortest time.Duration) {
 	for _, d := range declared {
 		timeout := cmp.Or(d.Timeout, f.DefaultTimeout)
 		if strings.Contains(d.Command, f.Mark()+string(guard.AtTool)) && (shortest == 0 || timeout < shortest) {
@@ -106,6 +114,20 @@ func (f Format) ToolTimeout(declared []verdict.Declared) (shortest time.Duration
 		}
 	}
 	return shortest
+}
+
+// ToolTimeout is that of the guard's tool hook over all of a session's files, or 0.
+func ToolTimeout[File any](f Format, files []File, hooksOf func(File) []verdict.Declared) time.Duration {
+	var declared []verdict.Declared
+	for _, file := range files {
+		declared = append(declared, hooksOf(file)...)
+	}
+	return f.toolTimeout(declared)
+}
+
+// LongestHold is how long an agent with these hooks lets the guard hold a tool call.
+func (f Format) LongestHold(declared []verdict.Declared) time.Duration {
+	return cmp.Or(f.toolTimeout(declared), f.DefaultTimeout)
 }
 
 // fault says why the guard's hooks in one file cannot do their job, or returns "".

@@ -1,4 +1,5 @@
-// Package hookinput reads the JSON that an agent gives a hook on its standard input.
+// Package hookinput reads the JSON that an agent gives a hook on its standard input,
+// and writes the JSON with which the hook answers.
 package hookinput
 
 import (
