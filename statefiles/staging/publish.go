@@ -3,7 +3,6 @@ package staging
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -36,13 +35,10 @@ func (Files) Prepare(m gate.Move) (gate.Move, error) {
 	}
 	SweepCopies(dir)
 	copied, err := os.CreateTemp(dir, fmt.Sprintf(copyPattern, os.Getpid())+"*")
-	if err != nil {
-		return m, fmt.Errorf("%s: %w", dir, disk.Cause(err))
+	if err == nil {
+		err = disk.Fill(copied, src, func() error { return errors.Join(copied.Sync(), copied.Close()) })
 	}
-	_, err = io.Copy(copied, src)
-	err = errors.Join(err, copied.Sync(), copied.Close())
 	if err != nil {
-		os.Remove(copied.Name())
 		return m, fmt.Errorf("%s: %w", dir, disk.Cause(err))
 	}
 	return gate.Move{From: copied.Name(), To: m.To}, nil

@@ -6,7 +6,6 @@ package summaries
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -79,19 +78,7 @@ func (s Store) Save(transcript string, summary []byte) error {
 	if _, err := os.Lstat(path); err != nil {
 		s.makeRoom()
 	}
-	temp, err := disk.CreateTemp(s.dir(), "new-*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(append(checksum(transcript, summary), summary...))
-	err = errors.Join(err, temp.Close())
-	if err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		os.Remove(temp.Name())
-	}
-	return err
+	return disk.ReplaceUnsynced(path, "new-*", append(checksum(transcript, summary), summary...))
 }
 
 // makeRoom removes the oldest files, until one more fits. What a crashed writer has left

@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	version = 1
-	// patience is how long a hook is held up for the lock.
-	patience = 250 * time.Millisecond
+	version    = 1
+	tempPrefix = ".new-"
+	// lockTimeout is how long a hook is held up for the lock.
+	lockTimeout = 250 * time.Millisecond
 )
 
 // Store is the ties in a state folder.
@@ -50,7 +51,7 @@ func (Store) Read(path string) (*guard.Tie, error) { return disk.ReadJSON[guard.
 // a new tie is stored, those go for which lives reports false.
 func (s Store) Update(owner guard.Owner, change func(*guard.Tie), lives func(guard.Process) bool) error {
 	path := filepath.Join(s.Folder(), strconv.Itoa(owner.PID)+suffix(owner.PIDDomain))
-	unlock, _ := disk.LockDir(s.Folder(), patience) // Without it, only a parallel hook's news can be lost.
+	unlock, _ := disk.LockDir(s.Folder(), lockTimeout) // Without it, only a parallel hook's news can be lost.
 	defer unlock()
 	old, _ := s.Read(path)
 	if old == nil || old.Owner.Differs(owner) {
@@ -63,17 +64,20 @@ func (s Store) Update(owner guard.Owner, change func(*guard.Tie), lives func(gua
 		return nil
 	}
 	data, err := json.Marshal(disk.Versioned[guard.Tie]{Version: version, Content: tie})
-	if err == nil {
-		err = os.WriteFile(path+".new", append(data, '\n'), 0o600)
-	}
 	if err != nil {
 		return err
 	}
-	disk.LeaveToOwner(path + ".new")
-	return os.Rename(path+".new", path)
+	return disk.ReplaceUnsynced(path, tempPrefix+"*", append(data, '\n'))
 }
 
+// removeEnded also removes what a killed writer has left.
 func (s Store) removeEnded(domain string, lives func(guard.Process) bool) {
+	names, _ := disk.Names(s.Folder())
+	for _, name := range names {
+		if strings.HasPrefix(name, tempPrefix) {
+			os.Remove(filepath.Join(s.Folder(), name))
+		}
+	}
 	paths, _ := s.List(domain)
 	for _, path := range paths {
 		if tie, _ := s.Read(path); tie == nil || !lives(tie.Owner.Process) {

@@ -1,6 +1,7 @@
 package usersettings
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -59,7 +60,7 @@ func replace(path string, old []byte, info fs.FileInfo, content []byte) error {
 // prepare writes a file with the mode and the owner of like, if that is set. Where the
 // system can, the file has no name until it is whole, so that a kill leaves nothing.
 func prepare(path string, content []byte, like fs.FileInfo) error {
-	f, err := createUnnamed(filepath.Dir(path))
+	f, err := createUnnamed(path)
 	unnamed := err == nil
 	if !unnamed {
 		f, _, err = disk.Open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
@@ -67,20 +68,21 @@ func prepare(path string, content []byte, like fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(content)
-	if like != nil {
-		owner := like.Sys().(*syscall.Stat_t)
-		_ = f.Chown(int(owner.Uid), int(owner.Gid)) // Only root can give a file away.
-		err = errors.Join(err, f.Chmod(like.Mode().Perm()))
-	}
-	err = errors.Join(err, f.Sync())
-	if err == nil && unnamed {
-		err = giveName(f, path)
-	}
-	if like == nil {
-		disk.LeaveToOwner(path)
-	}
-	return errors.Join(err, f.Close())
+	return disk.Fill(f, bytes.NewReader(content), func() (err error) {
+		if like != nil {
+			owner := like.Sys().(*syscall.Stat_t)
+			_ = f.Chown(int(owner.Uid), int(owner.Gid)) // Only root can give a file away.
+			err = f.Chmod(like.Mode().Perm())
+		}
+		err = errors.Join(err, f.Sync())
+		if err == nil && unnamed {
+			err = giveName(f)
+		}
+		if like == nil {
+			disk.LeaveToOwner(path)
+		}
+		return errors.Join(err, f.Close())
+	})
 }
 
 // removeLitter removes the temporary files of an edit that was killed.

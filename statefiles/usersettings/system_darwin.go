@@ -14,4 +14,4 @@ func hasWriter(*os.File) bool { return false }
 
 func createUnnamed(string) (*os.File, error) { return nil, errors.ErrUnsupported }
 
-func giveName(*os.File, string) error { return errors.ErrUnsupported }
+func giveName(*os.File) error { return errors.ErrUnsupported }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,11 +21,12 @@ func hasWriter(f *os.File) bool {
 	return errors.Is(err, unix.EAGAIN)
 }
 
-// createUnnamed makes a file in dir that vanishes with this process, unless it is given a name.
-func createUnnamed(dir string) (*os.File, error) {
-	return os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, 0o600)
+// createUnnamed makes a file that vanishes with this process, unless giveName links it to path.
+func createUnnamed(path string) (*os.File, error) {
+	fd, err := unix.Open(filepath.Dir(path), unix.O_WRONLY|unix.O_TMPFILE|unix.O_CLOEXEC, 0o600)
+	return os.NewFile(uintptr(fd), path), err
 }
 
-func giveName(f *os.File, path string) error {
-	return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", f.Fd()), unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW)
+func giveName(f *os.File) error {
+	return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", f.Fd()), unix.AT_FDCWD, f.Name(), unix.AT_SYMLINK_FOLLOW)
 }

@@ -2,32 +2,14 @@ package disk
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
 )
 
 // CreateHeld makes a file that is locked from the moment that it has its name. The
 // lock lasts while any process has this descriptor, so it shows that one of them lives.
 func CreateHeld(path string, data []byte) (*os.File, error) {
-	f, err := CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return nil, err
-	}
-	err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if err == nil && len(data) > 0 {
-		_, err = f.Write(data)
-	}
-	if err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		f.Close()
-		os.Remove(f.Name())
-		return nil, fmt.Errorf("%s cannot be written: %w", path, Cause(err))
-	}
-	return f, nil
+	return writeAndRename(path, ".new-*", data, func(temp *os.File) error { return syscall.Flock(int(temp.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) })
 }
 
 // TakeOver locks a file from CreateHeld whose holders have all ended. It gives

@@ -2,8 +2,10 @@ package disk
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -33,46 +35,64 @@ func makeDir(dir string, sync func(dir string) error) error {
 	return sync(parent)
 }
 
-// CreateTemp is os.CreateTemp in a folder that it makes if need be.
-func CreateTemp(dir, pattern string) (*os.File, error) {
+// Fill writes the content of a temporary file that has just been made, and then calls
+// finish. After an error from either, the file is closed and removed.
+func Fill(temp *os.File, content io.Reader, finish func() error) error {
+	_, err := io.Copy(temp, content)
+	if err == nil {
+		err = finish()
+	}
+	if err != nil {
+		temp.Close()
+		os.Remove(temp.Name())
+	}
+	return err
+}
+
+// writeAndRename writes a temporary file named by pattern, has ready sync, close or lock
+// it, and renames it to path. It makes the folder if need be. After an error the old file is whole.
+func writeAndRename(path, pattern string, data []byte, ready func(temp *os.File) error) (*os.File, error) {
+	dir := filepath.Dir(path)
 	if err := MakeDir(dir); err != nil {
 		return nil, err
 	}
-	f, err := os.CreateTemp(dir, pattern)
+	temp, err := os.CreateTemp(dir, pattern)
 	if err != nil {
 		return nil, fmt.Errorf("no file can be created in %s: %w", dir, Cause(err))
 	}
-	LeaveToOwner(f.Name())
-	return f, nil
+	LeaveToOwner(temp.Name())
+	err = Fill(temp, bytes.NewReader(data), func() error {
+		if err := ready(temp); err != nil {
+			return err
+		}
+		return os.Rename(temp.Name(), path)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be written: %w", path, Cause(err))
+	}
+	return temp, nil
 }
 
 // Replace is the atomic discipline: a temporary file named by pattern, fsync,
-// rename, and fsync of the folder. check, if set, has the last word before the
-// rename. After an error the old file is whole.
+// rename, and fsync of the folder. check, if set, is called just before the
+// rename, and its error stops that.
 func Replace(path, pattern string, data []byte, check func() error) error {
-	dir := filepath.Dir(path)
-	temp, err := CreateTemp(dir, pattern)
+	_, err := writeAndRename(path, pattern, data, func(temp *os.File) error {
+		if err := cmp.Or(temp.Sync(), temp.Close()); err != nil || check == nil {
+			return err
+		}
+		return check()
+	})
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(data)
-	if err == nil {
-		err = temp.Sync()
-	}
-	if closeErr := temp.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil && check != nil {
-		err = check()
-	}
-	if err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		os.Remove(temp.Name())
-		return fmt.Errorf("%s cannot be written: %w", path, Cause(err))
-	}
-	return SyncDir(dir)
+	return SyncDir(filepath.Dir(path))
+}
+
+// ReplaceUnsynced is Replace for what a crash of the machine may lose.
+func ReplaceUnsynced(path, pattern string, data []byte) error {
+	_, err := writeAndRename(path, pattern, data, (*os.File).Close)
+	return err
 }
 
 // Overwrite is the write of the in-place discipline: one, at offset 0, and no
