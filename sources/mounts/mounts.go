@@ -25,8 +25,11 @@ const trustedFor = time.Second
 // mostLinks ends a loop of links.
 const mostLinks = 8
 
-// Guard knows which FUSE mounts have answered lately. It is safe for concurrent use.
-type Guard struct {
+// Guard is the released name of Prober.
+type Guard = Prober
+
+// Prober knows which FUSE mounts have answered lately. It is safe for concurrent use.
+type Prober struct {
 	// Home is never probed: without it nothing works in any case.
 	Home string
 
@@ -50,8 +53,8 @@ type mount struct {
 
 // Reach returns when path may be touched, which is at once unless it leads to a
 // FUSE mount. If that mount does not answer, it never returns.
-func (g *Guard) Reach(path string) {
-	t := g.currentTable()
+func (p *Prober) Reach(path string) {
+	t := p.currentTable()
 	if len(t.points) == 0 || !filepath.IsAbs(path) {
 		return
 	}
@@ -59,7 +62,7 @@ func (g *Guard) Reach(path string) {
 	if point == "" {
 		return
 	}
-	m := g.mountAt(point)
+	m := p.mountAt(point)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if time.Since(m.answeredAt) > trustedFor {
@@ -68,27 +71,27 @@ func (g *Guard) Reach(path string) {
 	}
 }
 
-func (g *Guard) currentTable() *table {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.table == nil || time.Since(g.table.readAt) > trustedFor {
+func (p *Prober) currentTable() *table {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.table == nil || time.Since(p.table.readAt) > trustedFor {
 		text, _ := os.ReadFile("/proc/self/mounts")
-		points := slices.DeleteFunc(fusePoints(string(text)), func(point string) bool { return isUnder(g.Home, point) })
-		g.table = &table{readAt: time.Now(), points: points}
+		points := slices.DeleteFunc(fusePoints(string(text)), func(point string) bool { return isUnder(p.Home, point) })
+		p.table = &table{readAt: time.Now(), points: points}
 	}
-	return g.table
+	return p.table
 }
 
-func (g *Guard) mountAt(point string) *mount {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.mounts == nil {
-		g.mounts = map[string]*mount{}
+func (p *Prober) mountAt(point string) *mount {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.mounts == nil {
+		p.mounts = map[string]*mount{}
 	}
-	if g.mounts[point] == nil {
-		g.mounts[point] = &mount{}
+	if p.mounts[point] == nil {
+		p.mounts[point] = &mount{}
 	}
-	return g.mounts[point]
+	return p.mounts[point]
 }
 
 // pointOf is the FUSE mount that a path without links lies on, or "".

@@ -26,7 +26,7 @@ func (System) Process(pid int) consent.Process {
 		return consent.Process{PID: pid, Life: consent.LifeGone}
 	}
 	p, err := lookUp(pid)
-	// A hidden process has no entry either, so only the kernel's word counts.
+	// A hidden process has no entry either, so it is gone only if a signal cannot find it.
 	if err != nil && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
 		p.Life = consent.LifeGone
 	}
@@ -113,7 +113,8 @@ type Machine struct {
 	// Anonymous is set when there is no machine id, or we cannot see it.
 	Anonymous bool
 	BootID    string
-	// PIDDomain is spelt as in Claude Code's registry.
+	// PIDDomain names the machine and the pid namespace. It is compared with what agents
+	// write in their registries, so its spelling cannot change.
 	PIDDomain string
 }
 

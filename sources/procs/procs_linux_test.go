@@ -14,7 +14,7 @@ import (
 const afterName = " S 7 1 1 0 -1 4194560 100 0 0 0 0 0 0 0 20 0 1 0 4242 1000 100\n"
 
 func FuzzParseStat(f *testing.F) {
-	f.Add("claude", "")
+	f.Add("agent", "")
 	f.Add("a) Z 1 (b\n", "1 (x) S")
 	f.Fuzz(func(t *testing.T, name, junk string) {
 		got, err := parseStat([]byte("12 (" + name + ")" + afterName))

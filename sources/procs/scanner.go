@@ -9,8 +9,11 @@ import (
 	"interlock/model/consent"
 )
 
-// GuardName is the process name of a gated recorder's guardian.
-const GuardName = "interlock-gate"
+// GuardianName is the process name of a gated recorder's guardian.
+const GuardianName = "interlock-gate"
+
+// GuardName is the released name of GuardianName.
+const GuardName = GuardianName
 
 // youth is how long a process is expected to change its name, by exec.
 const youth = 5 * time.Second
@@ -61,16 +64,16 @@ func (sys System) NotGated(found []consent.Process, recorders []string) []model.
 
 func (sys System) isGated(p consent.Process) bool {
 	const deepest = 64
-	if sys.Process(p.Group).Name == GuardName {
+	if sys.Process(p.Group).Name == GuardianName {
 		return true
 	}
 	for range deepest {
 		p = sys.Process(p.Parent)
-		if p.Life != consent.LifeRunning || p.Name == GuardName {
+		if p.Life != consent.LifeRunning || p.Name == GuardianName {
 			break
 		}
 	}
-	return p.Life == consent.LifeRunning && p.Name == GuardName
+	return p.Life == consent.LifeRunning && p.Name == GuardianName
 }
 
 // GrabsScreen tells a recording ffmpeg from one that converts a file. In doubt

@@ -72,16 +72,16 @@ func Run(ctx context.Context, c Command) error {
 
 	ended := make(chan []byte, 1)
 	crash.Go(func() {
-		words, _ := io.ReadAll(verdict)
-		ended <- words
+		outcome, _ := io.ReadAll(verdict)
+		ended <- outcome
 	})
 	// The guardian is reaped last, so until then its id cannot have been reused.
 	group := guardian.Process.Pid
-	words, cutShort := beat(ctx, record, beats, ended)
+	outcome, cutShort := beat(ctx, record, beats, ended)
 	if cutShort {
-		words = awaitGuardian(group, longestGrace(c.Run), ended)
+		outcome = awaitGuardian(group, longestGrace(c.Run), ended)
 	}
-	if len(words) == 0 && !c.Run.MayDetach {
+	if len(outcome) == 0 && !c.Run.MayDetach {
 		endMarked(record, group)
 	}
 	_ = syscall.Kill(-group, syscall.SIGKILL)
@@ -89,14 +89,14 @@ func Run(ctx context.Context, c Command) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case string(words) == succeeded:
+	case string(outcome) == succeeded:
 		return nil
-	case string(words) == ErrUnsupervised.Error():
+	case string(outcome) == ErrUnsupervised.Error():
 		return ErrUnsupervised
-	case len(words) == 0:
+	case len(outcome) == 0:
 		return errors.New("its guardian was killed")
 	}
-	return errors.New(string(words))
+	return errors.New(string(outcome))
 }
 
 // helper prepares a run of this program that holds a record. It gets a session of
@@ -129,9 +129,9 @@ func inheritRecord() (*runs.Record, bool) {
 func startGuardian(c Command, record *runs.Record, beats, verdict *os.File) (*exec.Cmd, error) {
 	name := "interlock-guard"
 	if c.Run.Gated {
-		name = procs.GuardName
+		name = procs.GuardianName
 	}
-	cmd, err := helper(name, append([]string{GuardArg}, c.Argv...), record)
+	cmd, err := helper(name, append([]string{GuardianArg}, c.Argv...), record)
 	if err != nil {
 		return nil, err
 	}
@@ -151,16 +151,16 @@ func startGuardian(c Command, record *runs.Record, beats, verdict *os.File) (*ex
 	return cmd, nil
 }
 
-// beat sends heartbeats until the guardian has said its last words, or ctx ends.
-func beat(ctx context.Context, record *runs.Record, beats *os.File, ended <-chan []byte) (words []byte, cutShort bool) {
+// beat sends heartbeats until the guardian has reported the outcome, or ctx ends.
+func beat(ctx context.Context, record *runs.Record, beats *os.File, ended <-chan []byte) (outcome []byte, cutShort bool) {
 	tick := time.NewTicker(heartbeat)
 	defer tick.Stop()
 	for {
 		select {
-		case words := <-ended:
-			return words, false
+		case outcome := <-ended:
+			return outcome, false
 		case <-tick.C:
-			_ = beats.SetWriteDeadline(time.Now().Add(time.Millisecond)) // a stopped guardian must not block us
+			_ = beats.SetWriteDeadline(time.Now().Add(time.Millisecond)) // A stopped guardian must not block us.
 			_, _ = beats.Write([]byte{0})
 			record.Keep()
 		case <-ctx.Done():
@@ -170,14 +170,14 @@ func beat(ctx context.Context, record *runs.Record, beats *os.File, ended <-chan
 	}
 }
 
-// awaitGuardian gives the last words of a guardian that has been told to end. It
+// awaitGuardian gives the outcome from a guardian that has been told to end. It
 // wakes one that is stopped, and kills one that takes longer than it can need.
 func awaitGuardian(pid int, grace time.Duration, ended <-chan []byte) []byte {
-	overdue := time.After(grace + defaultGrace + killPatience + silence)
+	overdue := time.After(grace + defaultGrace + killTimeout + silence)
 	for wait := pollEvery; ; wait = heartbeat {
 		select {
-		case words := <-ended:
-			return words
+		case outcome := <-ended:
+			return outcome
 		case <-time.After(wait):
 			_ = syscall.Kill(pid, syscall.SIGCONT)
 		case <-overdue:

@@ -18,8 +18,8 @@ import (
 
 const (
 	pollEvery = 20 * time.Millisecond
-	// killPatience is how long we go on killing, since some processes cannot be killed.
-	killPatience = time.Second
+	// killTimeout is how long we go on killing, since some processes cannot be killed.
+	killTimeout = time.Second
 )
 
 // ending asks each process of a run to end, once, and kills those that outstay their grace.
@@ -72,7 +72,8 @@ func send(p consent.Process, sig syscall.Signal) {
 }
 
 // finish returns when no process is left. A search can miss one whose parent is just
-// ending, so unless empty is nil it also waits for that, the kernel's word, to be closed.
+// ending, so unless empty is nil it also waits until empty is closed, which happens
+// when the kernel reports no child left.
 func (e *ending) finish(empty <-chan struct{}) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -88,7 +89,7 @@ func (e *ending) finish(empty <-chan struct{}) {
 	for _, p := range members {
 		allow(p)
 	}
-	giveUp := began.Add(longestGrace(e.record.Run) + defaultGrace + killPatience)
+	giveUp := began.Add(longestGrace(e.record.Run) + defaultGrace + killTimeout)
 	var killed *model.KilledRecorder
 	for (len(members) > 0 || empty != nil) && time.Now().Before(giveUp) {
 		select {

@@ -19,10 +19,11 @@ import (
 	"interlock/statefiles/runs"
 )
 
-// GuardArg is the first argument that makes this program a guardian.
-const GuardArg = "__guard"
+// GuardianArg is the first argument that makes this program a guardian. It cannot change,
+// because a supervisor from before an upgrade may start the new program.
+const GuardianArg = "__guard"
 
-// succeeded is the guardian's word for exit status 0.
+// succeeded is what the guardian reports for exit status 0.
 const succeeded = "ok"
 
 // What a guardian is given by its supervisor.
@@ -31,31 +32,38 @@ const (
 	recordFD, beatsFD, verdictFD = 3, 4, 5
 )
 
-// Guard is the guardian's main function. It ends by killing its own group.
-func Guard(argv []string) int {
+// GuardArg is the former name of GuardianArg.
+const GuardArg = GuardianArg
+
+// Guard is the former name of Guardian.
+func Guard(argv []string) int { return Guardian(argv) }
+
+// Guardian is the guardian's main function. It ends by killing its own group.
+func Guardian(argv []string) int {
 	var st syscall.Stat_t
 	record, given := inheritRecord()
 	if len(argv) == 0 || !given || syscall.Getpgrp() != os.Getpid() ||
 		syscall.Fstat(verdictFD, &st) != nil || st.Mode&syscall.S_IFMT != syscall.S_IFIFO {
-		fmt.Fprintln(os.Stderr, "interlock: "+GuardArg+" is for interlock's own use")
+		fmt.Fprintln(os.Stderr, "interlock: "+GuardianArg+" is for interlock's own use")
 		return 2
 	}
 	syscall.CloseOnExec(beatsFD)
 	syscall.CloseOnExec(verdictFD)
 	TakeName()
 	Adopt()
-	words := guard(argv, record)
+	outcome := runToEnd(argv, record)
 	record.End()
-	_, _ = syscall.Write(verdictFD, []byte(words))
+	_, _ = syscall.Write(verdictFD, []byte(outcome))
 	_ = syscall.Kill(0, syscall.SIGKILL)
 	return 1
 }
 
-func guard(argv []string, record *runs.Record) (words string) {
+// runToEnd runs the command, ends all that it has started, and says how it ended.
+func runToEnd(argv []string, record *runs.Record) (outcome string) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Our standard error may have died with the supervisor.
-	runtime.LockOSThread()                                  // a parent-death signal follows the thread
+	runtime.LockOSThread()                                  // A parent-death signal is sent when this thread ends.
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	deathSignal := lastResort(record.Run, filepath.Base(argv[0]))
@@ -66,7 +74,7 @@ func guard(argv []string, record *runs.Record) (words string) {
 	}
 	pid := cmd.Process.Pid
 	if cmd.SysProcAttr != nil {
-		record.NoteAsked(identity(procs.System{}.Process(pid))) // By the time that anybody reads this, it has been.
+		record.NoteAsked(identity(procs.System{}.Process(pid))) // If we are killed, the kernel sends it that signal.
 	}
 
 	exited, empty, alone := make(chan string, 1), make(chan struct{}), make(chan struct{})
@@ -82,18 +90,18 @@ func guard(argv []string, record *runs.Record) (words string) {
 		ending.hurry(cmd.Process)
 	})
 	select {
-	case words = <-exited:
+	case outcome = <-exited:
 	case <-alone:
-		words = ErrUnsupervised.Error()
+		outcome = ErrUnsupervised.Error()
 	case sig := <-signals:
-		words = "signal: " + sig.String()
+		outcome = "signal: " + sig.String()
 	}
 	if record.Run.MayDetach {
 		ending.finish(nil)
 	} else {
 		ending.finish(empty)
 	}
-	return words
+	return outcome
 }
 
 // awaitSilence returns when the heartbeats stop. It blocks its thread, which wakes
