@@ -1,7 +1,7 @@
 package procs
 
 import (
-	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -48,13 +48,8 @@ func environment(pid int) []byte {
 func realDir(int) string { return "" }
 
 func scan(wanted, _ []string, worth func(pid int) bool) (found []consent.Process, err error) {
-	all, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
-	for i := range all {
-		if p := fromKinfo(&all[i]); p.Life == consent.LifeRunning && worth(p.PID) && HasName(wanted, p.Name) {
-			found = append(found, p)
-		}
-	}
-	return found, err
+	found, err = all()
+	return slices.DeleteFunc(found, func(p consent.Process) bool { return !worth(p.PID) || !HasName(wanted, p.Name) }), err
 }
 
 func identify() Machine {

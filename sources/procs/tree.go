@@ -1,23 +1,24 @@
 package procs
 
-import "interlock/model/consent"
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"interlock/model/consent"
+)
 
 // All lists the user's running processes.
 func (System) All() ([]consent.Process, error) { return all() }
 
 // Children lists the running children of a process.
 func (sys System) Children(pid int) (found []consent.Process) {
-	if pids, listed := childPIDs(pid); listed {
-		for _, child := range pids {
-			if p := sys.Process(child); p.Life == consent.LifeRunning {
-				found = append(found, p)
-			}
-		}
-		return found
+	if !kernelListsChildren() {
+		found, _ = all()
+		return slices.DeleteFunc(found, func(p consent.Process) bool { return p.Parent != pid })
 	}
-	everything, _ := all()
-	for _, p := range everything {
-		if p.Parent == pid {
+	for _, child := range childrenOfThread(pid, strconv.Itoa(pid)) { // Only the main thread's are listed.
+		if p := sys.Process(child); p.Life == consent.LifeRunning {
 			found = append(found, p)
 		}
 	}
@@ -25,7 +26,7 @@ func (sys System) Children(pid int) (found []consent.Process) {
 }
 
 // WritesToSocket reports whether a process's standard output is known to be a socket.
-func (System) WritesToSocket(pid int) bool { return writesToSocket(pid) }
+func (System) WritesToSocket(pid int) bool { return strings.HasPrefix(openFile(pid, 1), "socket:") }
 
 // Descendants lists all that runs below a process, each after its parent. On macOS,
 // where an orphan has no other trace, that includes the process group which it leads.
@@ -37,10 +38,17 @@ func (sys System) Descendants(pid int) []consent.Process {
 	return Below(everything, func(p consent.Process) bool { return p.Parent == pid || (p.Group == pid && p.PID != pid) })
 }
 
+func childrenOfAllThreads(pid int) (pids []int) {
+	for _, thread := range threads(pid) {
+		pids = append(pids, childrenOfThread(pid, thread)...)
+	}
+	return pids
+}
+
 func (sys System) walkDown(pid int) (found []consent.Process) {
 	for queue := childrenOfAllThreads(pid); len(queue) > 0; queue = queue[1:] {
 		// A zombie may be a process whose other threads run on.
-		if p := sys.Process(queue[0]); p.Life == consent.LifeRunning || hasThreadsLeft(p.PID) {
+		if p := sys.Process(queue[0]); p.Life == consent.LifeRunning || len(threads(p.PID)) > 1 {
 			found, queue = append(found, p), append(queue, childrenOfAllThreads(p.PID)...)
 		}
 	}

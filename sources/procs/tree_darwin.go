@@ -20,10 +20,8 @@ func all() (found []consent.Process, err error) {
 
 // macOS tells these only through a C library.
 
-func kernelListsChildren() bool               { return false }
-func childPIDs(int) (pids []int, listed bool) { return nil, false }
-func childrenOfAllThreads(int) []int          { return nil }
-func hasThreadsLeft(int) bool                 { return false }
-func openFile(int, int) string                { return "" }
-func writesToSocket(int) bool                 { return false }
-func filesBeingWritten(int) []string          { return nil }
+func kernelListsChildren() bool          { return false }
+func threads(int) []string               { return nil }
+func childrenOfThread(int, string) []int { return nil }
+func openFile(int, int) string           { return "" }
+func filesBeingWritten(int) []string     { return nil }

@@ -29,11 +29,6 @@ var kernelListsChildren = sync.OnceValue(func() bool {
 	return err == nil
 })
 
-// childPIDs gives the children of the main thread, where the kernel lists them.
-func childPIDs(pid int) (pids []int, listed bool) {
-	return childrenOfThread(pid, strconv.Itoa(pid)), kernelListsChildren()
-}
-
 func childrenOfThread(pid int, thread string) (pids []int) {
 	var buf [4096]byte
 	path := "/proc/" + strconv.Itoa(pid) + "/task/" + thread + "/children"
@@ -53,21 +48,10 @@ func threads(pid int) []string {
 	return names
 }
 
-func childrenOfAllThreads(pid int) (pids []int) {
-	for _, thread := range threads(pid) {
-		pids = append(pids, childrenOfThread(pid, thread)...)
-	}
-	return pids
-}
-
-func hasThreadsLeft(pid int) bool { return len(threads(pid)) > 1 }
-
 func openFile(pid, fd int) string {
 	target, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/" + strconv.Itoa(fd))
 	return target
 }
-
-func writesToSocket(pid int) bool { return strings.HasPrefix(openFile(pid, 1), "socket:") }
 
 func filesBeingWritten(pid int) (paths []string) {
 	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"

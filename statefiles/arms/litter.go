@@ -17,18 +17,11 @@ const litterAge = time.Minute
 
 // Litter lists the temporary files that crashed writers left.
 func (s Store) Litter(now time.Time) (paths []string, err error) {
-	names, err := disk.Names(s.Dir)
-	slices.Sort(names)
-	for _, name := range names {
-		if temp, _ := filepath.Match(tempPattern, name); !temp {
-			continue
-		}
-		path := filepath.Join(s.Dir, name)
-		if info, err := os.Lstat(path); err == nil && now.Sub(info.ModTime()) > litterAge {
-			paths = append(paths, path)
-		}
-	}
-	return paths, err
+	paths, err = disk.Matching(s.Dir, tempPattern)
+	return slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Lstat(path)
+		return err != nil || now.Sub(info.ModTime()) <= litterAge
+	}), err
 }
 
 // Discard removes litter or a file of pad's registry, and nothing outside the

@@ -14,7 +14,7 @@ import (
 	"interlock/statefiles/internal/disk"
 )
 
-const version = 1
+const version, tempPattern = 1, ".gate-*.tmp"
 
 type content struct {
 	Version int `json:"version"`
@@ -47,7 +47,7 @@ func (s Store) Write(state gate.Durable) error {
 	if err != nil {
 		return err
 	}
-	err = disk.Replace(s.Path(), ".gate-*.tmp", data, nil)
+	err = disk.Replace(s.Path(), tempPattern, data, nil)
 	if err == nil {
 		return nil
 	}
@@ -64,11 +64,4 @@ func (s Store) Write(state gate.Durable) error {
 }
 
 // Sweep removes what a keeper that was killed in mid-write left.
-func (s Store) Sweep() {
-	names, _ := disk.Names(s.Dir)
-	for _, name := range names {
-		if temp, _ := filepath.Match(".gate-*.tmp", name); temp {
-			os.Remove(filepath.Join(s.Dir, name))
-		}
-	}
-}
+func (s Store) Sweep() { disk.Sweep(s.Dir, tempPattern) }

@@ -26,10 +26,7 @@ const (
 	reserved = 2048
 )
 
-type content struct {
-	Version int          `json:"version"`
-	Memory  guard.Memory `json:"content"`
-}
+type content = disk.Versioned[guard.Memory]
 
 // Store is the guard's memory in a state folder.
 type Store struct{ StateDir string }
@@ -50,10 +47,10 @@ func suffix(domain string) string { return "-" + model.Digest(domain) + ".json" 
 // parse gives nil for anything but this owner's memory.
 func parse(data []byte, owner guard.Owner) *guard.Memory {
 	var c content
-	if json.Unmarshal(bytes.TrimRight(data, "\n"), &c) != nil || c.Version != version || c.Memory.Owner.Differs(owner) {
+	if json.Unmarshal(bytes.TrimRight(data, "\n"), &c) != nil || c.Version != version || c.Content.Owner.Differs(owner) {
 		return nil
 	}
-	return &c.Memory
+	return &c.Content
 }
 
 // Read gives nil unless the guard has run in the owner's session.
@@ -98,11 +95,11 @@ func update(f disk.Sole, owner guard.Owner, change func(*guard.Memory)) error {
 	if err != nil {
 		return err
 	}
-	c := content{version, guard.Memory{Owner: owner}}
+	c := content{Version: version, Content: guard.Memory{Owner: owner}}
 	if known := parse(old, owner); known != nil {
-		c.Memory = *known
+		c.Content = *known
 	}
-	change(&c.Memory)
+	change(&c.Content)
 	data, err := json.Marshal(c)
 	if err != nil || bytes.Equal(data, bytes.TrimRight(old, "\n")) {
 		return err

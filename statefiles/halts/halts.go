@@ -5,7 +5,6 @@ package halts
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -92,12 +91,7 @@ func (s Store) Write(halt guard.Halt) error {
 }
 
 // Remove ends a halt, whatever stands in its file's place.
-func (s Store) Remove(owner guard.Owner) error {
-	if err := os.RemoveAll(s.Path(owner)); err != nil {
-		return fmt.Errorf("%s cannot be removed: %w", s.Path(owner), disk.Cause(err))
-	}
-	return disk.SyncDir(s.Folder())
-}
+func (s Store) Remove(owner guard.Owner) error { return disk.RemoveAll(s.Path(owner)) }
 
 // ReadFrozen gives nil if nothing is frozen.
 func (s Store) ReadFrozen(owner guard.Owner) (*guard.Frozen, error) {

@@ -5,9 +5,7 @@ package holds
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"syscall"
 
@@ -96,10 +94,7 @@ func (s Store) Remove(kind gate.Block) error {
 		if _, exists := store.readOwn(kind); !exists {
 			continue
 		}
-		if err := os.RemoveAll(store.Path(kind)); err != nil {
-			return fmt.Errorf("%s cannot be removed: %w", store.Path(kind), disk.Cause(err))
-		}
-		if err := disk.SyncDir(store.Dir()); err != nil {
+		if err := disk.RemoveAll(store.Path(kind)); err != nil {
 			return err
 		}
 	}
@@ -111,6 +106,6 @@ func (s Store) Expire(kind gate.Block, now gate.Moment) {
 	unlock, err := disk.LockDir(s.Dir(), 0)
 	defer unlock()
 	if hold, exists := s.Read(kind); err == nil && exists && hold.Left(now) <= 0 {
-		_ = s.Remove(kind) // it no longer blocks either way
+		_ = s.Remove(kind) // It no longer blocks, even if it cannot be removed.
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"interlock/model"
@@ -28,8 +27,8 @@ const (
 	// Beyond the newest keptFiles, a file goes after keptFor. Beyond maxFiles, at once.
 	keptFiles, maxFiles = 256, 4096
 	keptFor             = 7 * 24 * time.Hour
-	// patience is how long a hook is held up for the lock.
-	patience = 250 * time.Millisecond
+	// lockTimeout is how long a hook is held up for the lock.
+	lockTimeout = 250 * time.Millisecond
 )
 
 type entry struct {
@@ -49,16 +48,7 @@ func (s Store) Path(session string) string {
 }
 
 // List gives the path of every session's file.
-func (s Store) List() (paths []string, err error) {
-	names, err := disk.Names(s.Folder())
-	slices.Sort(names)
-	for _, name := range names {
-		if strings.HasSuffix(name, ".jsonl") {
-			paths = append(paths, filepath.Join(s.Folder(), name))
-		}
-	}
-	return paths, err
-}
+func (s Store) List() (paths []string, err error) { return disk.Matching(s.Folder(), "*.jsonl") }
 
 // Modified is when a file was last written, or the zero time.
 func (Store) Modified(path string) (time.Time, error) {
@@ -77,7 +67,7 @@ func (s Store) Append(r verdict.Record) error {
 		return err
 	}
 	// The lock only keeps a line from being lost while the file is cut.
-	unlock, lockErr := disk.LockDir(s.Folder(), patience)
+	unlock, lockErr := disk.LockDir(s.Folder(), lockTimeout)
 	defer unlock()
 	path := s.Path(r.Session)
 	f, info, err := disk.Open(path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
@@ -90,7 +80,7 @@ func (s Store) Append(r verdict.Record) error {
 	}
 	last := []byte{'\n'}
 	_, _ = f.ReadAt(last, info.Size()-1)
-	if last[0] != '\n' { // a full disk tore the last line
+	if last[0] != '\n' { // A full disk has cut the last line short.
 		line = append([]byte{'\n'}, line...)
 	}
 	if _, err := f.Write(append(line, '\n')); err != nil {
@@ -99,7 +89,7 @@ func (s Store) Append(r verdict.Record) error {
 	switch {
 	case lockErr != nil:
 	case info.Size() == 0:
-		s.prune(r.At)
+		disk.Prune(s.Folder(), keptFiles, maxFiles, r.At.Add(-keptFor))
 	case info.Size() > maxSize:
 		return s.cut(path, r)
 	}
@@ -119,7 +109,7 @@ func (Store) Read(path string) (runs []verdict.Record, err error) {
 	}
 	seen, count := map[wrapper]bool{}, map[series]int{}
 	lines := bytes.Split(data, []byte{'\n'})
-	for _, line := range slices.Backward(lines[:len(lines)-1]) { // the last is not whole yet
+	for _, line := range slices.Backward(lines[:len(lines)-1]) { // The last one is not whole yet.
 		var e entry
 		if json.Unmarshal(line, &e) != nil || e.Version != version {
 			err = errors.New("it holds a line that is damaged, or that a newer interlock wrote")
@@ -165,22 +155,4 @@ func (s Store) cut(path string, latest verdict.Record) error {
 		}
 	}
 	return disk.Replace(path, ".cut-*.tmp", bytes.Join(lines, nil), nil)
-}
-
-// prune makes room when a new session's file has been created.
-func (s Store) prune(now time.Time) {
-	names, _ := disk.Names(s.Folder())
-	if len(names) <= keptFiles {
-		return
-	}
-	modified := make(map[string]time.Time, len(names))
-	for _, name := range names {
-		modified[name], _ = s.Modified(filepath.Join(s.Folder(), name))
-	}
-	slices.SortFunc(names, func(a, b string) int { return modified[b].Compare(modified[a]) })
-	for i, name := range names {
-		if i >= maxFiles || (i >= keptFiles && now.Sub(modified[name]) > keptFor) {
-			os.Remove(filepath.Join(s.Folder(), name))
-		}
-	}
 }

@@ -7,10 +7,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -76,25 +74,7 @@ func (s Store) Save(transcript string, summary []byte) error {
 	}
 	path := s.path(transcript)
 	if _, err := os.Lstat(path); err != nil {
-		s.makeRoom()
+		disk.Prune(s.dir(), 0, maxFiles-1, time.Now().Add(-maxAge)) // This also takes what a crashed writer has left.
 	}
 	return disk.ReplaceUnsynced(path, "new-*", append(checksum(transcript, summary), summary...))
-}
-
-// makeRoom removes the oldest files, until one more fits. What a crashed writer has left
-// goes the same way.
-func (s Store) makeRoom() {
-	names, _ := disk.Names(s.dir())
-	var files []fs.FileInfo
-	for _, name := range names {
-		if info, err := os.Lstat(filepath.Join(s.dir(), name)); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for i, info := range files {
-		if i >= maxFiles-1 || time.Since(info.ModTime()) > maxAge {
-			os.Remove(filepath.Join(s.dir(), info.Name()))
-		}
-	}
 }

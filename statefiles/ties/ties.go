@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"interlock/model"
@@ -18,8 +16,8 @@ import (
 )
 
 const (
-	version    = 1
-	tempPrefix = ".new-"
+	version     = 1
+	tempPattern = ".new-*"
 	// lockTimeout is how long a hook is held up for the lock.
 	lockTimeout = 250 * time.Millisecond
 )
@@ -34,14 +32,7 @@ func suffix(domain string) string { return "-" + model.Digest(domain) + ".json" 
 
 // List gives the paths of the ties of one pid domain.
 func (s Store) List(domain string) (paths []string, err error) {
-	names, err := disk.Names(s.Folder())
-	slices.Sort(names)
-	for _, name := range names {
-		if strings.HasSuffix(name, suffix(domain)) {
-			paths = append(paths, filepath.Join(s.Folder(), name))
-		}
-	}
-	return paths, err
+	return disk.Matching(s.Folder(), "*"+suffix(domain))
 }
 
 // Read gives nil if there is no file.
@@ -67,17 +58,12 @@ func (s Store) Update(owner guard.Owner, change func(*guard.Tie), lives func(gua
 	if err != nil {
 		return err
 	}
-	return disk.ReplaceUnsynced(path, tempPrefix+"*", append(data, '\n'))
+	return disk.ReplaceUnsynced(path, tempPattern, append(data, '\n'))
 }
 
 // removeEnded also removes what a killed writer has left.
 func (s Store) removeEnded(domain string, lives func(guard.Process) bool) {
-	names, _ := disk.Names(s.Folder())
-	for _, name := range names {
-		if strings.HasPrefix(name, tempPrefix) {
-			os.Remove(filepath.Join(s.Folder(), name))
-		}
-	}
+	disk.Sweep(s.Folder(), tempPattern)
 	paths, _ := s.List(domain)
 	for _, path := range paths {
 		if tie, _ := s.Read(path); tie == nil || !lives(tie.Owner.Process) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -87,14 +86,11 @@ func prepare(path string, content []byte, like fs.FileInfo) error {
 
 // removeLitter removes the temporary files of an edit that was killed.
 func removeLitter(dir string) {
-	names, _ := disk.Names(dir)
-	for _, name := range names {
-		if !strings.HasPrefix(name, tempPrefix) || !strings.HasSuffix(name, tempSuffix) {
-			continue
-		}
+	paths, _ := disk.Matching(dir, tempPrefix+"*"+tempSuffix)
+	for _, path := range paths {
 		unlock, err := disk.LockDir(dir, 0)
 		if !errors.Is(err, disk.ErrBusy) {
-			os.Remove(filepath.Join(dir, name))
+			os.Remove(path)
 		}
 		unlock()
 	}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"syscall"
 )
 
@@ -43,16 +41,4 @@ func WriteJSON[T any](path string, version int, content T) error {
 		return err
 	}
 	return Replace(path, ".new-*.tmp", append(data, '\n'), nil)
-}
-
-// Remove deletes a file durably. It succeeds if there is none.
-func Remove(path string) error {
-	err := os.Remove(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("%s cannot be removed: %w", path, Cause(err))
-	}
-	return SyncDir(filepath.Dir(path))
 }

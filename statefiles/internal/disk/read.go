@@ -9,6 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"syscall"
 
 	"interlock/model"
@@ -104,6 +106,18 @@ func Names(dir string) ([]string, error) {
 		return nil, fmt.Errorf("%s cannot be listed: %w", dir, Cause(err))
 	}
 	return names, nil
+}
+
+// Matching gives the paths in a folder whose names fit a pattern of filepath.Match, in order.
+func Matching(dir, pattern string) (paths []string, err error) {
+	names, err := Names(dir)
+	slices.Sort(names)
+	for _, name := range names {
+		if fits, _ := filepath.Match(pattern, name); fits {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths, err
 }
 
 // Version differs between any two writes of a file, and survives its renaming.
