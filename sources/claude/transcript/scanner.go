@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 // scanner walks one line of JSON. It passes over a string by searching for its end, and
@@ -99,8 +101,13 @@ func (s *scanner) text() string {
 	if !slices.ContainsFunc(raw, func(c byte) bool { return c < ' ' || c == '\\' || c >= utf8.RuneSelf }) {
 		return string(raw)
 	}
+	quoted := s.line[s.at-len(raw)-2 : s.at]
+	// gjson is quicker than the decoder, but differs on invalid UTF-8 and on half a surrogate pair.
+	if gjson.ValidBytes(quoted) && utf8.Valid(raw) && !bytes.Contains(raw, []byte(`\u`)) {
+		return gjson.ParseBytes(quoted).Str
+	}
 	var text string
-	if json.Unmarshal(s.line[s.at-len(raw)-2:s.at], &text) != nil {
+	if json.Unmarshal(quoted, &text) != nil {
 		s.giveUp()
 	}
 	return text
