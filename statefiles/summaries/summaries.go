@@ -6,12 +6,9 @@ package summaries
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -77,37 +74,7 @@ func (s Store) Save(transcript string, summary []byte) error {
 	}
 	path := s.path(transcript)
 	if _, err := os.Lstat(path); err != nil {
-		s.makeRoom()
+		disk.Prune(s.dir(), 0, maxFiles-1, time.Now().Add(-maxAge)) // This also takes what a crashed writer has left.
 	}
-	temp, err := disk.CreateTemp(s.dir(), "new-*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(append(checksum(transcript, summary), summary...))
-	err = errors.Join(err, temp.Close())
-	if err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		os.Remove(temp.Name())
-	}
-	return err
-}
-
-// makeRoom removes the oldest files, until one more fits. What a crashed writer has left
-// goes the same way.
-func (s Store) makeRoom() {
-	names, _ := disk.Names(s.dir())
-	var files []fs.FileInfo
-	for _, name := range names {
-		if info, err := os.Lstat(filepath.Join(s.dir(), name)); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for i, info := range files {
-		if i >= maxFiles-1 || time.Since(info.ModTime()) > maxAge {
-			os.Remove(filepath.Join(s.dir(), info.Name()))
-		}
-	}
+	return disk.ReplaceUnsynced(path, "new-*", append(checksum(transcript, summary), summary...))
 }

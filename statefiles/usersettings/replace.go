@@ -1,12 +1,12 @@
 package usersettings
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -59,7 +59,7 @@ func replace(path string, old []byte, info fs.FileInfo, content []byte) error {
 // prepare writes a file with the mode and the owner of like, if that is set. Where the
 // system can, the file has no name until it is whole, so that a kill leaves nothing.
 func prepare(path string, content []byte, like fs.FileInfo) error {
-	f, err := createUnnamed(filepath.Dir(path))
+	f, err := createUnnamed(path)
 	unnamed := err == nil
 	if !unnamed {
 		f, _, err = disk.Open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
@@ -67,32 +67,30 @@ func prepare(path string, content []byte, like fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(content)
-	if like != nil {
-		owner := like.Sys().(*syscall.Stat_t)
-		_ = f.Chown(int(owner.Uid), int(owner.Gid)) // Only root can give a file away.
-		err = errors.Join(err, f.Chmod(like.Mode().Perm()))
-	}
-	err = errors.Join(err, f.Sync())
-	if err == nil && unnamed {
-		err = giveName(f, path)
-	}
-	if like == nil {
-		disk.LeaveToOwner(path)
-	}
-	return errors.Join(err, f.Close())
+	return disk.Fill(f, bytes.NewReader(content), func() (err error) {
+		if like != nil {
+			owner := like.Sys().(*syscall.Stat_t)
+			_ = f.Chown(int(owner.Uid), int(owner.Gid)) // Only root can give a file away.
+			err = f.Chmod(like.Mode().Perm())
+		}
+		err = errors.Join(err, f.Sync())
+		if err == nil && unnamed {
+			err = giveName(f)
+		}
+		if like == nil {
+			disk.LeaveToOwner(path)
+		}
+		return errors.Join(err, f.Close())
+	})
 }
 
 // removeLitter removes the temporary files of an edit that was killed.
 func removeLitter(dir string) {
-	names, _ := disk.Names(dir)
-	for _, name := range names {
-		if !strings.HasPrefix(name, tempPrefix) || !strings.HasSuffix(name, tempSuffix) {
-			continue
-		}
+	paths, _ := disk.Matching(dir, tempPrefix+"*"+tempSuffix)
+	for _, path := range paths {
 		unlock, err := disk.LockDir(dir, 0)
 		if !errors.Is(err, disk.ErrBusy) {
-			os.Remove(filepath.Join(dir, name))
+			os.Remove(path)
 		}
 		unlock()
 	}
