@@ -24,7 +24,7 @@ func TestTheDemoIsRealAndLeavesNothing(t *testing.T) {
 	screen.SeeNo("mine").See("PAUSED, screen locked") // the play goes on
 	screen.Press("!!").See("LOCKDOWN", "0 armed")
 
-	standIns, err := procs.System{}.Named([]string{"cat", procs.GuardName})
+	standIns, err := procs.System{}.Named([]string{"cat", procs.GuardianName})
 	testrig.Must(t, err)
 	var pids []int
 	var home string

@@ -70,7 +70,7 @@ func (a releasedClaude) Sessions(scope *Scope) (entries []*consent.Registration)
 }
 
 func (a releasedClaude) list(scope *Scope, dir, suffix string) []string {
-	paths, err := evidence.Folder(scope.Cache, dir, func(dir string) ([]string, error) { return a.w.Hooks.Transcripts.List(dir, suffix) })
+	paths, err := evidence.FolderWith(scope.Cache, dir, suffix, a.w.Hooks.Transcripts.List)
 	scope.Report(model.BadHookRecord, dir, err)
 	return paths
 }

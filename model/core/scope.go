@@ -71,7 +71,11 @@ func Derive[K comparable, V any](s *Scope, key K, compute func(*Scope) V) V {
 		value V
 		report
 	}
-	result := evidence.Derive(s.Cache, key, func() reported {
+	type keyAndCode struct {
+		key  K
+		code evidence.Code
+	}
+	result := evidence.Derive(s.Cache, keyAndCode{key, evidence.CodeOf(compute)}, func() reported {
 		inner := s.Apart()
 		value := compute(inner)
 		return reported{value, inner.report}
@@ -99,7 +103,7 @@ func (s *Scope) ReadRegistry(dir string, list func(dir string) ([]string, error)
 
 // ReadEntry reads one file of a registry. It gives nil if it cannot.
 func (s *Scope) ReadEntry(path string, read EntryReader) *consent.Registration {
-	entry, err := evidence.File(s.Cache, path, func(path string) (*consent.Registration, error) {
+	entry, err := evidence.FileWith(s.Cache, path, evidence.CodeOf(read), func(path string, _ evidence.Code) (*consent.Registration, error) {
 		entry, err := read(path)
 		return &entry, err
 	})

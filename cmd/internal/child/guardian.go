@@ -32,12 +32,6 @@ const (
 	recordFD, beatsFD, verdictFD = 3, 4, 5
 )
 
-// GuardArg is the former name of GuardianArg.
-const GuardArg = GuardianArg
-
-// Guard is the former name of Guardian.
-func Guard(argv []string) int { return Guardian(argv) }
-
 // Guardian is the guardian's main function. It ends by killing its own group.
 func Guardian(argv []string) int {
 	var st syscall.Stat_t

@@ -50,8 +50,8 @@ type app struct {
 func Main(args []string) int {
 	switch {
 	case len(args) == 0:
-	case args[0] == child.GuardArg:
-		return child.Guard(args[1:])
+	case args[0] == child.GuardianArg:
+		return child.Guardian(args[1:])
 	case args[0] == child.SweepArg:
 		return child.Sweep()
 	case args[0] == lock.WatchArg:

@@ -65,7 +65,7 @@ func Find(getenv func(string) string) (Place, error) {
 		return Place{Getenv: getenv}, errors.New("HOME is not set to an absolute path, so the session files cannot be found")
 	}
 	p := Place{Home: filepath.Clean(home), Machine: procs.Identify(), Getenv: getenv}
-	p.reads = &evidence.Reads{Reach: (&mounts.Guard{Home: p.Home}).Reach}
+	p.reads = &evidence.Reads{Reach: (&mounts.Prober{Home: p.Home}).Reach}
 	p.StateDir = statefiles.Dir(p.Home, p.Machine.ID)
 	if p.Machine.Anonymous {
 		p.StateDir = machine.FindDir(p.StateDir, p.machineRecord())
