@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sync"
 
 	"interlock/model"
 	"interlock/sources/internal/file"
@@ -64,8 +63,6 @@ func (c *cutter) Add(piece []byte) []byte {
 	return *c
 }
 
-var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
-
 // Reader reads lines. The zero value is ready.
 type Reader struct {
 	Long Shortener
@@ -79,9 +76,7 @@ func (r Reader) Lines(f io.ReaderAt, from, to int64, take func(Line) bool) (end 
 	if r.Long == nil {
 		r.Long = new(cutter)
 	}
-	buffer := buffers.Get().(*bufio.Reader)
-	defer buffers.Put(buffer)
-	buffer.Reset(io.NewSectionReader(f, from, max(to-from, 0)))
+	buffer := bufio.NewReaderSize(io.NewSectionReader(f, from, max(to-from, 0)), int(min(to-from+1, bufferSize)))
 	for end = from; ; {
 		text, size, err := r.next(buffer)
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -116,7 +111,7 @@ func (r Reader) next(buffer *bufio.Reader) (text []byte, size int64, err error) 
 // LineAt gives the text of the first line between two offsets, or nil.
 func (r Reader) LineAt(f io.ReaderAt, from, to int64) (text []byte) {
 	_, _ = r.Lines(f, from, to, func(line Line) bool {
-		text = bytes.Clone(line.Text)
+		text = line.Text
 		return false
 	})
 	return text
