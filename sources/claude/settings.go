@@ -10,6 +10,7 @@ import (
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/hookfile"
 )
 
 // settingsFile is one settings file, with the guard's own hooks kept apart from the user's.
@@ -54,7 +55,7 @@ func ReadSettings(path string) (verdict.Settings, error) {
 func malformedEntry(hooks []verdict.Declared) error {
 	for _, d := range hooks {
 		for _, finding := range d.Findings {
-			if finding.Code == settings.CodeMalformed {
+			if finding.Code == hookfile.CodeMalformed {
 				return settings.Rejected{Finding: finding}
 			}
 		}

@@ -74,11 +74,7 @@ func (l layers) hooksOf(scope *core.Scope, from layer) []verdict.Declared {
 		if trusted := l.users[0].Modified; trusted.After(d.Since) {
 			d.Since = trusted
 		}
-		if why := l.whyUntrusted(from, hook, state); why != "" && !d.NeverFires() {
-			finding := verdict.LevelDead.Because(verdict.CodeUntrusted, "%s", why)
-			finding.File, finding.Line = d.File, d.Line
-			d.Findings = append(d.Findings, finding)
-		}
+		hookfile.Distrust(d, l.whyUntrusted(from, hook, state))
 	}
 	return declared
 }

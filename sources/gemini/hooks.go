@@ -78,11 +78,8 @@ func (l layers) hooksOf(from layer) []verdict.Declared {
 			fill := strings.NewReplacer("${extensionPath}", from.extension, "${workspacePath}", l.dir, "${/}", "/", "${pathSeparator}", "/")
 			d.Command, d.Label = fill.Replace(d.Command), fill.Replace(d.Label)
 			d.Words = verdict.Split(d.Command)
-		}
-		if l.untrusted != "" && from.extension == "" && !d.NeverFires() {
-			finding := verdict.LevelDead.Because(verdict.CodeUntrusted, "%s", l.untrusted)
-			finding.File, finding.Line = d.File, d.Line
-			d.Findings = append(d.Findings, finding)
+		} else {
+			hookfile.Distrust(d, l.untrusted)
 		}
 	}
 	return declared

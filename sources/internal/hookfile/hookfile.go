@@ -6,42 +6,51 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/pretty"
 
-	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/internal/jsonedit"
 )
 
-const (
-	// deepestSearch is how far down hooks are looked for where they do not belong.
-	deepestSearch = 5
-	// othersEvents are names that people carry over from one agent to another.
-	othersEvents = "PreToolUse PostToolUse PostToolUseFailure UserPromptSubmit Stop SubagentStop PreCompact Notification " +
-		"BeforeTool AfterTool BeforeAgent AfterAgent PreCompress"
-)
-
-// Rules are one agent's.
+// Rules say how one agent reads such a file. Each list is of names with spaces between them.
 type Rules struct {
-	// Agent is its name in messages, and Events its events, with spaces between them.
-	Agent, Events string
+	// Agent is its name in messages, and Rejected begins the message on a file that it ignores.
+	Agent, Rejected string
+	// Events are its events, and OtherKeys may stand among them.
+	Events, OtherKeys string
 	// Equivalents gives its own event for another agent's.
 	Equivalents map[string]string
-	// OtherKeys may stand among the events.
-	OtherKeys string
-	// Strict is set if a part of the wrong type makes it ignore the whole file.
-	Strict bool
-	// Rejected begins the message on a file that it ignores.
-	Rejected string
-	// Matcher reads a matcher that is not empty.
+	// ActionKeys are the members that say what a hook does, such as "command".
+	ActionKeys string
+
+	// These say what it does not take for malformed: null for an event's list or for a
+	// matcher, an entry with no "hooks", and an event that comes again.
+	AllowsNullEvent, AllowsNullMatcher, AllowsBareEntry, LastKeyWins bool
+	// RejectsUnder reports whether a malformed part under an event makes it ignore the file.
+	RejectsUnder func(event string) bool
+	// Thorough asks for a fuller account of what it does not use. Misplaced events are then
+	// sought at any depth, each malformed part is listed, and dead hooks keep their matchers.
+	Thorough bool
+
+	// Matcher reads a matcher, which may be empty.
 	Matcher func(event, matcher string) (verdict.Matcher, []verdict.Finding)
-	// Hook completes a hook that is an object, from its members.
+	// Declare says what a hook does, even a dead one. It must copy each string, so that the
+	// file's text, with its secrets, is let go.
+	Declare func(jsonedit.Node) verdict.Declared
+	// Hook completes and checks a hook whose shape the agent accepts.
 	Hook func(*File, *Hook, jsonedit.Node)
+
+	// The rest are optional. Entry notes what concerns all the hooks of an entry.
+	Entry func(f *File, shared *Hook, entry jsonedit.Node)
+	// Shape says why the agent refuses a hook that is an object, and where, or gives "".
+	Shape func(hook jsonedit.Node) (culprit jsonedit.Node, why string)
+	// UnknownEvent and Misplaced replace the usual wording of those faults.
+	UnknownEvent func(name, letters string) verdict.Finding
+	Misplaced    func(member jsonedit.Node, event, usual string) string
 }
 
 // Hook is a declared hook, with its place in the list of its event.
@@ -82,7 +91,7 @@ func New(rules *Rules, path string, modified time.Time, content string) *File {
 // rejected, and the object is what can be made out, so that its hooks can be named.
 func (f *File) Root(content string) jsonedit.Node {
 	if err, failed := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(content), &json.RawMessage{})); failed {
-		offset, why := DescribeSyntax([]byte(content), err)
+		offset, why := describeSyntax(content, err)
 		f.RejectLine(f.lineAt(offset), verdict.LevelDead, why)
 		content = string(pretty.Spec([]byte(content)))
 		if !json.Valid([]byte(content)) {
@@ -96,13 +105,13 @@ func (f *File) Root(content string) jsonedit.Node {
 	return root
 }
 
-// DescribeSyntax says where text that is no valid JSON goes wrong, and how.
-func DescribeSyntax(content []byte, err *json.SyntaxError) (offset int, why string) {
+// describeSyntax says where text that is no valid JSON goes wrong, and how.
+func describeSyntax(content string, err *json.SyntaxError) (offset int, why string) {
 	if len(content) == 0 {
 		return 0, "it is empty"
 	}
 	offset = max(min(int(err.Offset), len(content))-1, 0)
-	before := strings.TrimRight(string(content[:offset]), " \t\r\n")
+	before := strings.TrimRight(content[:offset], " \t\r\n")
 	switch {
 	case content[offset] == '/' || content[offset] == '#':
 		return offset, "JSON allows no comment; remove it"
@@ -123,6 +132,13 @@ func (f *File) At(n jsonedit.Node, finding verdict.Finding) verdict.Finding {
 	return finding
 }
 
+// Note adds findings to a hook, on a node's line.
+func (f *File) Note(hook *Hook, at jsonedit.Node, findings ...verdict.Finding) {
+	for _, finding := range findings {
+		hook.Findings = append(hook.Findings, f.At(at, finding))
+	}
+}
+
 // Reject notes a fault for which the agent ignores the file.
 func (f *File) Reject(n jsonedit.Node, why string) {
 	f.RejectLine(f.lineAt(n.Begin()), verdict.LevelDead, why)
@@ -134,7 +150,7 @@ func (f *File) MayReject(n jsonedit.Node, why string) {
 	f.RejectLine(f.lineAt(n.Begin()), verdict.LevelWarning, why)
 }
 
-// RejectLine keeps the first of the surest faults.
+// RejectLine keeps the first fault, but lets a sure one replace a doubt.
 func (f *File) RejectLine(line int, level verdict.Level, why string) {
 	if f.Rejection != nil && (f.Rejection.Severity == verdict.LevelDead || level != verdict.LevelDead) {
 		return
@@ -148,147 +164,20 @@ func (f *File) RejectLine(line int, level verdict.Level, why string) {
 }
 
 // Declared gives the hooks, each with the file's rejection if there is one.
-func (f *File) Declared() []verdict.Declared {
-	all := make([]verdict.Declared, len(f.Hooks))
-	for i, hook := range f.Hooks {
-		all[i] = hook.Declared
-		all[i].Findings = slices.Clone(hook.Findings)
+func (f *File) Declared() (all []verdict.Declared) {
+	for _, hook := range f.Hooks {
+		hook.Findings = slices.Clone(hook.Findings)
 		if f.Rejection != nil {
-			all[i].Findings = slices.Insert(all[i].Findings, 0, *f.Rejection)
+			hook.Findings = slices.Insert(hook.Findings, 0, *f.Rejection)
 		}
+		all = append(all, hook.Declared)
 	}
 	return all
 }
 
-// ReadHooks reads the hooks under a file's root, and any that have strayed beside them.
-func (f *File) ReadHooks(root jsonedit.Node) {
-	for _, member := range root.Items() {
-		if event := Spelling(f.rules.Events, member.Key); event != "" && member.IsArray() {
-			why := fmt.Sprintf(`%q is not directly under "hooks"; write "hooks": {%q: [...]}`, member.Key, event)
-			f.bury(member, event, f.At(member, verdict.LevelDead.Because("misplaced", "%s", why)), 0)
-		}
-	}
-	switch hooks := root.Member("hooks"); {
-	case !hooks.Exists():
-	case !hooks.IsObject():
-		f.malformed(hooks, "", `"hooks" must be an object with a list for each event, not `+string(TypeOf(hooks)))
-	default:
-		f.readEvents(hooks)
-	}
-}
-
-func (f *File) readEvents(hooks jsonedit.Node) {
-	for _, event := range hooks.Items() {
-		switch {
-		case text.IsOneOf(f.rules.OtherKeys, event.Key):
-		case !text.IsOneOf(f.rules.Events, event.Key):
-			f.bury(event, event.Key, f.At(event, f.unknownEvent(event.Key)), 0)
-		case hooks.Member(event.Key).Index != event.Index:
-			f.malformed(event, event.Key, fmt.Sprintf("%q comes again further down; merge the two", event.Key))
-		case !event.IsArray():
-			f.malformed(event, event.Key, fmt.Sprintf("%q must be a list of entries, not %s; put [ ] around it", event.Key, TypeOf(event)))
-		default:
-			for i, entry := range event.Items() {
-				f.readEntry(event.Key, i, entry)
-			}
-		}
-	}
-}
-
-func (f *File) unknownEvent(name string) verdict.Finding {
-	letters := strings.NewReplacer("_", "", "-", "", " ", "").Replace(name)
-	if own := cmp.Or(Spelling(f.rules.Events, letters), f.rules.Equivalents[name]); own != "" {
-		return verdict.LevelDead.Because("event-name", "%s has no event %q; write %q", f.rules.Agent, Brief(name), own)
-	}
-	if text.IsOneOf(othersEvents, name) {
-		return verdict.LevelWarning.Because("unknown-event", "%q is another agent's event, so it may never fire in %s", name, f.rules.Agent)
-	}
-	return verdict.LevelWarning.Because("unknown-event", "interlock does not know the event %q, so it may never fire%s", Brief(name), Suggest(f.rules.Events, name))
-}
-
-// readEntry reads one matcher with its hooks.
-func (f *File) readEntry(event string, group int, entry jsonedit.Node) {
-	const shape = `write {"hooks": [{"type": "command", "command": "..."}]}`
-	hooks, written := entry.Member("hooks"), entry.Member("matcher")
-	switch {
-	case entry.IsObject() && !hooks.Exists():
-		f.bury(entry, event, f.At(entry, verdict.LevelDead.Because("malformed", `an entry under %s has no "hooks" list; %s`, event, shape)), 0)
-		return
-	case !hooks.IsArray():
-		f.malformed(entry, event, fmt.Sprintf(`an entry under %s has no "hooks" list; %s`, event, shape))
-		return
-	case TypeOf(written) != AString && TypeOf(written) != Null:
-		f.malformed(entry, event, WrongType(written, AString))
-		return
-	}
-	var matcher verdict.Matcher
-	var findings []verdict.Finding
-	if written.Str != "" {
-		matcher, findings = f.rules.Matcher(event, strings.Clone(written.Str))
-	}
-	for i, node := range hooks.Items() {
-		if !node.IsObject() {
-			f.malformed(node, event, fmt.Sprintf(`a hook must be an object, not %s; write {"type": "command", "command": "..."}`, TypeOf(node)))
-			continue
-		}
-		hook := Hook{Declared: f.declare(event, node), Group: group, Index: i}
-		hook.Matcher = matcher
-		if TypeOf(written) == AString {
-			hook.WrittenMatcher = new(strings.Clone(written.Str))
-		}
-		for _, finding := range findings {
-			hook.Findings = append(hook.Findings, f.At(written, finding))
-		}
-		f.rules.Hook(f, &hook, node)
-		f.Hooks = append(f.Hooks, hook)
-	}
-}
-
-// declare copies each string, so that the file's text, with its secrets, is let go.
-func (f *File) declare(event string, node jsonedit.Node) verdict.Declared {
+// BashCommand is the Declare of an agent that gives each hook's command to bash.
+func BashCommand(node jsonedit.Node) verdict.Declared {
 	command := strings.Clone(cmp.Or(node.Member("command").Str, node.Str))
-	d := verdict.Declared{
-		Event: strings.Clone(event), Command: cmp.Or(command, strings.Clone(node.Member("type").Str)), Words: verdict.Split(command), Bash: true,
-		File: f.Path, Line: f.lineAt(max(node.Member("command").Begin(), node.Begin())), Since: f.Modified,
-	}
-	d.Label = verdict.Label(d.Command)
-	return d
-}
-
-// malformed notes a part whose shape the agent refuses.
-func (f *File) malformed(part jsonedit.Node, event, why string) {
-	f.bury(part, event, f.At(part, verdict.LevelDead.Because("malformed", "%s", why)), 0)
-	if f.rules.Strict {
-		f.Reject(part, why)
-	}
-}
-
-// bury lists whatever looks like a hook within a part that the agent does not use.
-func (f *File) bury(part jsonedit.Node, event string, why verdict.Finding, depth int) {
-	if part.Member("command").Exists() || (TypeOf(part) == AString && part.Key == "") {
-		d := f.declare(event, part)
-		d.Findings = []verdict.Finding{why}
-		f.Hooks = append(f.Hooks, Hook{Declared: d})
-		return
-	}
-	for _, item := range part.Items() {
-		if depth < deepestSearch && item.Key != "matcher" {
-			f.bury(item, cmp.Or(event, Spelling(f.rules.Events, item.Key)), why, depth+1)
-		}
-	}
-}
-
-// IgnoredKeys warns of each member of a hook that is none of the known keys.
-func (f *File) IgnoredKeys(node jsonedit.Node, known string) (findings []verdict.Finding) {
-	for _, member := range node.Items() {
-		if text.IsOneOf(known, member.Key) || IsComment(member.Key) {
-			continue
-		}
-		advice := Suggest(known, member.Key)
-		if member.Key == "matcher" {
-			advice = `; move it out, beside "hooks"`
-		}
-		findings = append(findings, f.At(member, verdict.LevelWarning.Because("ignored-key", "%s ignores %q in a hook%s", f.rules.Agent, Brief(member.Key), advice)))
-	}
-	return findings
+	shown := cmp.Or(command, strings.Clone(node.Member("type").Str))
+	return verdict.Declared{Command: shown, Label: verdict.Label(shown), Words: verdict.Split(command), Bash: true}
 }

@@ -2,6 +2,7 @@ package hookfile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -89,7 +90,16 @@ func Suggest(list, word string) string {
 	return `; did you mean "` + best + `"?`
 }
 
-// IsComment reports whether a key is evidently meant for people.
-func IsComment(key string) bool {
-	return key == "" || strings.ContainsAny(key[:1], "_/$#") || text.IsOneOf("comment description id name note", key)
+// IsReplaced reports whether a later member has the same key as member i, and so wins.
+func IsReplaced(members []jsonedit.Node, i int) bool {
+	const farthest = 64 // This keeps a huge object from taking quadratic time.
+	return slices.ContainsFunc(members[i+1:min(i+1+farthest, len(members))], func(later jsonedit.Node) bool { return later.Key == members[i].Key })
+}
+
+// Bool is the value of a node that is true or false, or else nil.
+func Bool(n jsonedit.Node) *bool {
+	if !n.IsBool() {
+		return nil
+	}
+	return new(n.Bool())
 }

@@ -37,7 +37,7 @@ const permissionModes = "default acceptEdits plan auto dontAsk bypassPermissions
 func (r *reader) checkKeys(object jsonedit.Node, prefix string) {
 	members := object.Items()
 	for i, member := range members {
-		if isReplaced(members, i) || strings.Contains(member.Key, ".") {
+		if hookfile.IsReplaced(members, i) || strings.Contains(member.Key, ".") {
 			continue
 		}
 		key := prefix + member.Key
@@ -48,7 +48,7 @@ func (r *reader) checkKeys(object jsonedit.Node, prefix string) {
 			if slices.Contains(strict.types, hookfile.TypeOf(member)) {
 				r.checkValue(key, member)
 			} else {
-				r.reject(r.line(member), hookfile.WrongType(member, strict.types[0]))
+				r.Reject(member, hookfile.WrongType(member, strict.types[0]))
 			}
 		}
 	}
@@ -60,26 +60,26 @@ func (r *reader) checkValue(key string, value jsonedit.Node) {
 		r.checkKeys(value, key+".")
 	case "cleanupPeriodDays":
 		if value.Num < 1 || value.Num != math.Trunc(value.Num) {
-			r.reject(r.line(value), `"cleanupPeriodDays" must be a whole number, and at least 1`)
+			r.Reject(value, `"cleanupPeriodDays" must be a whole number, and at least 1`)
 		}
 	case "statusLine", "fileSuggestion":
 		if !value.Member("type").Exists() {
-			r.reject(r.line(value), fmt.Sprintf(`%q has no "type"; add "type": "command"`, key))
+			r.Reject(value, fmt.Sprintf(`%q has no "type"; add "type": "command"`, key))
 		}
 	case "enabledPlugins":
 		for _, plugin := range value.Items() {
 			if hookfile.TypeOf(plugin) == hookfile.AString {
-				r.reject(r.line(plugin), hookfile.WrongType(plugin, hookfile.ABoolean))
+				r.Reject(plugin, hookfile.WrongType(plugin, hookfile.ABoolean))
 			}
 		}
 	case "permissions.defaultMode":
 		switch known := hookfile.Spelling(permissionModes, value.Str); known {
 		case "":
-			r.Doubts = append(r.Doubts, r.at(value, verdict.LevelWarning.Because("unknown-value",
+			r.doubts = append(r.doubts, r.At(value, verdict.LevelWarning.Because("unknown-value",
 				"interlock does not know the mode %s; if Claude Code does not either, it ignores this whole file", hookfile.Brief(value.Raw))))
 		case value.Str:
 		default:
-			r.reject(r.line(value), fmt.Sprintf(`there is no mode %q; write "defaultMode": %q`, value.Str, known))
+			r.Reject(value, fmt.Sprintf(`there is no mode %q; write "defaultMode": %q`, value.Str, known))
 		}
 	}
 }

@@ -9,92 +9,85 @@ import (
 	"strings"
 
 	"interlock/model/text"
-
 	"interlock/model/verdict"
 	"interlock/sources/internal/hookfile"
 )
 
-// choiceFault is what is wrong with one of a matcher's choices. The zero value is nothing.
-type choiceFault struct {
-	level verdict.Level
-	why   string
-	// mended is the choice as it should be written, if that is known.
-	mended string
+// newMatcher takes a matcher that has only names and separators for a list, and any other
+// for a JavaScript regular expression.
+func newMatcher(event, written string) verdict.Matcher {
+	switch {
+	case text.IsOneOf(unmatchedEvents, event):
+		return verdict.Matcher{}
+	case strings.Trim(written, hookfile.NameCharacters+",| ") == "":
+		names := strings.Split(strings.ReplaceAll(written, ",", "|"), "|")
+		for i := range names {
+			names[i] = strings.TrimSpace(names[i])
+		}
+		return verdict.ListMatcher(written, slices.DeleteFunc(names, func(name string) bool { return name == "" })...)
+	case strings.Contains(written, "(?i") || strings.Contains(written, "[:"): // Go would read these differently.
+		return verdict.Matcher{Text: written}
+	}
+	return verdict.PatternMatcher(written)
 }
 
-// checkMatcher judges each choice of a matcher. The hook is dead only if all of them are.
-func checkMatcher(event, matcher string) []verdict.Finding {
-	subjects := subjectsOf(event)
+func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
+	matcher, subjects := newMatcher(event, written), subjectsOf(event)
 	switch {
-	case matcher == "" || matcher == "*" || matcher == ".*":
-		return nil
-	case verdict.IgnoresMatcher(event):
-		return one(hookfile.IgnoredMatcher(event))
+	case written == "" || written == "*" || written == ".*":
+		return matcher, nil
+	case text.IsOneOf(unmatchedEvents, event):
+		return matcher, hookfile.IgnoredMatcher(event)
 	case subjects == "":
-		return nil
+		return matcher, nil
 	}
-	choices, isList := verdict.NewMatcher(event, matcher).Names()
-	if !isList {
-		choices = hookfile.SplitChoices(matcher)
-	}
-	level, why, mended, canMend := verdict.LevelDead, "", make([]string, len(choices)), true
-	for i, choice := range choices {
-		fault := patternFault(subjects, choice)
-		if isList {
-			fault = nameFault(subjects, choice)
+	if names, isList := matcher.Names(); isList {
+		fault := hookfile.JudgeChoices(names, func(name string) hookfile.Fault { return nameFault(subjects, name) })
+		if len(names) == 0 {
+			fault.Why = "it names nothing"
 		}
-		if fault.level != verdict.LevelDead {
-			level = verdict.LevelWarning
-		}
-		why, mended[i] = cmp.Or(why, fault.why), cmp.Or(fault.mended, choice)
-		canMend = canMend && (fault.level == "" || fault.mended != "")
+		return matcher, fault.Findings(written)
 	}
-	if err := hookfile.InvalidPattern(matcher); !isList && err != "" {
-		level, why = verdict.LevelDead, cmp.Or(why, "it is no valid regular expression: "+err)
+	choices := hookfile.SplitChoices(written)
+	fault := hookfile.JudgeChoices(choices, func(choice string) hookfile.Fault { return patternFault(subjects, choice) })
+	if err := hookfile.InvalidPattern(written); err != "" {
+		fault = hookfile.Never(cmp.Or(fault.Why, "it is no valid regular expression: "+err), fault.Mended)
 	}
-	if len(choices) == 0 {
-		why, canMend = "it names nothing", false
+	findings := fault.Findings(written)
+	if _, _, isRule := cutRule(written); isRule && len(choices) == 1 && fault.Mended != "" && fault.Mended != written {
+		findings[0].Message += fmt.Sprintf(`, and in the hook "if": %q`, hookfile.Brief(written))
 	}
-	if why == "" {
-		return nil
-	}
-	if correction := strings.Join(slices.Compact(mended), "|"); canMend && correction != matcher {
-		why += fmt.Sprintf(`; write "matcher": %q`, hookfile.Brief(correction))
-		if _, _, isRule := cutRule(matcher); isRule && len(choices) == 1 {
-			why += fmt.Sprintf(`, and in the hook "if": %q`, hookfile.Brief(matcher))
-		}
-	}
-	return one(hookfile.MatcherFinding(level, matcher, why))
+	return matcher, findings
 }
 
 // nameFault judges a name that must equal the subject.
-func nameFault(subjects, name string) choiceFault {
+func nameFault(subjects, name string) hookfile.Fault {
 	known, words := hookfile.Spelling(subjects, name), strings.Fields(name)
 	switch server, isMCP := strings.CutPrefix(name, "mcp__"); {
 	case known == name:
-		return choiceFault{}
+		return hookfile.Fault{}
 	case known != "":
-		return choiceFault{verdict.LevelDead, "case counts", known}
+		return hookfile.Never("case counts", known)
 	case len(words) > 1:
-		return choiceFault{verdict.LevelDead, "a space does not separate names", strings.Join(words, "|")}
+		return hookfile.Never("a space does not separate names", strings.Join(words, "|"))
 	case subjects != knownTools && (text.IsOneOf(knownTools, name) || isMCP):
-		return choiceFault{level: verdict.LevelDead, why: "this event is matched against " + inWords(subjects) + ", not against a tool"}
+		return hookfile.Never("this event is matched against "+inWords(subjects)+", not against a tool", "")
 	case subjects != knownTools:
-		return choiceFault{level: verdict.LevelWarning, why: "this event is matched against " + inWords(subjects)}
+		return hookfile.Doubt("this event is matched against " + inWords(subjects))
 	case isMCP && !strings.Contains(server, "__"):
-		return choiceFault{verdict.LevelDead, "it names a server, and none of its tools", name + "__.*"}
+		return hookfile.Never("it names a server, and none of its tools", name+"__.*")
 	case isMCP:
-		return choiceFault{}
+		return hookfile.Fault{}
 	}
-	return choiceFault{level: verdict.LevelWarning, why: fmt.Sprintf("interlock knows no tool %q%s", hookfile.Brief(name), hookfile.Suggest(knownTools, name))}
+	return hookfile.Doubt(fmt.Sprintf("interlock knows no tool %q%s", hookfile.Brief(name), hookfile.Suggest(knownTools, name)))
 }
 
 func inWords(list string) string { return strings.ReplaceAll(list, " ", ", ") }
 
 // patternFault judges a regular expression, which may match any part of the subject.
-func patternFault(subjects, pattern string) choiceFault {
+func patternFault(subjects, pattern string) hookfile.Fault {
 	if !hookfile.IsCommonSyntax(pattern) {
-		return choiceFault{}
+		return hookfile.Fault{}
 	}
 	matching := func(pattern string) string {
 		re, err := regexp.Compile(pattern)
@@ -110,23 +103,23 @@ func patternFault(subjects, pattern string) choiceFault {
 	trimmed := strings.TrimSpace(pattern)
 	switch {
 	case matching(pattern) != "":
-		return choiceFault{}
+		return hookfile.Fault{}
 	case isRule && text.IsOneOf(knownTools, tool) && subjects == knownTools && !mayEndAName(content):
-		return choiceFault{verdict.LevelDead, "a matcher sees only the tool's name, and takes no permission rule", tool}
+		return hookfile.Never("a matcher sees only the tool's name, and takes no permission rule", tool)
 	case err != nil:
-		return choiceFault{} // hookfile.InvalidPattern judges that.
+		return hookfile.Fault{} // hookfile.InvalidPattern judges that.
 	case !hookfile.CanMatchAName(tree) && matching(trimmed) != "":
-		return choiceFault{verdict.LevelDead, "in a pattern, a space counts", trimmed}
+		return hookfile.Never("in a pattern, a space counts", trimmed)
 	case !hookfile.CanMatchAName(tree):
-		return choiceFault{verdict.LevelDead, "it is tried on a name alone, and no name can fit it", hookfile.Spelling(subjects, firstName(pattern))}
+		return hookfile.Never("it is tried on a name alone, and no name can fit it", hookfile.Spelling(subjects, firstName(pattern)))
 	case subjects == knownTools && strings.Contains(pattern, "_"):
-		return choiceFault{} // It is for an MCP server's tools.
+		return hookfile.Fault{} // It is for an MCP server's tools.
 	case strings.HasPrefix(pattern, "^") && strings.HasSuffix(pattern, "$") && hookfile.Spelling(subjects, pattern[1:len(pattern)-1]) != "":
-		return choiceFault{verdict.LevelDead, "case counts", "^" + hookfile.Spelling(subjects, pattern[1:len(pattern)-1]) + "$"}
+		return hookfile.Never("case counts", "^"+hookfile.Spelling(subjects, pattern[1:len(pattern)-1])+"$")
 	case subjects != knownTools:
-		return choiceFault{level: verdict.LevelWarning, why: "this event is matched against " + inWords(subjects)}
+		return hookfile.Doubt("this event is matched against " + inWords(subjects))
 	}
-	return choiceFault{level: verdict.LevelWarning, why: fmt.Sprintf("%q fits no tool that interlock knows", hookfile.Brief(pattern))}
+	return hookfile.Doubt(fmt.Sprintf("%q fits no tool that interlock knows", hookfile.Brief(pattern)))
 }
 
 // firstName is the first word of a text that is the name of a tool, or "".
@@ -153,9 +146,9 @@ func cutRule(rule string) (tool, content string, isRule bool) {
 }
 
 // checkCondition judges a hook's "if", which is one permission rule.
-func checkCondition(event, matcher, rule string) []verdict.Finding {
+func checkCondition(event string, matcher verdict.Matcher, rule string) []verdict.Finding {
 	dead := func(format string, args ...any) []verdict.Finding {
-		return one(verdict.LevelDead.Because("condition", `its "if" %q is never true: %s`, hookfile.Brief(rule), fmt.Sprintf(format, args...)))
+		return []verdict.Finding{verdict.LevelDead.Because("condition", `its "if" %q is never true: %s`, hookfile.Brief(rule), fmt.Sprintf(format, args...))}
 	}
 	tool, content, isRule := cutRule(rule)
 	if !isRule {
@@ -173,16 +166,16 @@ func checkCondition(event, matcher, rule string) []verdict.Finding {
 		return nil
 	case !hookfile.IsName(tool) && strings.TrimSpace(rule) != rule:
 		return dead(`the spaces around it count; write "if": %q`, hookfile.Brief(strings.TrimSpace(rule)))
-	case !hookfile.IsName(tool) && text.IsOneOf(knownTools, matcher) && firstName(rule) == "" && rule != "*":
-		return dead(`it must name a tool; write "if": %q`, hookfile.Brief(matcher+"("+rule+")"))
+	case !hookfile.IsName(tool) && text.IsOneOf(knownTools, matcher.Text) && firstName(rule) == "" && rule != "*":
+		return dead(`it must name a tool; write "if": %q`, hookfile.Brief(matcher.Text+"("+rule+")"))
 	case !hookfile.IsName(tool):
 		return dead(`it must be a permission rule, such as "Bash(git *)"`)
 	case known == "":
-		return one(verdict.LevelWarning.Because("condition", `its "if" may never be true: interlock knows no tool %q%s`, hookfile.Brief(tool), hookfile.Suggest(knownTools, tool)))
+		return []verdict.Finding{verdict.LevelWarning.Because("condition", `its "if" may never be true: interlock knows no tool %q%s`, hookfile.Brief(tool), hookfile.Suggest(knownTools, tool))}
 	case known != tool:
 		return dead(`case counts; write "if": %q`, hookfile.Brief(known+rule[len(tool):]))
-	case verdict.NewMatcher(event, matcher).Excludes(currentName(tool)) && hookfile.IsCommonSyntax(matcher):
-		return dead("the matcher %q leaves out %s", hookfile.Brief(matcher), tool)
+	case matcher.Excludes(currentName(tool)) && hookfile.IsCommonSyntax(matcher.Text):
+		return dead("the matcher %q leaves out %s", hookfile.Brief(matcher.Text), tool)
 	}
 	return nil
 }

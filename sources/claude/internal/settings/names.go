@@ -1,10 +1,7 @@
 package settings
 
 import (
-	"strings"
-
 	"interlock/model/text"
-
 	"interlock/model/verdict"
 	"interlock/sources/internal/hookfile"
 )
@@ -12,9 +9,10 @@ import (
 // These lists are of names with spaces between them. Most releases add events and
 // tools, so a name that is not here is never taken as wrong for that alone.
 const (
-	guardingEvents = "PreToolUse PermissionRequest"
-	toolEvents     = guardingEvents + " PostToolUse PostToolUseFailure PermissionDenied"
-	knownEvents    = toolEvents + " SessionStart SessionEnd Setup UserPromptSubmit UserPromptExpansion PostToolBatch Stop StopFailure Interrupt " +
+	guardingEvents  = "PreToolUse PermissionRequest"
+	toolEvents      = guardingEvents + " PostToolUse PostToolUseFailure PermissionDenied"
+	unmatchedEvents = "UserPromptSubmit Stop PostToolBatch"
+	knownEvents     = toolEvents + " SessionStart SessionEnd Setup UserPromptSubmit UserPromptExpansion PostToolBatch Stop StopFailure Interrupt " +
 		"Notification SubagentStart SubagentStop PreCompact PostCompact PreModelSwitch PostModelSwitch TeammateIdle TaskCreated TaskCompleted " +
 		"Elicitation ElicitationResult ConfigChange CwdChanged FileChanged DirectoryAdded WorktreeCreate WorktreeRemove InstructionsLoaded MessageDisplay"
 
@@ -42,13 +40,13 @@ func subjectsOf(event string) string {
 	return ""
 }
 
-func unknownEvent(name string) verdict.Finding {
-	letters := strings.NewReplacer("_", "", "-", "", " ", "").Replace(name)
+// unknownEvent judges a name, which is also given without its separators.
+func unknownEvent(name, letters string) verdict.Finding {
 	if known := hookfile.Spelling(knownEvents, letters); known != "" {
 		return verdict.LevelDead.Because("event-name", "there is no event %q; write %q", name, known)
 	}
 	if name == "" || name[0] < 'A' || name[0] > 'Z' || letters != name {
 		return verdict.LevelDead.Because("event-name", "there is no event %q%s", hookfile.Brief(name), hookfile.Suggest(knownEvents, letters))
 	}
-	return verdict.LevelWarning.Because("unknown-event", "interlock does not know the event %q, so it may never fire%s", hookfile.Brief(name), hookfile.Suggest(knownEvents, name))
+	return hookfile.NewerEvent(knownEvents, name)
 }

@@ -5,15 +5,11 @@ package settings
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/tidwall/pretty"
-
+	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/internal/hookfile"
 	"interlock/sources/internal/jsonedit"
@@ -32,6 +28,8 @@ const (
 	Manifest
 )
 
+func (k Kind) isPlugins() bool { return k == PluginHooks || k == Manifest }
+
 // Content is all that is kept of one file. If the agent ignores it, it has only its
 // hooks, and each of them has a finding that says so.
 type Content struct {
@@ -49,90 +47,62 @@ type Content struct {
 }
 
 // Rejected is the error for a file that the agent ignores.
-type Rejected struct{ verdict.Finding }
-
-func (r Rejected) Error() string { return fmt.Sprintf("%s, line %d: %s", r.File, r.Line, r.Message) }
+type Rejected = hookfile.Rejected
 
 // reader is the work on one file.
 type reader struct {
-	Content
-	kind Kind
-	// lineEnds are the offsets of the text's line feeds.
-	lineEnds []int
-	// onlyHooksRejected is set while the rejection spares the file's other settings.
-	onlyHooksRejected bool
+	*hookfile.File
+	kind      Kind
+	hookFiles []string
+	doubts    []verdict.Finding
 }
+
+// These begin the message on a file that the agent rejects.
+const (
+	ignoresFile  = "Claude Code ignores this whole file, so its hooks never run and its permission rules are off too"
+	ignoresHooks = "Claude Code ignores every hook in this file"
+)
 
 // Parse reads the content of a file. The error, if any, is Rejected.
 func Parse(path string, content []byte, modified time.Time, kind Kind) (Content, error) {
-	r := reader{Content: Content{Settings: verdict.Settings{File: path, Modified: modified, Plugins: map[string]bool{}}}, kind: kind}
+	c := Content{Settings: verdict.Settings{File: path, Modified: modified, Plugins: map[string]bool{}}}
 	if len(bytes.TrimSpace(content)) == 0 {
-		return r.Content, nil
+		return c, nil
 	}
-	for offset, b := range content {
-		if b == '\n' {
-			r.lineEnds = append(r.lineEnds, offset)
+	r, source := &reader{kind: kind}, string(content)
+	rules := &hookfile.Rules{
+		Agent: "Claude Code", Rejected: ignoresFile, Events: knownEvents, ActionKeys: "command url prompt",
+		AllowsNullEvent: true, LastKeyWins: true, Thorough: true,
+		// The agent would rather have no file than lose a guard of tools unseen.
+		RejectsUnder: func(event string) bool { return text.IsOneOf(guardingEvents, event) },
+		Matcher:      readMatcher, Declare: declare, Hook: r.checkHook,
+		Entry: checkEntry, Shape: shapeFault, UnknownEvent: unknownEvent, Misplaced: r.misplaced,
+	}
+	if kind.isPlugins() {
+		rules.Rejected = ignoresHooks
+	}
+	r.File = hookfile.New(rules, path, modified, source)
+	root := r.Root(source)
+	if kind == Managed && r.Rejection == nil {
+		rules.Rejected = ignoresHooks // A faulty hook spares the other managed settings.
+	}
+	if root.IsObject() {
+		r.readRoot(root)
+	}
+	c.Hooks, c.HookFiles, c.Rejection, c.Doubts = r.Declared(), r.hookFiles, r.Rejection, r.doubts
+	if kind.isPlugins() {
+		return c, r.Fault()
+	}
+	managedOnly := root.Member("allowManagedHooksOnly")
+	c.SaysManagedOnly = managedOnly.IsBool()
+	if r.Rejection == nil || rules.Rejected == ignoresHooks {
+		c.DisableAll, c.ManagedOnly = hookfile.Bool(root.Member("disableAllHooks")), managedOnly.Raw == "true"
+		c.Inbound = strings.Clone(root.Member("crossSessionInbound").Str)
+		for _, plugin := range root.Member("enabledPlugins").Items() {
+			c.Plugins[strings.Clone(plugin.Key)] = plugin.Raw == "true" || plugin.IsArray() // A list is of versions.
 		}
 	}
-	if !json.Valid(content) {
-		content = r.rejectSyntax(content)
-	}
-	if root := jsonedit.Root(string(content)); root.IsObject() {
-		r.readRoot(root)
-	} else {
-		r.reject(r.line(root), "it must hold a JSON object")
-	}
-	if r.Rejection == nil {
-		return r.Content, nil
-	}
-	r.ignoreFile()
-	return r.Content, Rejected{*r.Rejection}
-}
-
-func (r *reader) lineAt(offset int) int {
-	before, _ := slices.BinarySearch(r.lineEnds, offset)
-	return before + 1
-}
-
-func (r *reader) line(n jsonedit.Node) int { return r.lineAt(n.Begin()) }
-
-// at places a finding on a node's line.
-func (r *reader) at(n jsonedit.Node, f verdict.Finding) verdict.Finding {
-	f.File, f.Line = r.File, r.line(n)
-	return f
-}
-
-// reject notes the first fault for which the agent ignores the file.
-func (r *reader) reject(line int, why string) {
-	if r.Rejection == nil {
-		r.Rejection = &verdict.Finding{File: r.File, Line: line, Severity: verdict.LevelDead, Code: verdict.CodeFileIgnored, Message: why}
-	}
-}
-
-// rejectSyntax gives the content without its comments and trailing commas, so that
-// its hooks can still be named. It is empty if more is wrong than that.
-func (r *reader) rejectSyntax(content []byte) []byte {
-	err, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(content, &json.RawMessage{}))
-	offset, why := hookfile.DescribeSyntax(content, err)
-	r.reject(r.lineAt(offset), why)
-	if mended := pretty.Spec(content); json.Valid(mended) {
-		return mended
-	}
-	return nil
-}
-
-// ignoreFile applies the rejection to all that the file says.
-func (r *reader) ignoreFile() {
-	effect := "Claude Code ignores this whole file, so its hooks never run and its permission rules are off too: "
-	if r.onlyHooksRejected || r.kind == PluginHooks || r.kind == Manifest {
-		effect = "Claude Code ignores every hook in this file: "
-	} else {
-		r.DisableAll, r.ManagedOnly, r.Inbound, r.Plugins = nil, false, "", map[string]bool{}
-	}
-	r.Rejection.Message = effect + r.Rejection.Message
-	for i := range r.Hooks {
-		r.Hooks[i].Findings = append([]verdict.Finding{*r.Rejection}, r.Hooks[i].Findings...)
-	}
+	return c, r.Fault()
 }
 
 func (r *reader) readRoot(root jsonedit.Node) {
@@ -142,26 +112,15 @@ func (r *reader) readRoot(root jsonedit.Node) {
 	members := root.Items()
 	for i, member := range members {
 		switch {
-		case member.Key == "hooks" && isReplaced(members, i):
-			r.bury(member, "", r.at(member, replaced(member.Key)), 0)
+		case member.Key == "hooks" && hookfile.IsReplaced(members, i):
+			r.MarkReplaced(member, "")
 		case member.Key == "hooks" && r.kind == Manifest:
 			r.readManifestHooks(member)
 		case member.Key == "hooks":
-			r.readEvents(member)
+			r.ReadEvents(member)
 		case r.kind != Manifest:
-			r.findMisplaced(member, 0)
+			r.FindMisplaced(member, 0)
 		}
-	}
-	if r.kind != Own && r.kind != Managed {
-		return
-	}
-	if disable := root.Member("disableAllHooks"); disable.IsBool() {
-		r.DisableAll = new(disable.Bool())
-	}
-	r.ManagedOnly, r.Inbound = root.Member("allowManagedHooksOnly").Raw == "true", strings.Clone(root.Member("crossSessionInbound").Str)
-	r.SaysManagedOnly = root.Member("allowManagedHooksOnly").IsBool()
-	for _, plugin := range root.Member("enabledPlugins").Items() {
-		r.Plugins[strings.Clone(plugin.Key)] = plugin.Raw == "true" || plugin.IsArray() // A list is of versions.
 	}
 }
 
@@ -173,19 +132,20 @@ func (r *reader) readManifestHooks(hooks jsonedit.Node) {
 	}
 	for _, entry := range entries {
 		if entry.IsObject() {
-			r.readEvents(entry)
+			r.ReadEvents(entry)
 		} else if entry.Str != "" {
-			r.HookFiles = append(r.HookFiles, strings.Clone(entry.Str))
+			r.hookFiles = append(r.hookFiles, strings.Clone(entry.Str))
 		}
 	}
 }
 
-// isReplaced reports whether a later member has the same key as member i, and so wins.
-func isReplaced(members []jsonedit.Node, i int) bool {
-	const farthest = 64 // This keeps a huge object from taking quadratic time.
-	return slices.ContainsFunc(members[i+1:min(i+1+farthest, len(members))], func(later jsonedit.Node) bool { return later.Key == members[i].Key })
-}
-
-func replaced(key string) verdict.Finding {
-	return verdict.LevelDead.Because("duplicate-key", "%q comes again further down, and only the last counts; merge the two", key)
+// misplaced words the fault of an event in the wrong place, and rejects the file if the agent does.
+func (r *reader) misplaced(member jsonedit.Node, event, usual string) string {
+	if r.kind == Manifest {
+		return fmt.Sprintf(`plugin.json takes the events without a second "hooks" around them; write "hooks": {%q: [...]}`, event)
+	}
+	if r.kind == Own && text.IsOneOf(guardingEvents, event) {
+		r.Reject(member, usual)
+	}
+	return usual
 }

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -88,18 +89,10 @@ func ReadConfig(path string) (*Config, error) {
 		c.RootMarkers = append(c.RootMarkers, strings.Clone(marker.Str))
 	}
 	features := root.Member("features")
-	c.HooksOn, c.PluginsOn = firstBool(features.Member("hooks"), features.Member("codex_hooks")), firstBool(features.Member("plugins"))
+	c.HooksOn = cmp.Or(hookfile.Bool(features.Member("hooks")), hookfile.Bool(features.Member("codex_hooks")))
+	c.PluginsOn = hookfile.Bool(features.Member("plugins"))
 	c.ManagedOnly = root.Member("allow_managed_hooks_only").Bool()
 	return c, nil
-}
-
-func firstBool(nodes ...jsonedit.Node) *bool {
-	for _, node := range nodes {
-		if node.IsBool() {
-			return new(node.Bool())
-		}
-	}
-	return nil
 }
 
 // toJSON gives the tables that concern hooks. Its errors quote nothing, since the file

@@ -45,12 +45,16 @@ const (
 )
 
 var rules = &hookfile.Rules{
-	Agent: "Codex", Events: knownEvents, OtherKeys: "state managed_dir windows_managed_dir", Strict: true,
+	Agent: "Codex", Events: knownEvents, OtherKeys: "state managed_dir windows_managed_dir", ActionKeys: "command",
 	Equivalents: map[string]string{
 		"BeforeTool": "PreToolUse", "AfterTool": "PostToolUse", "BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop", "PreCompress": "PreCompact",
 	},
-	Rejected: "Codex ignores every hook in this file", Matcher: readMatcher, Hook: readHook,
+	Rejected: "Codex ignores every hook in this file", RejectsUnder: rejectsUnder, AllowsNullMatcher: true, AllowsBareEntry: true,
+	Matcher: readMatcher, Declare: hookfile.BashCommand, Hook: readHook,
 }
+
+// rejectsUnder says that a malformed part costs the whole file, under any event.
+func rejectsUnder(string) bool { return true }
 
 // ParseHooks reads the text of a hooks.json.
 func ParseHooks(path, content string, modified time.Time) *hookfile.File {
@@ -60,7 +64,7 @@ func ParseHooks(path, content string, modified time.Time) *hookfile.File {
 		switch {
 		case member.Key == "hooks" || member.Key == "description":
 		case hookfile.Spelling(knownEvents, member.Key) != "":
-			f.Reject(member, fmt.Sprintf(`%q is not directly under "hooks"; write "hooks": {%[1]q: [...]}`, member.Key))
+			f.Reject(member, hookfile.NotUnderHooks(member.Key, member.Key))
 		default:
 			f.MayReject(member, fmt.Sprintf("Codex %s ignores a file with the key %q", TestedVersion, hookfile.Brief(member.Key)))
 		}
@@ -89,30 +93,22 @@ func subjectsOf(event string) hookfile.Subjects {
 func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
 	subjects := subjectsOf(event)
 	switch {
-	case written == "*":
+	case written == "" || written == "*":
 		return verdict.Matcher{Text: written}, nil
 	case text.IsOneOf(unmatchedEvents, event):
-		return verdict.Matcher{}, []verdict.Finding{hookfile.IgnoredMatcher(event)}
+		return verdict.Matcher{}, hookfile.IgnoredMatcher(event)
 	case hookfile.IsName(strings.ReplaceAll(written, "|", "")) && !strings.Contains(written, "-"):
 		names := strings.FieldsFunc(written, func(r rune) bool { return r == '|' })
 		findings := subjects.CheckNames(written, names)
 		if slices.Contains(names, "Edit") || slices.Contains(names, "Write") {
 			names = append(names, "apply_patch")
 		}
-		return verdict.ListMatcher(written, names...), unlessAnything(subjects, findings)
+		return verdict.ListMatcher(written, names...), findings
 	}
 	if why := invalidPattern(written); why != "" {
-		return verdict.ListMatcher(written), []verdict.Finding{hookfile.MatcherFinding(verdict.LevelDead, written, "it is no valid regular expression: "+why)}
+		return verdict.ListMatcher(written), hookfile.Never("it is no valid regular expression: "+why, "").Findings(written)
 	}
-	return verdict.PatternMatcher(written), unlessAnything(subjects, subjects.CheckPattern(written))
-}
-
-// unlessAnything drops the findings on a matcher whose subject can be anything.
-func unlessAnything(subjects hookfile.Subjects, findings []verdict.Finding) []verdict.Finding {
-	if subjects.Known == "" {
-		return nil
-	}
-	return findings
+	return verdict.PatternMatcher(written), subjects.CheckPattern(written)
 }
 
 // invalidPattern says why Codex surely rejects a pattern, or gives "".
@@ -130,9 +126,6 @@ func invalidPattern(pattern string) string {
 }
 
 func readHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.Node) {
-	add := func(at jsonedit.Node, finding verdict.Finding) {
-		hook.Findings = append(hook.Findings, f.At(at, finding))
-	}
 	checkShape(f, node)
 	hook.ProjectVariables = []string{}
 	timeout := timeoutOf(hook.Event, node)
@@ -140,23 +133,23 @@ func readHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.Node) {
 	hook.Label = verdict.Label(cmp.Or(node.Member("statusMessage").Str, hook.Command))
 	switch kind := node.Member("type"); {
 	case kind.Str == "prompt" || kind.Str == "agent":
-		add(kind, verdict.LevelWarning.Because("unknown-type", "Codex %s skips a hook of the type %q", TestedVersion, kind.Str))
+		f.Note(hook, kind, verdict.LevelWarning.Because("unknown-type", "Codex %s skips a hook of the type %q", TestedVersion, kind.Str))
 		return
 	case kind.Str == "mcp_tool":
 		hook.Command = node.Member("server").Str + "." + node.Member("tool").Str
 		hook.Label = verdict.Label(hook.Command)
 	case strings.TrimSpace(node.Member("command").Str) == "":
-		add(node, verdict.LevelDead.Because("empty-command", "its command is empty"))
+		f.Note(hook, node, hookfile.EmptyCommand())
 	case strings.Contains(hook.Command, "CLAUDE_PROJECT_DIR") && !strings.Contains(hook.Command, "CLAUDE_PROJECT_DIR:-"):
-		add(node.Member("command"), verdict.LevelWarning.Because("unset-variable", `Codex does not set CLAUDE_PROJECT_DIR; write "$(git rev-parse --show-toplevel)"`))
+		f.Note(hook, node.Member("command"), verdict.LevelWarning.Because("unset-variable", `Codex does not set CLAUDE_PROJECT_DIR; write "$(git rev-parse --show-toplevel)"`))
 	}
 	switch written := node.Member("timeout"); {
 	case written.Num >= 1000 && math.Mod(written.Num, 500) == 0 && !text.IsOneOf(briefEvents, hook.Event):
-		add(written, verdict.LevelWarning.Because("timeout-unit", `"timeout" is in seconds, so %s is %v; for milliseconds write "timeout": %g`, written.Raw, hook.Timeout, math.Ceil(written.Num/1000)))
+		f.Note(hook, written, verdict.LevelWarning.Because("timeout-unit", `"timeout" is in seconds, so %s is %v; for milliseconds write "timeout": %g`, written.Raw, hook.Timeout, math.Ceil(written.Num/1000)))
 	case written.Num > float64(timeout):
-		add(written, verdict.LevelWarning.Because("timeout-limit", `Codex lets a %s hook run for %d s at most, whatever its "timeout" says`, hook.Event, timeout))
+		f.Note(hook, written, verdict.LevelWarning.Because("timeout-limit", `Codex lets a %s hook run for %d s at most, whatever its "timeout" says`, hook.Event, timeout))
 	}
-	hook.Findings = append(hook.Findings, f.IgnoredKeys(node, hookKeys)...)
+	f.NoteUnknownKeys(hook, node, hookKeys)
 	hook.Hash = hashOf(hook, node, timeout)
 }
 
@@ -164,7 +157,7 @@ func readHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.Node) {
 func checkShape(f *hookfile.File, node jsonedit.Node) {
 	switch kind := node.Member("type"); {
 	case hookfile.TypeOf(kind) != hookfile.AString:
-		f.Reject(node, `a hook has no "type"; add "type": "command"`)
+		f.Reject(node, hookfile.NoType)
 	case kind.Str != "command" && strings.EqualFold(kind.Str, "command"):
 		f.Reject(kind, `case counts; write "type": "command"`)
 	case !text.IsOneOf("command mcp_tool prompt agent", kind.Str):

@@ -35,11 +35,12 @@ const (
 )
 
 var rules = &hookfile.Rules{
-	Agent: "Gemini CLI", Events: knownEvents, OtherKeys: "enabled disabled notifications",
+	Agent: "Gemini CLI", Events: knownEvents, OtherKeys: "enabled disabled notifications", ActionKeys: "command",
 	Equivalents: map[string]string{
 		"PreToolUse": "BeforeTool", "PostToolUse": "AfterTool", "UserPromptSubmit": "BeforeAgent", "Stop": "AfterAgent", "PreCompact": "PreCompress",
 	},
-	Rejected: "Gemini CLI cannot read this file", Matcher: readMatcher, Hook: readHook,
+	Rejected: "Gemini CLI cannot read this file", AllowsNullMatcher: true, AllowsBareEntry: true,
+	Matcher: readMatcher, Declare: hookfile.BashCommand, Hook: readHook,
 }
 
 // Settings is all that is kept of one file.
@@ -79,14 +80,9 @@ func Parse(path, content string, modified time.Time) *Settings {
 	}
 	s.ReadHooks(root)
 	config := root.Member("hooksConfig")
-	if enabled := config.Member("enabled"); enabled.IsBool() {
-		s.HooksOn = new(enabled.Bool())
-	}
+	s.HooksOn, s.ChecksTrust = hookfile.Bool(config.Member("enabled")), hookfile.Bool(root.Member("security").Member("folderTrust").Member("enabled"))
 	for _, name := range config.Member("disabled").Items() {
 		s.Disabled = append(s.Disabled, strings.Clone(name.Str))
-	}
-	if enabled := root.Member("security").Member("folderTrust").Member("enabled"); enabled.IsBool() {
-		s.ChecksTrust = new(enabled.Bool())
 	}
 	return s
 }
@@ -98,7 +94,7 @@ func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
 		verdict.SessionStart: "startup resume clear", verdict.SessionEnd: "exit clear logout prompt_input_exit other", "PreCompress": "manual auto",
 	}[event]
 	dead := func(why string) (verdict.Matcher, []verdict.Finding) {
-		return verdict.ListMatcher(written), []verdict.Finding{hookfile.MatcherFinding(verdict.LevelDead, written, why)}
+		return verdict.ListMatcher(written), hookfile.Never(why, "").Findings(written)
 	}
 	switch {
 	case matcher == "" || matcher == "*":
@@ -111,7 +107,7 @@ func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
 			"Grep": "grep_search", "WebFetch": "web_fetch", "WebSearch": "google_web_search",
 		}}.CheckPattern(matcher)
 	case words == "":
-		return verdict.Matcher{}, []verdict.Finding{hookfile.IgnoredMatcher(event)}
+		return verdict.Matcher{}, hookfile.IgnoredMatcher(event)
 	case !hookfile.IsName(matcher):
 		return dead(fmt.Sprintf("%s takes one exact word, and no pattern; declare the hook once for each, or leave the matcher out", event))
 	}
@@ -119,30 +115,27 @@ func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
 }
 
 func readHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.Node) {
-	add := func(at jsonedit.Node, finding verdict.Finding) {
-		hook.Findings = append(hook.Findings, f.At(at, finding))
-	}
 	hook.ProjectVariables = []string{"GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR"}
 	hook.Label, hook.Timeout = verdict.Label(cmp.Or(node.Member("name").Str, hook.Command)), DefaultTimeout
 	switch kind := node.Member("type"); {
 	case !kind.Exists():
-		add(node, verdict.LevelDead.Because("malformed", `a hook has no "type"; add "type": "command"`))
+		f.Note(hook, node, hookfile.Malformed(hookfile.NoType))
 	case kind.Str != "command" && strings.EqualFold(kind.Str, "command"):
-		add(kind, verdict.LevelDead.Because("malformed", `case counts; write "type": "command"`))
+		f.Note(hook, kind, hookfile.Malformed(`case counts; write "type": "command"`))
 	case kind.Str != "command":
-		add(kind, verdict.LevelWarning.Because("unknown-type", "interlock does not know the hook type %s; if Gemini CLI does not either, the hook never runs", hookfile.Brief(kind.Raw)))
+		f.Note(hook, kind, f.UnknownType(kind))
 	case strings.TrimSpace(node.Member("command").Str) == "":
-		add(node, verdict.LevelDead.Because("empty-command", "its command is empty"))
+		f.Note(hook, node, hookfile.EmptyCommand())
 	}
 	written := node.Member("timeout")
 	if hookfile.TypeOf(written) == hookfile.ANumber {
 		switch {
 		case written.Num > longestTimeout || written.Num < 1:
-			add(written, verdict.LevelDead.Because("timeout-limit", `a "timeout" of %s ends the hook at once; give it in milliseconds, up to %d`, hookfile.Brief(written.Raw), longestTimeout))
+			f.Note(hook, written, verdict.LevelDead.Because("timeout-limit", `a "timeout" of %s ends the hook at once; give it in milliseconds, up to %d`, hookfile.Brief(written.Raw), longestTimeout))
 		case written.Num <= longestInSeconds:
-			add(written, verdict.LevelWarning.Because("timeout-unit", `"timeout" is in milliseconds, so the hook is ended after %g ms; for seconds write "timeout": %.0f`, written.Num, written.Num*1000))
+			f.Note(hook, written, verdict.LevelWarning.Because("timeout-unit", `"timeout" is in milliseconds, so the hook is ended after %g ms; for seconds write "timeout": %.0f`, written.Num, written.Num*1000))
 		}
 		hook.Timeout = time.Duration(min(max(written.Num, 1), longestTimeout) * float64(time.Millisecond))
 	}
-	hook.Findings = append(hook.Findings, f.IgnoredKeys(node, hookKeys)...)
+	f.NoteUnknownKeys(hook, node, hookKeys)
 }
