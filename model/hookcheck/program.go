@@ -65,7 +65,7 @@ func (c *check) missing(p shell.Program, file string, isRelative bool) verdict.F
 	word := p.Word
 	switch unexpanded := isRelative && strings.ContainsAny(word.Text[:1], "~$"); {
 	case unexpanded && c.hook.Direct:
-		return verdict.LevelDead.Because("no-shell", `with "args" no shell expands %s; write a full path, or one that begins with ${CLAUDE_PROJECT_DIR}`, word.Text)
+		return verdict.LevelDead.Because("no-shell", `with "args" no shell expands %s; write a full path, or one that begins with %s`, word.Text, c.projectFolder())
 	case unexpanded:
 		return verdict.LevelDead.Because("quoted-variable", `its quotes keep %s from being expanded; write "%s"`, word.Source, strings.Replace(word.Text, "~", "$HOME", 1))
 	case isRelative:
@@ -117,13 +117,23 @@ func (c *check) envFaults(call shell.Call, file, program string) []verdict.Findi
 // anchored is a relative path, written from the project's folder.
 func (c *check) anchored(word shell.Word) string {
 	if c.hook.Direct {
-		return "${CLAUDE_PROJECT_DIR}/" + path.Clean(word.Text)
+		return c.projectFolder() + "/" + path.Clean(word.Text)
 	}
-	variables := c.hook.NamesOfProject()
-	if len(variables) == 0 {
-		return `"$(git rev-parse --show-toplevel)"/` + text.ShellWord(path.Clean(word.Text))
+	return c.projectFolder() + "/" + text.ShellWord(path.Clean(word.Text))
+}
+
+// projectFolder is how the hook's command can name the project's folder.
+func (c *check) projectFolder() string {
+	switch variables := c.hook.NamesOfProject(); {
+	case c.hook.Direct && len(variables) == 0:
+		return c.Project
+	case c.hook.Direct:
+		return "${" + variables[0] + "}"
+	case len(variables) == 0:
+		return `"$(git rev-parse --show-toplevel)"`
+	default:
+		return `"$` + variables[0] + `"`
 	}
-	return `"$` + variables[0] + `"/` + text.ShellWord(path.Clean(word.Text))
 }
 
 // quoteVariable puts quotes around the variable that a path begins with.

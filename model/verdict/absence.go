@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"interlock/model/text"
 )
 
-// absence is the rule for a firing that the hook has not answered.
-func (a *assessment) absence(h *hook, s *Standing) {
+// absence changes the result if the hook's event has fired and the hook has left no record.
+func (a *assessment) absence(h *hook, s *HookResult) {
 	var missed, unknown, quiet Firing
 	var why string
+	resumed := a.resumed()
 	later := func(kept *Firing, f Firing) bool {
 		is := cmp.Or(f.At.Compare(kept.At), cmp.Compare(f.Subject, kept.Subject)) > 0
 		if is {
@@ -29,7 +32,7 @@ func (a *assessment) absence(h *hook, s *Standing) {
 		case !s.Owes && doubt != stillRunning && doubt != resumed && doubt != edited && (doubt != notLoaded || s.Run != nil):
 			later(&quiet, f)
 		case s.Word.Alarming() && (doubt == stillRunning || (s.Owes && (doubt == resumed || (d == nil && len(h.declared) > 0)))):
-			// Bad news stands: the hook may not have run, or would have recorded a change.
+			// A failure is kept, because the hook may not have run again, or would have recorded a change.
 		case later(&unknown, f):
 			why = doubt
 		}
@@ -87,14 +90,17 @@ func (h *hook) answered(f Firing, d *Declared) bool {
 
 const (
 	stillRunning = "it may still be running"
-	resumed      = "on a resume Claude Code does not record an unchanged result again"
 	edited       = "its settings have changed since its event last fired"
 	notLoaded    = "its file has changed since the session began, and the session may need a restart to take that up"
 )
 
+func (a *assessment) resumed() string {
+	return "on a resume " + a.Rules.RecordedBy + " does not record an unchanged result again"
+}
+
 // mayNotBeLoaded reports whether a declaration may be newer than the session's reading of it.
 func (a *assessment) mayNotBeLoaded(d Declared) bool {
-	return !a.Habits.Loaded.IsZero() && d.Since.After(a.Habits.Loaded)
+	return !a.Rules.Loaded.IsZero() && d.Since.After(a.Rules.Loaded)
 }
 
 // doubt says why the lack of a record of f proves nothing, if it does not.
@@ -106,12 +112,12 @@ func (a *assessment) doubt(h *hook, d *Declared, f Firing, wrapped bool) string 
 	switch {
 	case d != nil && a.mayNotBeLoaded(*d):
 		return notLoaded
-	case !wrapped && a.Habits.Unrecorded != "" && (f.Over || a.reached(f.At.Add(timeout+a.Grace))):
-		return a.Habits.Unrecorded
-	case !wrapped && a.Habits.Unrecorded != "":
+	case !wrapped && a.Rules.unrecorded() != "" && (f.Over || a.reached(f.At.Add(timeout+a.Grace))):
+		return a.Rules.unrecorded()
+	case !wrapped && a.Rules.unrecorded() != "":
 		return stillRunning
 	case !wrapped && f.Event == SessionStart && f.Subject != "startup" && f.Subject != "clear":
-		return resumed
+		return a.resumed()
 	case !wrapped && !f.Over && a.Status != "idle" && !a.Ledger.Replied.After(f.At) && !a.reached(f.At.Add(timeout+a.Grace)):
 		return stillRunning
 	case d == nil:
@@ -124,8 +130,8 @@ func (a *assessment) doubt(h *hook, d *Declared, f Firing, wrapped bool) string 
 		return ""
 	case d.Async:
 		return "an asynchronous hook is recorded late or never: wrap it to see it"
-	case f.Event == UserPromptSubmit:
-		return "Claude Code does not record a verdict on stderr at UserPromptSubmit: wrap it to see it"
+	case text.IsOneOf(a.Rules.NoStderrEvents, f.Event):
+		return a.Rules.RecordedBy + " does not record a verdict on stderr at " + f.Event + ": wrap it to see it"
 	case slices.ContainsFunc(a.hooks, func(o *hook) bool { return o.Key == Key{Event: h.Event} && ranIn(o.Runs, f.ID) }):
 		return "a hook that the record does not name was cut short, and it may be this one"
 	}

@@ -15,7 +15,8 @@ const (
 	slack = 2 * time.Second
 	// startSlack is how long before it registers an agent may run hooks.
 	startSlack = 10 * time.Second
-	// defaultTimeout is how long Claude Code lets a hook run.
+	// defaultTimeout is assumed for a hook that declares none. It is long, so that a slow
+	// hook is not called missing.
 	defaultTimeout = 10 * time.Minute
 	// reloadTime is how long a running agent may take to act on saved settings.
 	reloadTime = 3 * time.Second
@@ -39,8 +40,10 @@ type Evidence struct {
 	Started, Registered   time.Time
 	Prompted              bool
 	// Ended is set for a conversation that is over, whose hooks will not run again.
-	Ended  bool
-	Habits Habits
+	Ended bool
+	// Rules are the agent's. Habits is read only if they are nil: see released.go.
+	Rules  *HookRules
+	Habits HookRules
 
 	// Owe has patterns for the names of hooks that owe a verdict. Gave reports
 	// whether a hook has given one in another session.
@@ -50,8 +53,8 @@ type Evidence struct {
 	Now   time.Time
 }
 
-// Standing is one hook's latest result.
-type Standing struct {
+// HookResult is one hook's latest result.
+type HookResult struct {
 	Event, Name, Command string
 	// ID stands for its declaration. OldName is what the first release called it.
 	ID, OldName string
@@ -88,16 +91,19 @@ type assessment struct {
 	due     time.Time
 }
 
-// Assess gives each hook's standing, and the time at which one may change
+// Assess gives each hook's result, and the time at which one may change
 // without new evidence.
-func Assess(e Evidence) (all []Standing, due time.Time) {
+func Assess(e Evidence) (all []HookResult, due time.Time) {
+	if e.Rules == nil {
+		e.Rules = new(withReleasedRules(e.Habits))
+	}
 	a := assessment{Evidence: &e, hooks: e.gather(), firings: e.firings()}
 	for _, h := range a.hooks {
 		if !a.isPast(h) {
-			all = append(all, a.standing(h))
+			all = append(all, a.judge(h))
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Standing) int {
+	slices.SortStableFunc(all, func(a, b HookResult) int {
 		return cmp.Or(cmp.Compare(a.Event, b.Event), cmp.Compare(a.Name, b.Name))
 	})
 	return all, a.due
@@ -116,7 +122,7 @@ func (a *assessment) isPast(h *hook) bool {
 	return a.Ended && h.declared[0].ScriptChanged.After(lastRun)
 }
 
-// reached reports whether t has come, and if not, asks to be back then.
+// reached reports whether t has come. If not, the assessment is due again at t.
 func (a *assessment) reached(t time.Time) bool {
 	if t.After(a.Now) && (a.due.IsZero() || t.Before(a.due)) {
 		a.due = t
@@ -134,8 +140,8 @@ func (a *assessment) owes(h *hook) bool {
 		})
 }
 
-func (a *assessment) standing(h *hook) Standing {
-	s := Standing{
+func (a *assessment) judge(h *hook) HookResult {
+	s := HookResult{
 		Event: h.Event, Name: h.Name, OldName: h.old.long, Declared: h.declared, Wrapped: h.Wrapped || len(h.recorded) > 0,
 		Owes: a.owes(h), Gave: h.Gave, Word: Pending, Reason: a.unheard(h), Recent: []Word{},
 	}
@@ -166,7 +172,7 @@ func (a *assessment) standing(h *hook) Standing {
 }
 
 // identify sets the hook's command, and the id by which it is the same in every session.
-func (h *hook) identify(s *Standing) {
+func (h *hook) identify(s *HookResult) {
 	identity := []string{h.Event, h.Label}
 	if !strings.Contains(h.Label, "\x00") {
 		s.Command = h.Label
@@ -181,8 +187,8 @@ func (h *hook) identify(s *Standing) {
 	s.ID = Fingerprint(identity)
 }
 
-// findings are those of the hook's declarations. If it has run since it was declared
-// it does fire, whatever the rules that we know say.
+// findings are those of the hook's declarations. A finding that it never fires becomes a
+// warning if the hook has run since it was declared.
 func (h *hook) findings() (all []Finding) {
 	for _, d := range h.declared {
 		hasFired := len(h.Runs) > 0 && !d.Since.IsZero() && h.Runs[len(h.Runs)-1].began().After(d.Since.Add(reloadTime))
@@ -204,7 +210,7 @@ func (d Declared) isMendedSince(run *Run) bool {
 		!strings.Contains(run.Complaint, path.Base(d.Script)+": line ") && !strings.HasPrefix(run.Complaint, d.Script)
 }
 
-func (s *Standing) set(word Word, at time.Time, reason string) {
+func (s *HookResult) set(word Word, at time.Time, reason string) {
 	s.Word, s.At, s.Reason, s.Run = word, at, reason, nil
 }
 
@@ -218,10 +224,10 @@ func (a *assessment) unheard(h *hook) string {
 		return notLoaded
 	case h.Wrapped:
 		return "it has not run yet"
-	case a.Habits.Unrecorded != "":
-		return a.Habits.Unrecorded
-	case slices.Contains([]string{SessionEnd, "Notification", "PermissionRequest", "StopFailure", "ConfigChange", "CwdChanged"}, h.Event):
-		return "Claude Code records no " + h.Event + " hooks: wrap it to see it"
+	case a.Rules.unrecorded() != "":
+		return a.Rules.unrecorded()
+	case text.IsOneOf(a.Rules.UnrecordedEvents, h.Event):
+		return a.Rules.RecordedBy + " records no " + h.Event + " hooks: wrap it to see it"
 	case a.Ledger.First.IsZero():
 		return "there is no transcript before the first prompt"
 	}
@@ -230,12 +236,12 @@ func (a *assessment) unheard(h *hook) string {
 
 // lastRun takes the result of the latest run that has ended. Where several runs
 // of one firing cannot be told apart, the worst counts.
-func (a *assessment) lastRun(h *hook, s *Standing) {
+func (a *assessment) lastRun(h *hook, s *HookResult) {
 	for i := range h.Runs {
 		run := &h.Runs[i]
 		word, reason := a.result(h, *run, s.Owes)
 		if run.Ending == Running {
-			// A brief run leaves the last result standing. A long one ends only good news.
+			// The last result is kept during a brief run. After the grace, only a failure is kept.
 			if s.Run == nil || (!s.Word.Alarming() && a.reached(run.began().Add(a.Grace))) {
 				s.set(word, run.began(), reason)
 			}
@@ -250,24 +256,28 @@ func (a *assessment) lastRun(h *hook, s *Standing) {
 	}
 }
 
-// result is Run.Result, with what the hook's declaration and its session add.
+// result judges a run by the agent's rules, the hook's declaration and its session.
 func (a *assessment) result(h *hook, run Run, owes bool) (Word, string) {
 	var d Declared
 	if len(h.declared) > 0 {
 		d = h.declared[0]
 	}
-	run.Ending = a.Habits.ending(run, d)
+	rules := *a.Rules
+	if len(h.recorded) > 0 {
+		rules = rules.forStoredRuns()
+	}
+	run.Ending = rules.ending(run, d)
 	switch {
 	case run.Ending == Signalled && len(h.declared) > 0 && run.Duration+slack/4 >= cmp.Or(d.Timeout, defaultTimeout):
 		run.Ending = TimedOut
-	case run.Ending == Signalled && run.Signal == "SIGTERM" && !a.Started.IsZero() && run.Event != SessionEnd && !run.Effect.Known:
-		run.Ending = Cancelled // That is what Esc does. If it was anything else, the transcript will say so.
+	case run.Ending == Signalled && run.Signal == rules.CancelSignal && run.Signal != "" && !a.Started.IsZero() && run.Event != SessionEnd && !run.Effect.Known:
+		run.Ending = Cancelled // If the person did not stop the turn, the transcript will say so.
 	case run.Ending == Exited && run.Exit == 2 && !run.Accident && d.Rewakes:
 		return Blocked, run.explain("exit 2, which wakes the model")
 	case run.Ending == Exited && run.Exit == 2 && d.Async:
 		return Failed, run.explain("exit 2, though an asynchronous hook can block nothing")
 	}
-	word, reason := run.Result(owes)
+	word, reason := rules.result(run, owes)
 	if h.lookalike && word.Severity() >= Refusal {
 		reason += " (or it was another hook, which the record names alike)"
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -110,20 +111,14 @@ func (d Declared) nameWithoutProgram(script shell.Script) string {
 	return keep(text.WithoutSecrets(command), NameLimit/2)
 }
 
-// NamesOfProject are the variables that hold the project's folder when the hook runs.
-func (d Declared) NamesOfProject() []string {
-	if d.ProjectVariables == nil {
-		return []string{"CLAUDE_PROJECT_DIR"}
-	}
-	return d.ProjectVariables
-}
-
 // Parse reads the hook's command, with the folders that it is commonly written with filled in.
 func (d Declared) Parse(home, project string) shell.Script {
-	known := shell.Variables{"HOME": home, "CLAUDE_PLUGIN_ROOT": d.PluginRoot}
+	folders := shell.Variables{d.nameOfPlugin(): d.PluginRoot}
 	for _, name := range d.NamesOfProject() {
-		known[name] = project
+		folders[name] = project
 	}
+	known := shell.Variables{"HOME": home}
+	maps.Copy(known, folders)
 	if d.Bash {
 		return shell.ParseBash(d.Command, known)
 	}
@@ -132,9 +127,9 @@ func (d Declared) Parse(home, project string) shell.Script {
 	}
 	words := shell.Literals(d.Words)
 	for i := range words {
-		for _, name := range []string{"CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"} {
-			if known[name] != "" {
-				words[i].Text = strings.ReplaceAll(words[i].Text, "${"+name+"}", known[name])
+		for _, name := range slices.Sorted(maps.Keys(folders)) {
+			if folder := folders[name]; folder != "" {
+				words[i].Text = strings.ReplaceAll(words[i].Text, "${"+name+"}", folder)
 			}
 		}
 		words[i].Known = !strings.Contains(words[i].Text, "${")
@@ -176,23 +171,6 @@ func Split(command string) (words []string) {
 	}
 	if open {
 		words = append(words, strings.TrimSpace(string(word)))
-	}
-	return words
-}
-
-// expand fills in the folders that commands are commonly written with.
-func expand(words []string, home, project, plugin string) []string {
-	words = slices.Clone(words)
-	for i, word := range words {
-		if strings.HasPrefix(word, "~/") {
-			word = home + word[1:]
-		}
-		for _, v := range [][2]string{{"HOME", home}, {"CLAUDE_PROJECT_DIR", project}, {"CLAUDE_PLUGIN_ROOT", plugin}} {
-			if strings.Contains(word, v[0]) {
-				word = strings.ReplaceAll(strings.ReplaceAll(word, "${"+v[0]+"}", v[1]), "$"+v[0], v[1])
-			}
-		}
-		words[i] = word
 	}
 	return words
 }

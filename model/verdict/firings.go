@@ -21,11 +21,12 @@ func (e *Evidence) firings() map[string][]Firing {
 	return byEvent
 }
 
-// start is the firing that began this process's conversation, for when no hook
-// has left a record of it.
+// start infers the firing that began this process's conversation, if no hook has left a
+// record of it.
 func (e *Evidence) start(known []Firing) (f Firing, ok bool) {
 	l, started := e.Ledger, e.Started.Add(-startSlack)
-	if e.Started.IsZero() || !e.Habits.Loaded.IsZero() || e.Reading || l.Unreadable || slices.ContainsFunc(known, func(f Firing) bool { return f.At.After(started) }) ||
+	if e.Started.IsZero() || e.Rules.RecordedBy == "" || !e.Rules.Loaded.IsZero() || e.Reading || l.Unreadable ||
+		slices.ContainsFunc(known, func(f Firing) bool { return f.At.After(started) }) ||
 		slices.ContainsFunc(e.Records, func(r Record) bool { return r.Event == SessionStart && r.At.After(started) && r.Subject != "startup" }) {
 		return f, false
 	}

@@ -39,7 +39,7 @@ type Firing struct {
 	Began, At time.Time
 	// Over is set when all synchronous hooks are known to have ended.
 	Over bool
-	// Listed are the labels of the hooks that ran, where Claude Code says so.
+	// Listed are the labels of the hooks that ran, where the transcript lists them.
 	Listed []string
 	// early firings are seen before any transcript would show a result.
 	early bool

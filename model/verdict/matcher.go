@@ -3,7 +3,6 @@ package verdict
 import (
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // Matcher picks the firings that a hook runs on.
@@ -11,25 +10,6 @@ type Matcher struct {
 	Text    string
 	exact   []string
 	pattern *regexp.Regexp
-}
-
-// NewMatcher reads a matcher as Claude Code does.
-func NewMatcher(event, text string) Matcher {
-	m := Matcher{Text: text}
-	switch {
-	case IgnoresMatcher(event):
-		m.Text = ""
-	case strings.Trim(text, wordCharacters+",| ") == "":
-		m.exact = []string{}
-		for name := range strings.SplitSeq(strings.ReplaceAll(text, ",", "|"), "|") {
-			if name := strings.TrimSpace(name); name != "" {
-				m.exact = append(m.exact, name)
-			}
-		}
-	case !strings.Contains(text, "(?i") && !strings.Contains(text, "[:"): // these mean something else to JavaScript
-		m.pattern, _ = regexp.Compile(text)
-	}
-	return m
 }
 
 // ListMatcher matches exactly the names that text stands for.
@@ -44,11 +24,6 @@ func PatternMatcher(text string) Matcher {
 	return Matcher{Text: text, pattern: pattern}
 }
 
-// IgnoresMatcher reports whether an event has nothing to match.
-func IgnoresMatcher(event string) bool {
-	return event == UserPromptSubmit || event == Stop || event == "PostToolBatch"
-}
-
 // Names are those of a matcher that is a plain list. isList is false for a pattern.
 func (m Matcher) Names() (names []string, isList bool) { return m.exact, m.exact != nil }
 
@@ -58,7 +33,7 @@ func (m Matcher) Matches(subject string) bool {
 	if m.Text == "" || m.Text == "*" {
 		return true
 	}
-	if subject == "Agent" && m.Matches("Task") { // That is the tool's earlier name, and still works.
+	if former := formerName(subject); former != "" && m.Matches(former) {
 		return true
 	}
 	return subject != "" && (slices.Contains(m.exact, subject) || (m.pattern != nil && m.pattern.MatchString(subject)))

@@ -3,7 +3,6 @@ package verdict
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +60,7 @@ type Run struct {
 	Accident bool `json:"accident,omitempty"`
 	// Denied is set when it exited 0, and refused by printing JSON.
 	Denied bool `json:"denied,omitempty"`
-	// Effect is set under an agent whose rules are not Claude Code's.
+	// Effect is set if the wrapper has applied the agent's own rules to the run.
 	Effect Effect `json:"effect,omitzero"`
 	// Request is set for a hook that runs no command, such as an HTTP request.
 	Request bool `json:"-"`
@@ -98,8 +97,12 @@ func Refused(topic Topic, at time.Time, reason string) Run {
 
 func (r Run) began() time.Time { return r.At.Add(-r.Duration) }
 
-// Result is the one result of a run. owes says whether it had to give a verdict.
-func (r Run) Result(owes bool) (Word, string) {
+// result is the one result of a run. owes says whether it had to give a verdict.
+func (h HookRules) result(r Run, owes bool) (Word, string) {
+	exit, effect := fmt.Sprint("exit ", r.Exit), r.Effect
+	if !effect.Known {
+		effect = Effect{}
+	}
 	switch {
 	case r.Ending == Running:
 		return Pending, "it is running"
@@ -115,21 +118,24 @@ func (r Run) Result(owes bool) (Word, string) {
 		return CannotJudge, "its record has an unknown shape"
 	case r.NoStatus && r.Exit == 1:
 		return Failed, cmp.Or(r.Complaint, "it failed, and no cause is recorded")
-	}
-	if word, reason, decided := r.resultOfEffect(); r.Effect.Known && decided {
-		return word, reason
-	}
-	switch {
-	case r.Denied:
+	case effect.Ignored != "" && r.Exit == 0:
+		return Failed, effect.Ignored
+	case effect.Ignored != "":
+		return Failed, r.explain(exit + ", " + effect.Ignored)
+	case r.Exit == 0 && (effect.Refuses || r.Denied), r.Denied && !effect.Known:
 		return Blocked, "denied: " + cmp.Or(r.Complaint, "no reason given")
-	case r.Exit == 2 && cannotBeRefused(r.Event):
+	case effect.Refuses && (r.Accident || r.Exit != 2):
+		return Failed, r.explain(exit + ", which the agent took for a refusal")
+	case effect.Refuses:
+		return Blocked, r.explain(exit)
+	case r.Exit != 0 && (r.Exit != 2 || effect.Known || !h.Exit2Blocks):
+		return Failed, r.explain(exit)
+	case r.Exit == 2 && text.IsOneOf(h.UnblockableEvents, r.Event):
 		return Failed, r.explain("exit 2, though " + r.Event + " cannot be blocked")
 	case r.Exit == 2 && r.Accident:
 		return Failed, r.explain("it crashed, and the agent took that for a refusal")
 	case r.Exit == 2:
-		return Blocked, r.explain("exit 2")
-	case r.Exit != 0:
-		return Failed, r.explain(fmt.Sprint("exit ", r.Exit))
+		return Blocked, r.explain(exit)
 	case r.Line.Given():
 		return r.Line.Word, r.Line.Reason
 	case owes && !r.Partial:
@@ -146,12 +152,4 @@ func (r Run) explain(end string) string {
 		return end + ": " + r.Complaint
 	}
 	return end
-}
-
-// cannotBeRefused reports whether exit 2 on that event stops nothing.
-func cannotBeRefused(event string) bool {
-	return slices.Contains([]string{
-		SessionStart, SessionEnd, "Setup", "Notification", "SubagentStart", "StopFailure", "PermissionRequest", "PermissionDenied",
-		"PostCompact", "CwdChanged", "FileChanged", "DirectoryAdded", "WorktreeRemove", "InstructionsLoaded", "MessageDisplay",
-	}, event)
 }

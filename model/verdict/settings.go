@@ -20,9 +20,11 @@ type Declared struct {
 	Direct, ForeignShell bool
 	// Bash is set when the agent gives Command to bash, and not to sh.
 	Bash bool
-	// ProjectVariables are those in which the agent names the project's folder. nil
-	// stands for CLAUDE_PROJECT_DIR alone.
+	// ProjectVariables are those in which the agent names the project's folder, and
+	// PluginVariable is the one for PluginRoot. An agent with none for the project gives an
+	// empty list, since released.go has defaults for nil and for "".
 	ProjectVariables []string
+	PluginVariable   string
 	// Rewakes is set for an Async hook whose exit 2 is meant to wake the model.
 	Async, Rewakes bool
 	// Conditional is set when more than the matcher decides whether it runs.

@@ -47,7 +47,7 @@ type Hook struct {
 	// Project is the session's folder, if the environment names it.
 	Project string
 	// Identify finds the agent by the start of the hook's input. It gives the zero value
-	// under Claude Code, and for a run by hand.
+	// for an agent that names itself in the environment, and for a run by hand.
 	Identify func(input []byte) Runner
 	Record   func(verdict.Record) error
 }

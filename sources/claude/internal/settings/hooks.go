@@ -133,6 +133,7 @@ func declare(hook jsonedit.Node) verdict.Declared {
 	d := verdict.Declared{
 		Async: isTrue("async") || isTrue("asyncRewake"), Rewakes: isTrue("asyncRewake"), Conditional: get("if") != "" || isTrue("once"),
 		Timeout: seconds(hook.Member("timeout").Num), ForeignShell: get("shell") == "powershell",
+		ProjectVariables: []string{"CLAUDE_PROJECT_DIR"}, PluginVariable: "CLAUDE_PLUGIN_ROOT",
 	}
 	command := cmp.Or(get("command"), strings.Clone(hook.Str))
 	switch args := hook.Member("args"); {

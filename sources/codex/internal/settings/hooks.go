@@ -127,7 +127,7 @@ func invalidPattern(pattern string) string {
 
 func readHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.Node) {
 	checkShape(f, node)
-	hook.ProjectVariables = []string{}
+	hook.ProjectVariables, hook.PluginVariable = []string{}, "CLAUDE_PLUGIN_ROOT"
 	timeout := timeoutOf(hook.Event, node)
 	hook.Timeout, hook.Async = time.Duration(min(timeout, longestTimeout))*time.Second, node.Member("async").Bool() && hook.Event != verdict.SessionEnd
 	hook.Label = verdict.Label(cmp.Or(node.Member("statusMessage").Str, hook.Command))

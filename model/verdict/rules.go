@@ -3,13 +3,13 @@ package verdict
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 )
 
-// Habits is how an agent differs from Claude Code in its treatment of hooks. The
-// zero value is Claude Code's.
-type Habits struct {
+// HookRules say how an agent runs and records hooks. The zero value assumes nothing: only
+// the wrapper's records count, and a run that leaves no record is never called missing
+// unless it is wrapped. Each list is of events with spaces between them.
+type HookRules struct {
 	// Loaded is when the session read its hooks, if it does not read them again when
 	// they are edited. Such an agent also leaves no sign of its SessionStart.
 	Loaded time.Time
@@ -18,10 +18,20 @@ type Habits struct {
 	// Interruptions are the latest times at which the person stopped a turn, for an
 	// agent that then kills its hooks without a signal that the wrapper could record.
 	Interruptions []time.Time
+	// CancelSignal is what a hook gets when the person stops a turn.
+	CancelSignal string
+
+	// RecordedBy is the agent's name, if its transcript records the runs of hooks. It
+	// records none on UnrecordedEvents, and no stderr of a success on NoStderrEvents.
+	RecordedBy, UnrecordedEvents, NoStderrEvents string
+	// Exit2Blocks is set if exit 2 is a refusal on all but the UnblockableEvents. It counts
+	// for a run whose Effect is not known.
+	Exit2Blocks       bool
+	UnblockableEvents string
 }
 
 // Effect is what an agent makes of a hook's exit status and output. The zero value
-// leaves that to the rules of Claude Code.
+// leaves that to its HookRules.
 type Effect struct {
 	// Known is set when the agent's own rules have been applied.
 	Known bool `json:"known,omitempty"`
@@ -38,8 +48,8 @@ type Output struct {
 	Stdout, Stderr string
 }
 
-// Manners is how an agent runs a hook, as far as the wrapper must know.
-type Manners struct {
+// EventRules say how an agent runs the hooks of an event, as far as the wrapper must know.
+type EventRules struct {
 	// ReadsStderr is set if it takes stderr for the answer when stdout is empty.
 	ReadsStderr bool
 	// KillsOutright is set if it ends a hook with no signal that could be recorded.
@@ -50,28 +60,16 @@ type Manners struct {
 // that kills a hook at its time-out without warning.
 const Heartbeat = 500 * time.Millisecond
 
-// resultOfEffect is the result of a run whose Effect is known, if that decides it.
-func (r Run) resultOfEffect() (word Word, reason string, decided bool) {
-	exit := "exit " + strconv.Itoa(r.Exit)
-	switch {
-	case r.Effect.Ignored != "" && r.Exit == 0:
-		return Failed, r.Effect.Ignored, true
-	case r.Effect.Ignored != "":
-		return Failed, r.explain(exit + ", " + r.Effect.Ignored), true
-	case r.Effect.Refuses && r.Exit == 0:
-		return Blocked, "denied: " + cmp.Or(r.Complaint, "no reason given"), true
-	case r.Effect.Refuses && (r.Accident || r.Exit != 2):
-		return Failed, r.explain(exit + ", which the agent took for a refusal"), true
-	case r.Effect.Refuses:
-		return Blocked, r.explain(exit), true
-	case r.Exit != 0:
-		return Failed, r.explain(exit), true
+// unrecorded says why a hook that is not wrapped leaves no record, or gives "" if it leaves one.
+func (h HookRules) unrecorded() string {
+	if h.RecordedBy == "" {
+		return cmp.Or(h.Unrecorded, "its agent is not known to record hooks: wrap it to see it")
 	}
-	return "", "", false
+	return h.Unrecorded
 }
 
-// ending is how a run really ended under an agent with these habits.
-func (h Habits) ending(run Run, d Declared) Ending {
+// ending is how a run really ended under an agent with these rules.
+func (h HookRules) ending(run Run, d Declared) Ending {
 	lastSeen := run.At.Add(2 * Heartbeat)
 	switch {
 	case run.Ending == Lost && slices.ContainsFunc(h.Interruptions, func(at time.Time) bool { return at.After(run.began()) && at.Before(lastSeen) }):
