@@ -283,11 +283,11 @@ func TestAssess(t *testing.T) {
 		}}
 		c.set(&s)
 		var got []string
-		standings, due := Assess(s.Evidence)
+		results, due := Assess(s.Evidence)
 		if c.name == "within the grace" && !due.Equal(second(55)) {
 			t.Errorf("the grace ends at %v", due)
 		}
-		for _, h := range standings {
+		for _, h := range results {
 			if h.Disabled && h.Owes {
 				t.Errorf("%s: it owes though it is turned off", c.name)
 			}

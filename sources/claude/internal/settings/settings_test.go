@@ -39,6 +39,16 @@ func TestFindingsSayWhereAndHowToMend(t *testing.T) {
 		{entry("PostToolUs", "", ""), warning, 1, `did you mean "PostToolUse"?`},
 		{"{\n// note\n" + entry("Stop", "", "")[1:], dead, 2, "no comment"},
 		{strings.Replace(entry("Stop", "", ""), `"a"}`, "\"a\",\n\n}", 1), dead, 1, "no comma after the last item"},
+		{entry("PreToolUse", `"matcher": "Bash(git *)",`, ""), dead, 1, `write "matcher": "Bash", and in the hook "if": "Bash(git *)"`},
+		{entry("PreToolUse", `"matcher": "^bash$",`, ""), dead, 1, `write "matcher": "^Bash$"`},
+		{entry("PreToolUse", `"matcher": "|",`, ""), dead, 1, "it names nothing"},
+		{entry("PreToolUse", `"matcher": "Edit",`, `"if": "Task",`), dead, 1, `the matcher "Edit" leaves out Task`},
+		{entry("Stop", "", `"if": "Bash",`), dead, 1, "no tool call to try it on"},
+		{entry("Stop", "", `"timeout": 5000,`), warning, 1, `for milliseconds write "timeout": 5`},
+		{entry("Stop", "", `"timeout_ms": 5000,`), warning, 1, `write "timeout": 5 in the hook`},
+		{entry("Stop", "", `"shell": "zsh",`), dead, 1, `"shell" must be "bash" or "powershell"`},
+		{`{"permissions": {"defaultMode": "Plan"}, ` + entry("Stop", "", "")[1:], dead, 1, `write "defaultMode": "plan"`},
+		{`{"cleanupPeriodDays": 0, ` + entry("Stop", "", "")[1:], dead, 1, "at least 1"},
 		{`{"hooks": {"Stop": "a"}}`, dead, 1, "must be a list of entries"},
 		{`{"hooks": [{"event": "Stop", "command": "a"}]}`, dead, 1, `"hooks" must be an object`},
 	} {
@@ -97,8 +107,8 @@ func FuzzParse(f *testing.F) {
 			for i, hook := range content.Hooks {
 				content.Hooks[i] = hookcheck.Check(hook, place)
 			}
-			standings, _ := verdict.Assess(verdict.Evidence{Declared: content.Hooks, Ledger: &verdict.Ledger{}, Gave: func(verdict.Declared) bool { return false }})
-			for _, s := range standings {
+			results, _ := verdict.Assess(verdict.Evidence{Declared: content.Hooks, Ledger: &verdict.Ledger{}, Gave: func(verdict.Declared) bool { return false }})
+			for _, s := range results {
 				for _, finding := range s.Findings {
 					if finding.Line < 1 || finding.Line > strings.Count(text, "\n")+1 || finding.Message == "" || finding.Code == "" {
 						t.Errorf("got %+v", finding)
@@ -107,4 +117,27 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestHooksThatTheAgentDoesNotUseAreStillListed(t *testing.T) {
+	const entries = `[{"matcher": "Bash", "hooks": [{"type": "http", "url": "http://a"}]}]`
+	for _, c := range []struct {
+		text, code string
+		kind       Kind
+		rejected   bool
+	}{
+		{`{"x": {"PostToolUse": ` + entries + `}}`, "misplaced", Own, false},
+		{`{"Hooks": {"PreToolUse": ` + entries + `}}`, "misplaced", Own, true},
+		{`{"hooks": {"hooks": {"PreToolUse": ` + entries + `}}}`, "misplaced", Manifest, false},
+		{`{"hooks": {"PreToolUse": ` + entries + `, "PreToolUse": null}}`, "duplicate-key", Own, false},
+		{`{"hooks": {"PreToolUse": ` + entries + `}, "hooks": {}}`, "duplicate-key", Own, false},
+		{`{"hooks": {"pre_tool_use": ` + entries + `}}`, "event-name", Own, false},
+	} {
+		content, err := Parse("f", []byte(c.text), time.Time{}, c.kind)
+		if len(content.Hooks) != 1 || (err != nil) != c.rejected {
+			t.Errorf("%s: got %+v and %v", c.text, content.Hooks, err)
+		} else if d := content.Hooks[0]; d.Command != "http://a" || d.Matcher.Text != "Bash" || d.Findings[len(d.Findings)-1].Code != c.code {
+			t.Errorf("%s: got %+v", c.text, d)
+		}
+	}
 }
