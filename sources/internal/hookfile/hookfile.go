@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/pretty"
 
 	"interlock/model/verdict"
+	"interlock/sources/internal/file"
 	"interlock/sources/internal/jsonedit"
 )
 
@@ -92,7 +93,7 @@ func New(rules *Rules, path string, modified time.Time, content string) *File {
 func (f *File) Root(content string) jsonedit.Node {
 	if err, failed := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(content), &json.RawMessage{})); failed {
 		offset, why := describeSyntax(content, err)
-		f.RejectLine(f.lineAt(offset), verdict.LevelDead, why)
+		f.rejectLine(f.lineAt(offset), verdict.LevelDead, why)
 		content = string(pretty.Spec([]byte(content)))
 		if !json.Valid([]byte(content)) {
 			return jsonedit.Node{}
@@ -141,17 +142,24 @@ func (f *File) Note(hook *Hook, at jsonedit.Node, findings ...verdict.Finding) {
 
 // Reject notes a fault for which the agent ignores the file.
 func (f *File) Reject(n jsonedit.Node, why string) {
-	f.RejectLine(f.lineAt(n.Begin()), verdict.LevelDead, why)
+	f.rejectLine(f.lineAt(n.Begin()), verdict.LevelDead, why)
 }
 
 // MayReject notes something for which the tested version of the agent ignores the
 // file, and which a newer one may understand.
 func (f *File) MayReject(n jsonedit.Node, why string) {
-	f.RejectLine(f.lineAt(n.Begin()), verdict.LevelWarning, why)
+	f.rejectLine(f.lineAt(n.Begin()), verdict.LevelWarning, why)
 }
 
-// RejectLine keeps the first fault, but lets a sure one replace a doubt.
-func (f *File) RejectLine(line int, level verdict.Level, why string) {
+// RejectByteOrderMark rejects the file if it begins with that mark on the disk.
+func (f *File) RejectByteOrderMark() {
+	if file.HasByteOrderMark(f.Path) {
+		f.rejectLine(1, verdict.LevelDead, "it begins with a byte-order mark; save it without")
+	}
+}
+
+// rejectLine keeps the first fault, but lets a sure one replace a doubt.
+func (f *File) rejectLine(line int, level verdict.Level, why string) {
 	if f.Rejection != nil && (f.Rejection.Severity == verdict.LevelDead || level != verdict.LevelDead) {
 		return
 	}

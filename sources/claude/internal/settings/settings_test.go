@@ -49,6 +49,12 @@ func TestFindingsSayWhereAndHowToMend(t *testing.T) {
 		{entry("Stop", "", `"shell": "zsh",`), dead, 1, `"shell" must be "bash" or "powershell"`},
 		{`{"permissions": {"defaultMode": "Plan"}, ` + entry("Stop", "", "")[1:], dead, 1, `write "defaultMode": "plan"`},
 		{`{"cleanupPeriodDays": 0, ` + entry("Stop", "", "")[1:], dead, 1, "at least 1"},
+		{entry("PreToolUse", "", `"if": "bash(a)",`), dead, 1, `write "if": "Bash(a)"`},
+		{entry("PreToolUse", "", `"if": " Bash",`), dead, 1, "the spaces around it count"},
+		{entry("PreToolUse", "", `"if": "Bas",`), warning, 1, `did you mean "Bash"?`},
+		{entry("Stop", "", `"onFailure": "retry",`), warning, 1, `does not know "onFailure"`},
+		{`{"statusLine": {}, ` + entry("Stop", "", "")[1:], dead, 1, `"statusLine" has no "type"`},
+		{`{"enabledPlugins": {"p": "true"}, ` + entry("Stop", "", "")[1:], dead, 1, `write "p": true`},
 		{`{"hooks": {"Stop": "a"}}`, dead, 1, "must be a list of entries"},
 		{`{"hooks": [{"event": "Stop", "command": "a"}]}`, dead, 1, `"hooks" must be an object`},
 	} {

@@ -12,7 +12,6 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/tidwall/gjson"
 
-	"interlock/model/verdict"
 	"interlock/sources/internal/file"
 	"interlock/sources/internal/hookfile"
 	"interlock/sources/internal/jsonedit"
@@ -30,9 +29,7 @@ func ReadHooks(path string) (*hookfile.File, error) {
 // ParseHooksAt is ParseHooks for the content of the file at path, whose byte-order mark counts.
 func ParseHooksAt(path string, content []byte, modified time.Time) *hookfile.File {
 	f := ParseHooks(path, strings.TrimPrefix(string(content), file.ByteOrderMark), modified)
-	if file.HasByteOrderMark(path) {
-		f.RejectLine(1, verdict.LevelDead, "it begins with a byte-order mark; save it without")
-	}
+	f.RejectByteOrderMark()
 	return f
 }
 

@@ -64,9 +64,7 @@ func Read(path string) (*Settings, error) {
 // ParseAt is Parse for the content of the file at path, whose byte-order mark counts.
 func ParseAt(path string, content []byte, modified time.Time) *Settings {
 	s := Parse(path, strings.TrimPrefix(string(content), file.ByteOrderMark), modified)
-	if file.HasByteOrderMark(path) {
-		s.RejectLine(1, verdict.LevelDead, "it begins with a byte-order mark; save it without")
-	}
+	s.RejectByteOrderMark()
 	return s
 }
 
