@@ -93,7 +93,7 @@ func (r *reader) liveSessionHooks(scope *Scope, s *session) sessionHookRows {
 			Declared: hooks.Declared, Saved: hooks.Saved, Ledger: ledger, Reading: hooks.Behind && !ledger.Overdue, Records: r.wrapperRuns(scope, runsFile),
 			Elsewhere: r.foreign(entry.PIDDomain), Project: entry.Cwd, Status: entry.Status,
 			Started: s.startedAt(), Registered: time.UnixMilli(entry.WrittenAt), Prompted: entry.PromptedAt > 0,
-			Habits: hooks.Habits,
+			Rules: r.hookRules(s.entry.agent, hooks), Habits: hooks.Habits,
 		})
 		if scope.overdue || ledger.Overdue {
 			unknown := owner.placeholder("(unknown)", "some of its files do not answer")
@@ -105,7 +105,8 @@ func (r *reader) liveSessionHooks(scope *Scope, s *session) sessionHookRows {
 }
 
 // unlistedHooks shows for a while what the wrapper recorded for a session that is
-// in no registry: another agent's, or one that has ended.
+// in no registry: another agent's, or one that has ended. The records do not name their
+// agent, so they are judged by the released rules.
 func (r *reader) unlistedHooks(scope *Scope, path string, found discovery) []model.Hook {
 	modified, _ := evidence.File(r.cache, path, r.w.Hooks.Runs.Modified)
 	until := modified.Add(time.Duration(scope.Config().Hooks.Usable().UnlistedMinutes * float64(time.Minute)))
@@ -121,7 +122,7 @@ func (r *reader) unlistedHooks(scope *Scope, path string, found discovery) []mod
 	owner, e := hookOwner{last.Session, text.Cut(last.Session, 16)}, verdict.Evidence{Records: records}
 	e.Ended = last.Event == verdict.SessionEnd
 	if last.Agent > 0 && !r.foreign(last.PIDDomain) {
-		// Once an agent has left a conversation, only its last hooks are news.
+		// Once an agent has left a conversation, only its SessionEnd hooks are still shown.
 		movedOn := slices.ContainsFunc(found.agentEntries, func(entry *registration) bool { return entry.PID == last.Agent })
 		if movedOn || !r.mayRun(last.Agent, "") {
 			e.Records = slices.DeleteFunc(records, func(record verdict.Record) bool { return record.Event != verdict.SessionEnd })
@@ -182,19 +183,19 @@ func (r *reader) wrapperRuns(scope *Scope, path string) []verdict.Record {
 // assess applies the rules on hooks to one session's evidence.
 func (r *reader) assess(owner hookOwner, e verdict.Evidence) (rows []model.Hook) {
 	cfg, _ := r.config()
-	settings, givers := cfg.Hooks.Usable(), r.w.Hooks.Givers
+	settings, withVerdicts := cfg.Hooks.Usable(), r.w.Hooks.Givers
 	e.Home, e.Now, e.Owe, e.Grace = r.w.Home, r.now(), settings.Owe, time.Duration(settings.GraceSeconds*float64(time.Second))
-	e.Ledger, e.Gave = cmp.Or(e.Ledger, &verdict.Ledger{}), givers.has
-	standings, due := verdict.Assess(e)
+	e.Ledger, e.Gave = cmp.Or(e.Ledger, &verdict.Ledger{}), withVerdicts.has
+	results, due := verdict.Assess(e)
 	r.cache.DueAt(due)
-	for _, standing := range standings {
-		rows = append(rows, owner.row(standing))
-		for _, d := range standing.Declared {
-			if standing.Gave && givers.add(d) {
-				r.cache.Repeat() // What one session has shown binds the others.
+	for _, result := range results {
+		rows = append(rows, owner.row(result))
+		for _, d := range result.Declared {
+			if result.Gave && withVerdicts.add(d) {
+				r.cache.Repeat() // The hook now owes a verdict in the other sessions too.
 			}
-			if !standing.Owes && d.DisabledBy == "" {
-				r.cache.DependOn(func() bool { return !givers.has(d) })
+			if !result.Owes && d.DisabledBy == "" {
+				r.cache.DependOn(func() bool { return !withVerdicts.has(d) })
 			}
 		}
 	}
@@ -208,10 +209,10 @@ func (r *reader) assess(owner hookOwner, e verdict.Evidence) (rows []model.Hook)
 
 // placeholder is a row that stands for hooks that cannot be told yet.
 func (o hookOwner) placeholder(name, reason string) model.Hook {
-	return o.row(verdict.Standing{Name: name, Word: verdict.Pending, Reason: reason, Recent: []verdict.Word{}})
+	return o.row(verdict.HookResult{Name: name, Word: verdict.Pending, Reason: reason, Recent: []verdict.Word{}})
 }
 
-func (o hookOwner) row(in verdict.Standing) model.Hook {
+func (o hookOwner) row(in verdict.HookResult) model.Hook {
 	h := model.Hook{
 		ID: in.ID, Session: text.Clean(o.id), SessionName: text.Cut(o.name, 128), Name: text.Cut(in.Name, verdict.NameLimit),
 		OldName: text.Cut(in.OldName, verdict.NameLimit), Event: text.Cut(in.Event, 64),

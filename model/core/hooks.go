@@ -16,8 +16,9 @@ import (
 
 // HookWorld is the evidence on hooks that is the same for every agent.
 type HookWorld struct {
-	Runs   HookRuns
-	Givers *Givers
+	Runs HookRuns
+	// Givers remembers which hooks have given a verdict.
+	Givers *hooksWithVerdicts
 
 	// These two are read only where World.Agents is not set.
 	Settings    HookSettings
@@ -33,30 +34,30 @@ type HookRuns interface {
 	Read(path string) ([]verdict.Record, error)
 }
 
-// Givers are the declared hooks that have been seen to give a verdict. They
-// outlast the session that showed it. The zero value is empty.
-type Givers struct {
+// hooksWithVerdicts are the declared hooks that have been seen to give a verdict, in any
+// session. The zero value is empty.
+type hooksWithVerdicts struct {
 	mu   sync.Mutex
 	seen map[[3]string]bool
 }
 
-func giver(d verdict.Declared) [3]string { return [3]string{d.File, d.Event, d.Label} }
+func declarationKey(d verdict.Declared) [3]string { return [3]string{d.File, d.Event, d.Label} }
 
-func (g *Givers) has(d verdict.Declared) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.seen[giver(d)]
+func (h *hooksWithVerdicts) has(d verdict.Declared) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.seen[declarationKey(d)]
 }
 
-// add reports whether d is news.
-func (g *Givers) add(d verdict.Declared) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.seen == nil {
-		g.seen = map[[3]string]bool{}
+// add reports whether d was not known before.
+func (h *hooksWithVerdicts) add(d verdict.Declared) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.seen == nil {
+		h.seen = map[[3]string]bool{}
 	}
-	known := g.seen[giver(d)]
-	g.seen[giver(d)] = true
+	known := h.seen[declarationKey(d)]
+	h.seen[declarationKey(d)] = true
 	return !known
 }
 

@@ -16,6 +16,18 @@ import (
 	"interlock/model/verdict"
 )
 
+// Givers is the released name of hooksWithVerdicts.
+type Givers = hooksWithVerdicts
+
+// hookRules is nil for a released kind of agent, whose Habits only say how it differs from
+// Claude Code.
+func (r *reader) hookRules(a *agent, hooks SessionHooks) *verdict.HookRules {
+	if !slices.ContainsFunc(r.w.Drivers, func(d Driver) bool { return d.Name == a.Driver.Name }) {
+		return nil
+	}
+	return &hooks.Rules
+}
+
 // Registry reads what Claude Code and pad say about sessions. A file that is
 // not there gives fs.ErrNotExist; a folder that is not there is empty.
 type Registry interface {

@@ -22,6 +22,8 @@ type SessionHooks struct {
 	// Behind is set, more of it is still being read.
 	Ledger *verdict.Ledger
 	Behind bool
-	// Habits is the zero value for an agent that treats hooks as Claude Code does.
-	Habits verdict.Habits
+	// Rules are how the agent runs and records hooks. The zero value assumes nothing.
+	Rules verdict.HookRules
+	// Habits is read in place of Rules for a released kind of agent: see released.go.
+	Habits verdict.HookRules
 }

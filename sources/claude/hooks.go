@@ -14,12 +14,21 @@ import (
 	"interlock/sources/internal/scripts"
 )
 
+// hookRules are how Claude Code runs and records hooks.
+var hookRules = verdict.HookRules{
+	RecordedBy: "Claude Code", CancelSignal: "SIGTERM", Exit2Blocks: true,
+	UnrecordedEvents: "SessionEnd Notification PermissionRequest StopFailure ConfigChange CwdChanged",
+	NoStderrEvents:   verdict.UserPromptSubmit,
+	UnblockableEvents: "SessionStart SessionEnd Setup Notification SubagentStart StopFailure PermissionRequest PermissionDenied " +
+		"PostCompact CwdChanged FileChanged DirectoryAdded WorktreeRemove InstructionsLoaded MessageDisplay",
+}
+
 // SessionHooks gives the hooks that a session's settings declare, and what its
 // transcripts record of them.
 func (a *Agent) SessionHooks(scope *core.Scope, session *consent.Registration) core.SessionHooks {
 	read := a.followTranscripts(scope, session)
 	declarations := core.Derive(scope, session, func(scope *core.Scope) core.Declarations { return a.declarations(scope, session) })
-	return core.SessionHooks{Declarations: declarations, Ledger: read.Ledger, Behind: read.behind}
+	return core.SessionHooks{Declarations: declarations, Ledger: read.Ledger, Behind: read.behind, Rules: hookRules}
 }
 
 // ProjectHooks gives the hooks that a new session in dir would have, once for

@@ -21,13 +21,14 @@ const wayToTrust = "start `codex` and choose to trust it, or type /hooks in a ru
 // SessionHooks gives the hooks that a thread's settings declare, and the little that its
 // transcript records of them.
 func (a *Agent) SessionHooks(scope *core.Scope, session *consent.Registration) core.SessionHooks {
-	hooks := core.SessionHooks{Habits: verdict.Habits{
+	hooks := core.SessionHooks{Rules: verdict.HookRules{
 		Loaded: time.UnixMilli(session.StartedAt), Unrecorded: "Codex records no run of a hook: wrap it to see it",
 	}}
 	if family := a.family(scope, session); len(family) > 0 {
 		record := family[0].record
-		hooks.Ledger, hooks.Habits.Interruptions = record.Ledger.Since(family[0].loaded()), record.Interruptions
+		hooks.Ledger, hooks.Rules.Interruptions = record.Ledger.Since(family[0].loaded()), record.Interruptions
 	}
+	hooks.Habits = hooks.Rules // Released callers read them there.
 	hooks.Declarations = core.Derive(scope, session, func(scope *core.Scope) core.Declarations {
 		return a.declarations(scope, a.sessionLayers(scope, session), session.Cwd)
 	})

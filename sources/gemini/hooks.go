@@ -20,13 +20,16 @@ import (
 // its transcript records.
 func (a *Agent) SessionHooks(scope *core.Scope, session *consent.Registration) core.SessionHooks {
 	started := time.UnixMilli(session.StartedAt)
-	hooks := core.SessionHooks{Habits: verdict.Habits{Loaded: started, Unrecorded: "Gemini CLI records only a hook's failures: wrap it to see more"}}
+	record, whyNot := a.record(scope.Apart(), session)
+	rules := verdict.HookRules{Loaded: started, Unrecorded: "Gemini CLI records only a hook's failures: wrap it to see more"}
+	if record == nil {
+		rules.Unrecorded = "its runs are unknown, because " + whyNot
+	}
+	hooks := core.SessionHooks{Rules: rules, Habits: rules} // Released callers read Habits.
 	hooks.Declarations = core.Derive(scope, session, func(scope *core.Scope) core.Declarations {
 		return a.declarations(scope, a.sessionLayers(scope, session))
 	})
-	record, whyNot := a.record(scope.Apart(), session)
 	if record == nil {
-		hooks.Habits.Unrecorded = "its runs are unknown, because " + whyNot
 		return hooks
 	}
 	hooks.Ledger = record.Ledger.Since(started)
