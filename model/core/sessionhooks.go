@@ -25,5 +25,5 @@ type SessionHooks struct {
 	// Rules are how the agent runs and records hooks. The zero value assumes nothing.
 	Rules verdict.HookRules
 	// Habits is read in place of Rules for a released kind of agent: see released.go.
-	Habits verdict.HookRules
+	Habits verdict.Habits
 }

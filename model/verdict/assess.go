@@ -43,7 +43,7 @@ type Evidence struct {
 	Ended bool
 	// Rules are the agent's. Habits is read only if they are nil: see released.go.
 	Rules  *HookRules
-	Habits HookRules
+	Habits Habits
 
 	// Owe has patterns for the names of hooks that owe a verdict. Gave reports
 	// whether a hook has given one in another session.

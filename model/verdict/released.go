@@ -13,12 +13,13 @@ import (
 	"strings"
 )
 
-// These are the released names of types.
+// These are the released names of types. The first two are not aliases, because other
+// packages' APIs mention them, and apidiff takes a renaming there for a break.
 type (
 	// Habits is HookRules.
-	Habits = HookRules
+	Habits HookRules
 	// Manners is EventRules.
-	Manners = EventRules
+	Manners EventRules
 	// Standing is HookResult.
 	Standing = HookResult
 )
@@ -26,10 +27,10 @@ type (
 const releasedProject, releasedPlugin = "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"
 
 // withReleasedRules completes the Habits of an Evidence that has no Rules.
-func withReleasedRules(h HookRules) HookRules {
+func withReleasedRules(h Habits) HookRules {
 	h.RecordedBy, h.NoStderrEvents = "Claude Code", UserPromptSubmit
 	h.UnrecordedEvents = "SessionEnd Notification PermissionRequest StopFailure ConfigChange CwdChanged"
-	return h.forStoredRuns()
+	return HookRules(h).forStoredRuns()
 }
 
 // forStoredRuns completes the rules for the wrapper's records, since earlier releases stored

@@ -28,7 +28,7 @@ func (a *Agent) SessionHooks(scope *core.Scope, session *consent.Registration) c
 		record := family[0].record
 		hooks.Ledger, hooks.Rules.Interruptions = record.Ledger.Since(family[0].loaded()), record.Interruptions
 	}
-	hooks.Habits = hooks.Rules // Released callers read them there.
+	hooks.Habits = verdict.Habits(hooks.Rules) // Released callers read them there.
 	hooks.Declarations = core.Derive(scope, session, func(scope *core.Scope) core.Declarations {
 		return a.declarations(scope, a.sessionLayers(scope, session), session.Cwd)
 	})

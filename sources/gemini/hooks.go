@@ -25,7 +25,7 @@ func (a *Agent) SessionHooks(scope *core.Scope, session *consent.Registration) c
 	if record == nil {
 		rules.Unrecorded = "its runs are unknown, because " + whyNot
 	}
-	hooks := core.SessionHooks{Rules: rules, Habits: rules} // Released callers read Habits.
+	hooks := core.SessionHooks{Rules: rules, Habits: verdict.Habits(rules)} // Released callers read Habits.
 	hooks.Declarations = core.Derive(scope, session, func(scope *core.Scope) core.Declarations {
 		return a.declarations(scope, a.sessionLayers(scope, session))
 	})
