@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/tidwall/gjson"
 
-	"interlock/model/verdict"
 	"interlock/sources/internal/file"
 	"interlock/sources/internal/hookfile"
 	"interlock/sources/internal/jsonedit"
@@ -29,9 +29,7 @@ func ReadHooks(path string) (*hookfile.File, error) {
 // ParseHooksAt is ParseHooks for the content of the file at path, whose byte-order mark counts.
 func ParseHooksAt(path string, content []byte, modified time.Time) *hookfile.File {
 	f := ParseHooks(path, strings.TrimPrefix(string(content), file.ByteOrderMark), modified)
-	if file.HasByteOrderMark(path) {
-		f.RejectLine(1, verdict.LevelDead, "it begins with a byte-order mark; save it without")
-	}
+	f.RejectByteOrderMark()
 	return f
 }
 
@@ -88,18 +86,10 @@ func ReadConfig(path string) (*Config, error) {
 		c.RootMarkers = append(c.RootMarkers, strings.Clone(marker.Str))
 	}
 	features := root.Member("features")
-	c.HooksOn, c.PluginsOn = firstBool(features.Member("hooks"), features.Member("codex_hooks")), firstBool(features.Member("plugins"))
+	c.HooksOn = cmp.Or(hookfile.Bool(features.Member("hooks")), hookfile.Bool(features.Member("codex_hooks")))
+	c.PluginsOn = hookfile.Bool(features.Member("plugins"))
 	c.ManagedOnly = root.Member("allow_managed_hooks_only").Bool()
 	return c, nil
-}
-
-func firstBool(nodes ...jsonedit.Node) *bool {
-	for _, node := range nodes {
-		if node.IsBool() {
-			return new(node.Bool())
-		}
-	}
-	return nil
 }
 
 // toJSON gives the tables that concern hooks. Its errors quote nothing, since the file
