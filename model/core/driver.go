@@ -75,7 +75,7 @@ type HookDriver struct {
 	// HasRun reports whether the start of a hook's input is this agent's. The wrapper then
 	// goes by Rules and EffectOf.
 	HasRun   func(input []byte) bool
-	Rules    verdict.Manners
+	Rules    verdict.EventRules
 	EffectOf func(verdict.Output) verdict.Effect
 }
 

@@ -22,7 +22,7 @@ type Givers = hooksWithVerdicts
 // hookRules is nil for a released kind of agent, whose Habits only say how it differs from
 // Claude Code.
 func (r *reader) hookRules(a *agent, hooks SessionHooks) *verdict.HookRules {
-	if a.guardless || !slices.ContainsFunc(r.w.Drivers, func(d Driver) bool { return d.Name == a.Driver.Name }) {
+	if a.guardless || !slices.ContainsFunc(r.w.Drivers, func(d Driver) bool { return d.Name == a.Name }) {
 		return nil
 	}
 	return &hooks.Rules

@@ -43,7 +43,7 @@ func (a *assessment) absence(h *hook, s *HookResult) {
 	}
 	switch {
 	case !missed.At.IsZero():
-		s.set(Missing, missed.At, missed.String()+" fired, and the hook left no verdict"+was)
+		s.set(Missing, missed.At, missed.String()+" fired, and the hook left no report"+was)
 		s.Recent = append(s.Recent[max(len(s.Recent)+1-History, 0):], Missing)
 	case !unknown.At.IsZero() && !quiet.At.After(unknown.At):
 		s.set(Pending, unknown.At, why+was)
@@ -131,7 +131,7 @@ func (a *assessment) doubt(h *hook, d *Declared, f Firing, wrapped bool) string 
 	case d.Async:
 		return "an asynchronous hook is recorded late or never: wrap it to see it"
 	case text.IsOneOf(a.Rules.NoStderrEvents, f.Event):
-		return a.Rules.RecordedBy + " does not record a verdict on stderr at " + f.Event + ": wrap it to see it"
+		return a.Rules.RecordedBy + " does not record a report on stderr at " + f.Event + ": wrap it to see it"
 	case slices.ContainsFunc(a.hooks, func(o *hook) bool { return o.Key == Key{Event: h.Event} && ranIn(o.Runs, f.ID) }):
 		return "a hook that the record does not name was cut short, and it may be this one"
 	}

@@ -33,7 +33,7 @@ func TestResultsFollowTheAgentsRules(t *testing.T) {
 		{"edited since it was loaded", &HookRules{Loaded: second(0)}, func(s *scene) { s.declare(Stop, "", "a").Since = second(9) }, "PENDING its file has changed"},
 
 		{"silence is recorded", &recording, silent(bash), "MISSING"},
-		{"stderr is not", &recording, silent(Topic{Event: Stop}), "PENDING Toy does not record a verdict on stderr at Stop"},
+		{"stderr is not", &recording, silent(Topic{Event: Stop}), "PENDING Toy does not record a report on stderr at Stop"},
 		{"nor is a resume", &recording, silent(Topic{SessionStart, "resume"}), "PENDING on a resume Toy"},
 		{"nor this event", &recording, func(s *scene) { s.declare("Bell", "", "a") }, "PENDING Toy records no Bell hooks"},
 		{"a refusal", &recording, exit2(start), "BLOCKED"},

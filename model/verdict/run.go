@@ -139,9 +139,9 @@ func (h HookRules) result(r Run, owes bool) (Word, string) {
 	case r.Line.Given():
 		return r.Line.Word, r.Line.Reason
 	case owes && !r.Partial:
-		return Missing, "it exited 0 without the verdict that it owes"
+		return Missing, "it exited 0 without the report that is expected of it"
 	}
-	return CannotJudge, "it succeeded, and gives no verdicts"
+	return CannotJudge, "it succeeded, and gives no reports"
 }
 
 func (r Run) explain(end string) string {

@@ -107,7 +107,7 @@ func (*Agent) EffectOf(run verdict.Output) verdict.Effect {
 	case run.Exit != 0 || stdout == "" || len(run.Stdout) >= verdict.Examined:
 	case !gjson.Valid(stdout) || !answer.IsObject():
 		if strings.ContainsAny(stdout[:1], "[{") || run.Event == verdict.Stop {
-			effect.Ignored = "Codex takes its stdout for broken JSON, and ignores it; print a verdict or other text on stderr"
+			effect.Ignored = "Codex takes its stdout for broken JSON, and ignores it; print a report or other text on stderr"
 		}
 	case decision == "deny" || decision == "ask" || permission == "ask":
 		effect.Ignored = `Codex knows no such decision, and goes on; to refuse, print "decision": "block"`

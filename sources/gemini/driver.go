@@ -1,6 +1,9 @@
 package gemini
 
-import "interlock/model/core"
+import (
+	"interlock/model/core"
+	"interlock/model/verdict"
+)
 
 // Driver declares what can be done with Gemini CLI.
 func (a *Agent) Driver() core.Driver {
@@ -9,7 +12,7 @@ func (a *Agent) Driver() core.Driver {
 		Sessions: a.Sessions, Activity: a.Activity, Programs: a.Programs, IsNoSession: a.IsNoSession, CallingSession: a.CallingSession,
 		Hooks: core.HookDriver{
 			OfSession: a.SessionHooks, OfProject: a.ProjectHooks,
-			ReadCall: a.ReadCall, Session: a.HookSession, NeedsTies: true, HasRun: a.RanHook, Rules: a.Manners(), EffectOf: a.EffectOf,
+			ReadCall: a.ReadCall, Session: a.HookSession, NeedsTies: true, HasRun: a.RanHook, Rules: verdict.EventRules(a.Manners()), EffectOf: a.EffectOf,
 		},
 		Guard: core.GuardDriver{
 			Judging: core.NoRoutes{},

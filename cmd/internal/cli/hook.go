@@ -75,7 +75,7 @@ func identifyRunner(place wire.Place, drivers []core.Driver, input []byte) hookr
 		return hookrun.Runner{}
 	}
 	hooks := drivers[at].Hooks
-	runner, call := hookrun.Runner{Manners: hooks.Rules, EffectOf: hooks.EffectOf}, hooks.ReadCall(bytes.NewReader(input))
+	runner, call := hookrun.Runner{EventRules: hooks.Rules, EffectOf: hooks.EffectOf}, hooks.ReadCall(bytes.NewReader(input))
 	if session, found := hooks.Session(call); found {
 		runner.PID = session.PID
 		if hooks.NeedsTies && place.Home != "" {

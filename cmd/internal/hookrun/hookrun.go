@@ -54,7 +54,7 @@ type Hook struct {
 
 // Runner is an agent with rules of its own, as it has run this hook.
 type Runner struct {
-	verdict.Manners
+	verdict.EventRules
 	// PID is 0 if the agent is not among the hook's ancestors.
 	PID      int
 	EffectOf func(verdict.Output) verdict.Effect
