@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"interlock/model"
-	"interlock/model/consent"
 	"interlock/model/evidence"
 	"interlock/model/text"
 )
@@ -49,9 +48,8 @@ func addActivity(scope *Scope, row *model.Session, s *session) {
 	if agent == nil || agent.Activity == nil {
 		return
 	}
-	type input struct{ entry *consent.Registration }
 	entry := s.entry.Registration
-	a := Derive(scope, input{entry}, func(scope *Scope) Activity { return cleanActivity(agent.Activity(scope, entry)) })
+	a := Derive(scope, entry, func(scope *Scope) Activity { return cleanActivity(agent.Activity(scope, entry)) })
 	row.Status, row.WaitingFor, row.StatusSince = a.Status, a.WaitingFor, a.Since
 	row.APIError, row.Tool, row.Mode, row.SkipsApprovals, row.Model = a.APIError, a.Tool, a.Mode, a.SkipsApprovals, a.Model
 	row.Command, row.ModeAt, row.LastActive = a.Command, a.ModeAt, a.LastActive
@@ -64,12 +62,11 @@ func (r *reader) branch(s *session) string {
 	if r.w.Branch == nil || s.evidence.Auto.Overdue || s.evidence.Foreign {
 		return ""
 	}
-	type input struct{ dir string }
 	dir := s.cwd
 	if s.entry != nil {
 		dir = s.entry.Cwd // Git goes by the real path, however it was entered.
 	}
-	return evidence.Derive(r.cache, input{dir}, func() (branch string) {
+	return evidence.Derive(r.cache, dir, func() (branch string) {
 		r.cache.Optional(func() { branch = r.w.Branch(r.cache, dir) })
 		return text.Cut(branch, longestBranch)
 	})

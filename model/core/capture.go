@@ -98,8 +98,7 @@ func (r *reader) lockedDown() bool {
 
 // stateFault is why it cannot be seen whether there is a lockdown or a halt. Both then hold.
 func (r *reader) stateFault() error {
-	type readable struct{}
-	_, err := evidence.File(r.cache, r.w.Capture.Holds.Path(gate.Lockdown), func(string) (readable, error) { return readable{}, r.w.CheckState() })
+	_, err := evidence.File(r.cache, r.w.Capture.Holds.Path(gate.Lockdown), func(string) (struct{}, error) { return struct{}{}, r.w.CheckState() })
 	if err == nil || isOverdue(err) {
 		return nil
 	}

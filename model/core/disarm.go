@@ -84,15 +84,19 @@ func (c *Core) disarmEach(sessions []*session, res *model.Result) {
 // withArmsLocked takes one lock for all of a disarm's sessions, so that the wait
 // is 2 s in all. Without the lock it goes on all the same.
 func (c *Core) withArmsLocked(needed bool, res *model.Result, disarm func()) {
-	if !needed {
-		return
+	if needed {
+		defer lockOrWarn(c.w.Arms.Lock, res)()
+		disarm()
 	}
-	unlock, err := c.w.Arms.Lock()
-	defer unlock()
+}
+
+// lockOrWarn is for an action that must not fail for want of a lock.
+func lockOrWarn(lock func() (unlock func(), err error), res *model.Result) (unlock func()) {
+	unlock, err := lock()
 	if err != nil {
 		res.Warn("wrote without the lock: %v", err)
 	}
-	disarm()
+	return unlock
 }
 
 func (c *Core) rejudgeForDisarm(s *session) { c.newReader().withoutProjects().judge(s) }

@@ -53,8 +53,7 @@ func (r *reader) addArmedBy(snapshot *model.Snapshot, found discovery) {
 	if snapshot.Totals().Armed == 0 {
 		return
 	}
-	type recentEntries []model.Entry
-	recent, _ := evidence.File(r.cache, r.w.Log.Path(), func(string) (recentEntries, error) { return r.w.Log.Tail(logLookBack) })
+	recent, _ := evidence.File(r.cache, r.w.Log.Path(), func(string) ([]model.Entry, error) { return r.w.Log.Tail(logLookBack) })
 	var kept []model.Entry
 	if r.w.Grants != nil {
 		kept, _ = evidence.File(r.cache, r.w.Grants.Path(), func(string) ([]model.Entry, error) { return r.w.Grants.Read() })

@@ -30,10 +30,7 @@ func (r *reader) haltedThreads() ([]string, error) {
 
 // haltOf is the session's halt, or nil.
 func (r *reader) haltOf(s *session) *guard.Halt {
-	if !r.haltable(s) {
-		return nil
-	}
-	if r.surelyHasNoHalt(s) {
+	if !r.haltable(s) || r.surelyHasNoHalt(s) {
 		return nil
 	}
 	owner := r.owner(s)
@@ -156,11 +153,7 @@ func (c *Core) halt(a model.Action, res *model.Result) {
 
 func (c *Core) withHaltsLocked(needed bool, res *model.Result, act func()) {
 	if needed && c.w.Guard != nil {
-		unlock, err := c.w.Guard.Halts.Lock()
-		defer unlock()
-		if err != nil {
-			res.Warn("wrote without the lock: %v", err)
-		}
+		defer lockOrWarn(c.w.Guard.Halts.Lock, res)()
 	}
 	act()
 }

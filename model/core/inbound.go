@@ -80,11 +80,10 @@ func (g guarding) route(own guard.Route, standing guard.Standing) guard.Route {
 
 // probed adds to a declaration whether its program can run.
 func (r *reader) probed(d guard.Declaration) guard.Declaration {
-	type probe struct{}
 	if !d.Declared || d.Fault != "" {
 		return d
 	}
-	_, err := evidence.File(r.cache, d.Binary, func(path string) (probe, error) { return probe{}, r.w.Guard.Probe(path) })
+	_, err := evidence.File(r.cache, d.Binary, func(path string) (struct{}, error) { return struct{}{}, r.w.Guard.Probe(path) })
 	if err != nil {
 		d.Fault = d.Binary + " cannot run it: " + err.Error()
 	}

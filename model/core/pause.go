@@ -11,10 +11,7 @@ import (
 // setHold writes a hold, and returns once nothing more can commit.
 func (c *Core) setHold(kind gate.Block, d time.Duration, res *model.Result) {
 	holds, target := c.w.Capture.Holds, string(kind)
-	unlock, err := holds.Lock()
-	if err != nil {
-		res.Warn("wrote without the lock: %v", err)
-	}
+	unlock := lockOrWarn(holds.Lock, res)
 	now := c.moment()
 	hold := gate.NewHold(now, d)
 	old, exists := holds.Read(kind)

@@ -61,10 +61,7 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 func onePerAgent(problems []model.Problem) []model.Problem {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(problems, func(p model.Problem) bool {
-		if p.Code != model.UnknownFormat.Code {
-			return false
-		}
-		repeat := seen[p.ID]
+		repeat := seen[p.ID] && p.Code == model.UnknownFormat.Code
 		seen[p.ID] = true
 		return repeat
 	})

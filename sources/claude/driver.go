@@ -1,6 +1,9 @@
 package claude
 
-import "interlock/model/core"
+import (
+	"interlock/model/core"
+	"interlock/sources/claude/transcript"
+)
 
 // Driver declares what can be done with Claude Code.
 func (a *Agent) Driver() core.Driver {
@@ -14,9 +17,9 @@ func (a *Agent) Driver() core.Driver {
 		Hooks: core.HookDriver{OfSession: a.SessionHooks, OfProject: a.ProjectHooks, ReadCall: a.ReadCall},
 		Guard: core.GuardDriver{
 			Judging: core.ByMessage{
-				ReadTurn: a.ReadTurn, HasGap: a.HasGap, HearsUnannounced: a.HearsUnannounced, Question: a.Question, Approved: a.Approved,
+				ReadTurn: a.ReadTurn, HasGap: transcript.HasGap, HearsUnannounced: a.HearsUnannounced, Question: a.Question, Approved: a.Approved,
 				LooksPushed: a.LooksPushed, Queued: a.Queued, PromptedAt: a.PromptedAt,
-				Launch: a.Launch, SpeechByText: a.SpeechByText, StartedBeforeGuard: a.StartedBeforeGuard,
+				Launch: a.launchOf, SpeechByText: speechByText, StartedBeforeGuard: a.startedBeforeGuard,
 			},
 			Settings: core.GuardSettings{
 				OfSession: a.SessionGuard, OfProfiles: a.GuardSetups, DefaultFile: a.DefaultGuardFile,

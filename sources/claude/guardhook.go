@@ -112,8 +112,8 @@ func (a *Agent) LooksPushed(call guard.Call) (guard.Push, bool) {
 	return transcript.LooksPushed(call.Prompt)
 }
 
-// SpeechByText says what a prompt's text alone makes of it, which may be nothing.
-func (*Agent) SpeechByText(call guard.Call) guard.Speech {
+// speechByText says what a prompt's text alone makes of it, which may be nothing.
+func speechByText(call guard.Call) guard.Speech {
 	if push, looksSo := transcript.LooksPushed(call.Prompt); looksSo {
 		return guard.Speech{Kind: guard.Pushed, Push: push}
 	}
@@ -123,11 +123,8 @@ func (*Agent) SpeechByText(call guard.Call) guard.Speech {
 	return guard.Speech{}
 }
 
-// HasGap reports whether a record is missing from what a reading has yet to find whole.
-func (*Agent) HasGap(r *guard.Reading) bool { return transcript.HasGap(r) }
-
-// Launch says how the session was started.
-func (a *Agent) Launch(pid int) (launch guard.Launch) {
+// launchOf says how the session was started.
+func (a *Agent) launchOf(pid int) (launch guard.Launch) {
 	isOn := func(variable string) bool { return text.IsOneOf("1 true yes on", strings.ToLower(a.getenv(variable))) }
 	args, entrypoint := arguments(procs.System{}.Args(pid)), a.getenv("CLAUDE_CODE_ENTRYPOINT")
 	launch.SavesNothing = isOn("CLAUDE_CODE_SKIP_PROMPT_HISTORY") || args.firstOf("--no-session-persistence") != ""
@@ -140,9 +137,9 @@ func (a *Agent) Launch(pid int) (launch guard.Launch) {
 	return launch
 }
 
-// StartedBeforeGuard reports whether the session may have taken a prompt before the
+// startedBeforeGuard reports whether the session may have taken a prompt before the
 // guard was in the user's settings.
-func (a *Agent) StartedBeforeGuard(pid int) bool {
+func (a *Agent) startedBeforeGuard(pid int) bool {
 	entry, err := a.ownEntry(pid)
 	saved, statErr := os.Stat(userSettings(a.ownProfiles[0]))
 	return err == nil && statErr == nil && saved.ModTime().UnixMilli() > entry.StartedAt

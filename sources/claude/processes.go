@@ -87,10 +87,9 @@ func (a *Agent) IsNoSession(scope *core.Scope, p consent.Process) bool {
 // keyWritten finds the key file that a process puts into the registry's folder
 // as it starts, before any dialog. The file is secret, and is not opened.
 func keyWritten(scope *core.Scope, profile string, pid int) (at time.Time, found bool) {
-	type keyFiles map[string]time.Time // by the pid that each name begins with
-	keys, _ := evidence.Folder(scope.Cache, registryDir(profile), func(dir string) (keyFiles, error) {
+	keys, _ := evidence.Folder(scope.Cache, registryDir(profile), func(dir string) (map[string]time.Time, error) {
 		names, err := file.Names(dir)
-		keys := keyFiles{}
+		keys := map[string]time.Time{} // The key is the pid that the name begins with.
 		for _, name := range names {
 			if !strings.HasSuffix(name, ".key") {
 				continue

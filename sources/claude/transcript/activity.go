@@ -103,8 +103,8 @@ func (p *parser) noteActivity(r *record) {
 }
 
 func (p *parser) findCall(id string) int {
-	for i := len(p.calls) - 1; i >= 0; i-- {
-		if p.calls[i].ID == id {
+	for i, call := range slices.Backward(p.calls) {
+		if call.ID == id {
 			return i
 		}
 	}

@@ -135,5 +135,5 @@ func (r *lineReader) brief(line []byte) []byte {
 }
 
 func mayTellOfHook(line []byte) bool {
-	return bytes.Contains(line, []byte(`"hook`)) || bytes.Contains(line, []byte(`HookNotice"`)) || bytes.Contains(line, []byte(`<local-command-std`))
+	return holdsAny(line, `"hook`, `HookNotice"`, `<local-command-std`)
 }

@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -27,17 +26,16 @@ const maxMonitors = 32
 
 // inbound notes what a line shows of pushes and their routes.
 func (p *parser) inbound(r *record, line []byte) {
-	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
 	switch {
 	case r.Sidechain:
-	case r.Type == "assistant" && has(`"Monitor"`):
+	case r.Type == "assistant" && holdsAny(line, `"Monitor"`):
 		for _, call := range gjson.GetBytes(line, `message.content.#(name=="Monitor")#`).Array() {
 			started := verdict.Monitor{CallID: name(call.Get("id").Str), Name: strings.Clone(text.Cut(call.Get("input.description").Str, 64))}
 			p.noteText(started.Name)
 			kept := p.ledger.Monitors[max(len(p.ledger.Monitors)+1-maxMonitors, 0):]
 			p.ledger.Monitors = append(slices.Clip(kept), started)
 		}
-	case r.needsText() && r.Type != "assistant" && (has(`"origin"`) || has("teammate")):
+	case r.needsText() && r.Type != "assistant" && holdsAny(line, `"origin"`, "teammate"):
 		record := gjson.ParseBytes(line)
 		if speech := speechOf(record); speech.Kind == guard.Pushed {
 			p.noteText(speech.Push.From)

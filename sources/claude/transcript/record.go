@@ -140,12 +140,7 @@ type parser struct {
 
 // isHookRecord tells by keys, which within a string would have escaped quotes.
 func isHookRecord(line []byte) bool {
-	for _, key := range []string{`"hookEvent":`, `"hookInfos":`, `"hookFeedback":`, `"promptHookNotice":`} {
-		if bytes.Contains(line, []byte(key)) {
-			return true
-		}
-	}
-	return false
+	return holdsAny(line, `"hookEvent":`, `"hookInfos":`, `"hookFeedback":`, `"promptHookNotice":`)
 }
 
 // take folds in one line, which it skims if it can.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,12 +33,11 @@ var (
 
 // maySpeak tells by keys and values, which within a string would have escaped quotes.
 func maySpeak(line []byte) bool {
-	for _, word := range []string{`"user"`, `"assistant"`, `"queued_command"`, `"teammate_mailbox"`} {
-		if bytes.Contains(line, []byte(word)) {
-			return true
-		}
-	}
-	return false
+	return holdsAny(line, `"user"`, `"assistant"`, `"queued_command"`, `"teammate_mailbox"`)
+}
+
+func holdsAny(line []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(line, []byte(word)) })
 }
 
 // speechOf says who addresses the model in one record.

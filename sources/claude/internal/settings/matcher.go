@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
 
 	"interlock/model/text"
@@ -13,30 +12,12 @@ import (
 	"interlock/sources/internal/hookfile"
 )
 
-// newMatcher takes a matcher that has only names and separators for a list, and any other
-// for a JavaScript regular expression.
-func newMatcher(event, written string) verdict.Matcher {
-	switch {
-	case text.IsOneOf(unmatchedEvents, event):
-		return verdict.Matcher{}
-	case strings.Trim(written, hookfile.NameCharacters+",| ") == "":
-		names := strings.Split(strings.ReplaceAll(written, ",", "|"), "|")
-		for i := range names {
-			names[i] = strings.TrimSpace(names[i])
-		}
-		return verdict.ListMatcher(written, slices.DeleteFunc(names, func(name string) bool { return name == "" })...)
-	case strings.Contains(written, "(?i") || strings.Contains(written, "[:"): // Go would read these differently.
-		return verdict.Matcher{Text: written}
-	}
-	return verdict.PatternMatcher(written)
-}
-
 func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
-	matcher, subjects := newMatcher(event, written), subjectsOf(event)
+	matcher, subjects := verdict.NewMatcher(event, written), subjectsOf(event)
 	switch {
 	case written == "" || written == "*" || written == ".*":
 		return matcher, nil
-	case text.IsOneOf(unmatchedEvents, event):
+	case verdict.IgnoresMatcher(event):
 		return matcher, hookfile.IgnoredMatcher(event)
 	case subjects == "":
 		return matcher, nil

@@ -9,10 +9,9 @@ import (
 // These lists are of names with spaces between them. Most releases add events and
 // tools, so a name that is not here is never taken as wrong for that alone.
 const (
-	guardingEvents  = "PreToolUse PermissionRequest"
-	toolEvents      = guardingEvents + " PostToolUse PostToolUseFailure PermissionDenied"
-	unmatchedEvents = "UserPromptSubmit Stop PostToolBatch"
-	knownEvents     = toolEvents + " SessionStart SessionEnd Setup UserPromptSubmit UserPromptExpansion PostToolBatch Stop StopFailure Interrupt " +
+	guardingEvents = "PreToolUse PermissionRequest"
+	toolEvents     = guardingEvents + " PostToolUse PostToolUseFailure PermissionDenied"
+	knownEvents    = toolEvents + " SessionStart SessionEnd Setup UserPromptSubmit UserPromptExpansion PostToolBatch Stop StopFailure Interrupt " +
 		"Notification SubagentStart SubagentStop PreCompact PostCompact PreModelSwitch PostModelSwitch TeammateIdle TaskCreated TaskCompleted " +
 		"Elicitation ElicitationResult ConfigChange CwdChanged FileChanged DirectoryAdded WorktreeCreate WorktreeRemove InstructionsLoaded MessageDisplay"
 
