@@ -17,7 +17,6 @@ import (
 // actions hands actions to the backend, and follows each until its answer has been shown.
 type actions struct {
 	backend    Backend
-	queue      queue
 	unanswered []*call
 }
 
@@ -29,17 +28,14 @@ type request struct {
 	result  model.Result
 }
 
-// call is the part of a request that goes to one host.
+// call is the part of a request that goes to one host. As a message, it says that it has its reply.
 type call struct {
 	*request
 	action model.Action
 	// reply may be read once done is closed.
 	reply model.Result
-	done  <-chan struct{}
+	done  chan struct{}
 }
-
-// answer says that a call has its reply.
-type answer struct{ *call }
 
 // splitByHost gives each host its own action.
 func splitByHost(wanted send, s scene) (parts []model.Action) {
@@ -58,31 +54,48 @@ func splitByHost(wanted send, s scene) (parts []model.Action) {
 	return parts
 }
 
-// send starts an action. The queue keeps the order where it matters, so a disarm is
+// send starts an action. It keeps the order where that matters, so a disarm is
 // never overtaken by the arm before it.
 func (as *actions) send(wanted send, s scene) tea.Cmd {
 	parts := splitByHost(wanted, s)
 	r := &request{parts: parts, waiting: len(parts)}
 	var cmds []tea.Cmd
 	for _, a := range parts {
-		c := &call{request: r, action: a}
-		c.done = as.queue.add(a, func() { c.reply = as.backend.Do(a) })
-		as.unanswered = append(as.unanswered, c)
+		c := as.start(r, a)
 		cmds = append(cmds, func() tea.Msg {
 			<-c.done
-			return answer{c}
+			return c
 		})
 	}
 	return tea.Batch(cmds...)
 }
 
+// start runs an action outside Bubble Tea, which would drop a command that is still
+// waiting when the operator quits. An action waits only for the earlier ones whose
+// order matters to it, so one that is stuck holds up no move toward safety.
+func (as *actions) start(r *request, a model.Action) *call {
+	c := &call{request: r, action: a, done: make(chan struct{})}
+	earlier := slices.Clone(as.unanswered)
+	as.unanswered = append(as.unanswered, c)
+	crash.Go(func() {
+		for _, other := range earlier {
+			if a.MustFollow(other.action) {
+				<-other.done
+			}
+		}
+		c.reply = as.backend.Do(a)
+		close(c.done)
+	})
+	return c
+}
+
 // hear takes one host's answer, and words the request's result so far.
-func (as *actions) hear(a answer, s scene) message {
-	as.unanswered = slices.DeleteFunc(as.unanswered, func(c *call) bool { return c == a.call })
-	a.result.Add(a.outcomes()...)
-	a.result.Warnings = append(a.result.Warnings, a.reply.Warnings...)
-	a.waiting--
-	return a.report(s)
+func (as *actions) hear(c *call, s scene) message {
+	as.unanswered = slices.DeleteFunc(as.unanswered, func(other *call) bool { return other == c })
+	c.result.Add(c.outcomes()...)
+	c.result.Warnings = append(c.result.Warnings, c.reply.Warnings...)
+	c.waiting--
+	return c.report(s)
 }
 
 // outcomes are those of the reply, each naming its host.
@@ -158,40 +171,4 @@ func (r *request) success(s scene) string {
 		words += ". No recorder is attached: " + attachHint
 	}
 	return words
-}
-
-// queue runs actions outside Bubble Tea, which would drop a command that is still
-// waiting when the operator quits. An action waits only for the earlier ones whose
-// order matters to it, so one that is stuck holds up no move toward safety.
-type queue struct{ pending []pendingAction }
-
-type pendingAction struct {
-	model.Action
-	done chan struct{}
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
-}
-
-// add starts run, which carries out a. The channel is closed when it has returned.
-func (q *queue) add(a model.Action, run func()) <-chan struct{} {
-	q.pending = slices.DeleteFunc(q.pending, func(p pendingAction) bool { return isClosed(p.done) })
-	earlier, done := slices.Clone(q.pending), make(chan struct{})
-	q.pending = append(q.pending, pendingAction{a, done})
-	crash.Go(func() {
-		for _, p := range earlier {
-			if a.MustFollow(p.Action) {
-				<-p.done
-			}
-		}
-		run()
-		close(done)
-	})
-	return done
 }

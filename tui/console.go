@@ -85,7 +85,7 @@ func (c *console) handle(msg tea.Msg) tea.Cmd {
 		return c.press(msg)
 	case tea.PasteMsg:
 		c.paste(msg)
-	case answer:
+	case *call:
 		c.message = c.actions.hear(msg, c.scene)
 		return c.message.awaitSnapshot()
 	case message:

@@ -201,7 +201,7 @@ func TestTheReportOfAnActionOutlivesNoChangeAndNoFailureIsLost(t *testing.T) {
 		screen := testConsole(c.backend, size{80, 24}, model.Snapshot{})
 		screen.Update(keyPress("!"))
 		_, cmd := screen.Update(keyPress("!"))
-		reply := cmd().(answer)
+		reply := cmd().(*call)
 		for event := range strings.FieldsSeq(c.events) {
 			screen.Update(map[string]tea.Msg{"answer": reply, "due": snapshotDue{reply.request}, "locked": locked, "free": model.Snapshot{}}[event])
 		}

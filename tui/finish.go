@@ -60,3 +60,12 @@ func (c *call) await(ctx context.Context, slow func()) bool {
 		}
 	}
 }
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"reflect"
 	"testing"
 	"testing/synctest"
 
@@ -34,10 +35,17 @@ func TestOnlyWhatMustFollowAStuckActionWaitsForIt(t *testing.T) {
 		{on(model.ReleaseLockdown), on(model.Arm, "a"), true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			var q queue
 			unstick, ran := make(chan struct{}), make(chan struct{}, 1)
-			q.add(c.stuck, func() { <-unstick })
-			q.add(c.next, func() { ran <- struct{}{} })
+			as := actions{backend: backendFunc(func(a model.Action) model.Result {
+				if reflect.DeepEqual(a, c.stuck) {
+					<-unstick
+				} else {
+					ran <- struct{}{}
+				}
+				return succeed(a)
+			})}
+			as.start(nil, c.stuck)
+			as.start(nil, c.next)
 			synctest.Wait()
 			if waits := len(ran) == 0; waits != c.waits {
 				t.Errorf("%+v after %+v: waits is %t", c.next, c.stuck, waits)
