@@ -85,10 +85,8 @@ func (l *list) measure() []int {
 	}
 	l.widths = make([]int, len(l.columns))
 	for i, col := range l.columns {
-		measured := map[string]bool{} // Most cells with a glyph repeat, and measuring those is slow.
 		for j := range l.all {
-			if r := &l.all[j]; !r.banner && len(r.cells[i].text) > l.widths[i] && !measured[r.cells[i].text] {
-				measured[r.cells[i].text] = true
+			if r := &l.all[j]; !r.banner && len(r.cells[i].text) > l.widths[i] {
 				l.widths[i] = max(l.widths[i], ansi.StringWidth(r.cells[i].text))
 			}
 		}

@@ -64,16 +64,11 @@ func newHost(link model.Host, s model.Snapshot) *host {
 	return h
 }
 
-// withSnapshot is the scene after a snapshot. Only the hosts that have changed are indexed again.
+// withSnapshot is the scene after a snapshot.
 func (s scene) withSnapshot(snap model.Snapshot) scene {
-	before := s.hosts
 	s.hosts, s.overall = []*host{newHost(model.Host{}, snap)}, snap.Merged().Totals()
-	for i, link := range snap.Hosts {
-		if i+1 < len(before) && before[i+1].link == link {
-			s.hosts = append(s.hosts, before[i+1])
-		} else {
-			s.hosts = append(s.hosts, newHost(link, *cmp.Or(link.Last, &model.Snapshot{})))
-		}
+	for _, link := range snap.Hosts {
+		s.hosts = append(s.hosts, newHost(link, *cmp.Or(link.Last, &model.Snapshot{})))
 	}
 	return s
 }
