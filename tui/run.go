@@ -10,8 +10,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -44,27 +42,19 @@ type Terminal struct {
 // Editor is a program that has the terminal while it runs.
 type Editor = tea.ExecCommand
 
-func (t Terminal) getenv(name string) string {
-	for _, pair := range slices.Backward(t.Environ) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 // Run shows the console until the operator quits or ctx ends. It restores the terminal,
 // and then waits for the actions already asked for. It returns an error if one of those
 // fails, or does not answer in time.
 func Run(ctx context.Context, backend Backend, term Terminal) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	getenv := tea.EnvMsg(term.Environ).Getenv
 	// From the environment alone: detection would run tmux before the first frame.
 	profile := colorprofile.Env(term.Environ)
-	if term.getenv("NO_COLOR") != "" {
+	if getenv("NO_COLOR") != "" {
 		profile = min(profile, colorprofile.ASCII)
 	}
-	c := newConsole(backend, term, theme.New(term.getenv, profile >= colorprofile.ANSI256))
+	c := newConsole(backend, term, theme.New(getenv, profile >= colorprofile.ANSI256))
 	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
 		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
 	// As a command, so that a panic in it restores the terminal too.
