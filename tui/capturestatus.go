@@ -42,8 +42,6 @@ func (c captureStatus) unused() bool {
 	return !c.old() && (c.calm() || (c.starting() && c.noRecorder()))
 }
 
-func (c captureStatus) word() string { return "capture off" + c.onHost(c.host) }
-
 // gateWord is gateCell without the reason for a pause.
 func (c captureStatus) gateWord() span {
 	switch {

@@ -77,12 +77,6 @@ func (e *explanation) doubt(warning string) {
 	e.paragraphs = slices.Insert(e.paragraphs, 0, paragraph{text: say(theme.Warn, warning)})
 }
 
-func (e *explanation) dropSteps() {
-	for i := range e.paragraphs {
-		e.paragraphs[i].step = ""
-	}
-}
-
 // summary is the paragraphs, with the meaning of each special term that they use.
 func (e *explanation) summary() []line {
 	lines := linesOf(e.paragraphs)
@@ -128,7 +122,9 @@ func explainSelection(l *list, s scene) (e explanation) {
 	}
 	marked := l.marked()
 	if len(marked) > 0 || s.readOnly() {
-		e.dropSteps()
+		for i := range e.paragraphs {
+			e.paragraphs[i].step = ""
+		}
 	}
 	if len(marked) > 0 {
 		words := "Actions take what is marked: " + names(marked, "row") + ". Press space on a row to unmark it."

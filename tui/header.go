@@ -28,7 +28,7 @@ func (h header) lines(filtering bool) []line {
 	lines = append(lines, h.spread(h.tabLine(), h.tableNotes(filtering), h.size.width))
 	var word span
 	if capture := captureOf(h.scene, h.shown); capture.unused() {
-		word = muted(capture.word())
+		word = muted("capture off" + capture.onHost(capture.host))
 	} else if h.scene.loaded {
 		lines = append(lines, capture.statusLine(h.painter, h.size.width))
 	}

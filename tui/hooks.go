@@ -12,11 +12,9 @@ import (
 	"interlock/theme"
 )
 
-// hookIndex has each session's hooks, the worst first.
-type hookIndex map[string][]*model.Hook
-
-func indexHooks(s *model.Snapshot) hookIndex {
-	index := hookIndex{}
+// indexHooks gives each session's hooks, the worst first.
+func indexHooks(s *model.Snapshot) map[string][]*model.Hook {
+	index := map[string][]*model.Hook{}
 	for i := range s.Hooks {
 		index[s.Hooks[i].Session] = append(index[s.Hooks[i].Session], &s.Hooks[i])
 	}

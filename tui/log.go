@@ -67,12 +67,8 @@ func (*logView) empty(scene) []line {
 // recentActions is a heading and the last n entries, for room that the other views leave over.
 func recentActions(h *host, n int, g *theme.Glyphs) (lines []line) {
 	log := h.snap.Log
-	n = min(n, len(log))
-	if n <= 0 {
-		return nil
-	}
 	lines = append(lines, say(theme.Muted, " RECENT"))
-	for _, e := range slices.Backward(log[len(log)-n:]) {
+	for _, e := range slices.Backward(log[max(len(log)-n, 0):]) {
 		outcome := outcomeLook(e.Outcome, g)
 		lines = append(lines, line{
 			muted(" " + e.Time.Local().Format(time.TimeOnly) + " "), {outcome.glyph, outcome.tone}, plain(" " + e.Action.Words() + ": " + cmp.Or(e.Name, h.tilde(e.Target))),

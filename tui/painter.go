@@ -45,9 +45,7 @@ func (p painter) spread(left, right line, width int) line {
 func (p painter) paint(l line, width int, selected bool) string {
 	var b strings.Builder
 	for _, s := range p.fit(l, width) {
-		if s.text != "" {
-			b.WriteString(p.Paint(s.text, s.tone, selected))
-		}
+		b.WriteString(p.Paint(s.text, s.tone, selected))
 	}
 	return b.String()
 }

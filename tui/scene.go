@@ -37,7 +37,7 @@ type host struct {
 	problems  []*model.Problem
 	bySession map[string][]*model.Problem
 	silenced  map[*model.Problem]bool
-	hooks     hookIndex
+	hooks     map[string][]*model.Hook
 }
 
 // hostScene is the scene as it concerns one host. Rows are made for each host in turn.

@@ -11,24 +11,22 @@ import (
 	"interlock/theme"
 )
 
-func sessionColumns() []column {
-	return []column{
-		{title: "SESSION", least: 10},
-		{title: "AGENT", spare: 3, roomy: true, quiet: true},
-		{title: "PROJECT", least: 8, spare: 1, spareWord: true},
-		{title: "BRANCH", least: 10, spare: 2, quiet: true},
-		{title: "STATE"},
-		{title: "MODE", quiet: true},
-		{title: "PUSHES"},
-		{title: "OWNER"},
-		{title: "HOOKS", least: 9, quiet: true},
-		{title: "MODEL", spare: 5, roomy: true, quiet: true},
-		{title: "ACTIVE", spare: 4, roomy: true, quiet: true},
-		{title: "GUARD", spare: 6, roomy: true, quiet: true},
-		{title: "TMUX", spare: 7, roomy: true, quiet: true},
-		{title: "PID", spare: 8, roomy: true, quiet: true},
-		{title: "STARTED", spare: 9, roomy: true, quiet: true},
-	}
+var sessionColumns = []column{
+	{title: "SESSION", least: 10},
+	{title: "AGENT", spare: 3, roomy: true, quiet: true},
+	{title: "PROJECT", least: 8, spare: 1, spareWord: true},
+	{title: "BRANCH", least: 10, spare: 2, quiet: true},
+	{title: "STATE"},
+	{title: "MODE", quiet: true},
+	{title: "PUSHES"},
+	{title: "OWNER"},
+	{title: "HOOKS", least: 9, quiet: true},
+	{title: "MODEL", spare: 5, roomy: true, quiet: true},
+	{title: "ACTIVE", spare: 4, roomy: true, quiet: true},
+	{title: "GUARD", spare: 6, roomy: true, quiet: true},
+	{title: "TMUX", spare: 7, roomy: true, quiet: true},
+	{title: "PID", spare: 8, roomy: true, quiet: true},
+	{title: "STARTED", spare: 9, roomy: true, quiet: true},
 }
 
 // sessionRow words one session: here for the table, and in sessiondetails.go for the pane.

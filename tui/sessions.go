@@ -29,7 +29,7 @@ const (
 
 func newSessionsView() *sessionsView {
 	return &sessionsView{list: list{
-		area: model.AreaSessions, title: "Sessions", ownColumns: sessionColumns(),
+		area: model.AreaSessions, title: "Sessions", ownColumns: sessionColumns,
 		orders: []string{byNeed: "need", byName: "name", byUrgency: "urgency", byProject: "project", byStart: "start"},
 	}}
 }
