@@ -7,19 +7,13 @@ import (
 
 	"interlock/cmd/internal/doctor"
 	"interlock/cmd/internal/remote"
-	"interlock/model"
-	"interlock/model/core"
+	"interlock/cmd/internal/wire"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
 	return a.withHosts(alsoShow, &cobra.Command{
 		Use: "doctor", Short: "Check the installation, and say how to mend each fault", Args: cobra.NoArgs,
-		RunE: a.run(func(*cobra.Command, []string) error {
-			local, _, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.Once, true})
-			if err != nil {
-				return err
-			}
-			defer done()
+		RunE: a.look(reach{remote.Once, true}, func(local wire.Local) error {
 			status := exitYes
 			for _, f := range doctor.Examine(local) {
 				fmt.Fprintf(a.out, "%-4s  %-8s  %s\n", f.Grade, f.Topic, f.Text)

@@ -11,7 +11,6 @@ import (
 	"interlock/cmd/internal/remote"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
-	"interlock/model/core"
 	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/sources/procs"
@@ -90,12 +89,7 @@ func (a *app) guardStatusCommand() *cobra.Command {
 		Use: "status", Short: "Say where the guard is installed, and whether it is at work in each session", Args: cobra.NoArgs,
 		Long: `Say where the guard is installed, and whether it is at work in each session. The
 exit status is 1 if it is not installed, is not trusted yet, or is broken anywhere.`,
-		RunE: a.run(func(*cobra.Command, []string) error {
-			local, _, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.Once, false})
-			if err != nil {
-				return err
-			}
-			defer done()
+		RunE: a.look(reach{remote.Once, false}, func(local wire.Local) error {
 			if !a.printGuardStatus(local.Snapshot()) {
 				return exit(exitNo)
 			}

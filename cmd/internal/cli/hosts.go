@@ -72,6 +72,18 @@ func (a *app) open(opts core.Options, r reach) (local wire.Local, hosts []string
 	return place.OpenWorld(world, opts), hosts, done, nil
 }
 
+// look runs a command that takes no arguments, and only shows what the core sees.
+func (a *app) look(r reach, show func(wire.Local) error) runFunc {
+	return a.run(func(*cobra.Command, []string) error {
+		local, _, done, err := a.open(core.Options{Via: model.ViaCLI}, r)
+		if err != nil {
+			return err
+		}
+		defer done()
+		return show(local)
+	})
+}
+
 func (a *app) serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: remote.ServeCommand + " MODE", Short: "The other end of --host", Hidden: true,

@@ -16,6 +16,7 @@ import (
 
 	"interlock/cmd/internal/recorder"
 	"interlock/cmd/internal/remote"
+	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/text"
@@ -145,12 +146,7 @@ func stateWords(s *model.Session) string {
 func (a *app) watchCommand() *cobra.Command {
 	return a.withHosts(alsoShow, &cobra.Command{
 		Use: "watch", Short: "Print one JSON snapshot a line, now and on each change", Args: cobra.NoArgs,
-		RunE: a.run(func(*cobra.Command, []string) error {
-			local, _, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.Live, true})
-			if err != nil {
-				return err
-			}
-			defer done()
+		RunE: a.look(reach{remote.Live, true}, func(local wire.Local) (err error) {
 			ctx, stop := a.untilSignal()
 			defer stop()
 			var last bytes.Buffer

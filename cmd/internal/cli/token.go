@@ -33,8 +33,12 @@ DIR is a project or its .claude/. No command prints a token's secrets.`
 	return cmd
 }
 
-// absolute refuses "", which is an unset variable sooner than this directory.
-func absolute(paths []string) (err error) {
+// resolvePaths makes paths absolute. For another host they must be so already.
+// It refuses "", which is an unset variable sooner than this directory.
+func (a *app) resolvePaths(paths []string) (err error) {
+	if len(a.hosts) > 0 && slices.ContainsFunc(paths, func(p string) bool { return !filepath.IsAbs(p) }) {
+		return usage("with --host a path must be absolute")
+	}
 	for i := 0; i < len(paths) && err == nil; i++ {
 		if paths[i] == "" {
 			return usage("a path is empty")
@@ -42,14 +46,6 @@ func absolute(paths []string) (err error) {
 		paths[i], err = filepath.Abs(paths[i])
 	}
 	return err
-}
-
-// resolvePaths makes paths absolute. For another host they must be so already.
-func (a *app) resolvePaths(paths []string) error {
-	if len(a.hosts) > 0 && slices.ContainsFunc(paths, func(p string) bool { return !filepath.IsAbs(p) }) {
-		return usage("with --host a path must be absolute")
-	}
-	return absolute(paths)
 }
 
 func (a *app) actOnPaths(action model.Action, paths []string) error {
