@@ -18,28 +18,23 @@ func (e *exam) desktop() {
 	switch failure := logind.Failure; {
 	case status.LockCause == gate.CauseUnsupported:
 		e.add(Note, "logind", "", "this system has none, so the capture gate stays closed")
-		return
 	case status.LockCause == gate.CauseNoBus:
 		e.add(Note, "logind", "On a desktop, check DBUS_SYSTEM_BUS_ADDRESS, and any sandbox around interlock.",
 			"the system bus cannot be reached, so the capture gate stays closed")
-		return
 	case status.LockCause == gate.CauseNoLogind:
 		e.add(Note, "logind", "On a desktop, see `systemctl status systemd-logind`.", "it is not running, so the capture gate stays closed")
-		return
 	case status.LockCause == gate.CauseNoDesktop:
 		e.add(Note, "logind", "If you start your desktop by hand, set capture.session to its id in `loginctl list-sessions`.",
 			"you have no graphical session here (%s), so the capture gate stays closed", failure)
-		return
 	case failure == gate.WrongSession:
 		e.add(Fail, "logind", "Set it to a local session in `loginctl list-sessions`, or remove it.", "capture.session %q is no local session", e.cfg.Capture.Session)
-		return
 	case failure != "":
 		e.add(Fail, "logind", "See `systemctl status systemd-logind dbus`.", "it cannot be read: %s", failure)
-		return
+	default:
+		e.add(OK, "logind", "", "your desktop session is found, and reads %s", logind.Says)
+		e.lockers(status)
+		e.idle(status)
 	}
-	e.add(OK, "logind", "", "your desktop session is found, and reads %s", logind.Says)
-	e.lockers(status)
-	e.idle(status)
 }
 
 func (e *exam) lockers(status gate.Status) {
