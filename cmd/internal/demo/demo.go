@@ -95,17 +95,10 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 
 func (s *stage) check(err error) { s.err = errors.Join(s.err, err) }
 
-func (s *stage) write(path, content string) { s.put(path, content, os.O_TRUNC) }
-
-func (s *stage) put(path, content string, flag int) {
+func (s *stage) write(path, content string) {
 	path = filepath.Join(s.home, path)
 	s.check(os.MkdirAll(filepath.Dir(path), 0o700))
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
-	if err == nil {
-		_, err = f.WriteString(content)
-		err = errors.Join(err, f.Close())
-	}
-	s.check(err)
+	s.check(os.WriteFile(path, []byte(content), 0o600))
 }
 
 // agent starts a stand-in in ~/src/project. tune, if set, changes its entry first.

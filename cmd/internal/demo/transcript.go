@@ -4,19 +4,16 @@ package demo
 
 import (
 	"fmt"
-	"os"
-	"time"
+	"path/filepath"
 
 	"interlock/cmd/internal/standin"
 )
 
 // record adds one line to an agent's transcript for each list of members.
 func (s *stage) record(name string, members ...string) {
-	var lines string
-	for _, line := range members {
-		lines += fmt.Sprintf(`{"timestamp": %q, %s}`+"\n", time.Now().UTC().Format(time.RFC3339Nano), line)
-	}
-	s.with(name, func(a *standin.Agent) { s.put(".claude/projects/demo/"+a.SessionID+".jsonl", lines, os.O_APPEND) })
+	s.with(name, func(a *standin.Agent) {
+		s.check(standin.Record(filepath.Join(s.home, ".claude/projects/demo", a.SessionID+".jsonl"), members...))
+	})
 }
 
 // prompt begins a turn in a permission mode, which the model answers.

@@ -17,7 +17,7 @@ type Other struct {
 	// ID is the conversation's, and Transcript the path of its record.
 	ID, Transcript string
 
-	cmd *exec.Cmd
+	process
 }
 
 // StartCodex runs a stand-in for `codex --no-daemon` in cwd: a process of that name which
@@ -46,12 +46,12 @@ func StartCodex(home, name, cwd string) (*Other, error) {
 
 // StartGemini runs a stand-in for Gemini CLI in cwd: a process named node, whose script is
 // named gemini. No hook has tied it to its transcript yet.
-func StartGemini(home, cwd string, args ...string) (*Other, error) {
+func StartGemini(home, cwd string) (*Other, error) {
 	id, script := fmt.Sprintf("%08x-0000-4000-8000-000000000000", serial.Add(1)), filepath.Join(home, "standins", "gemini")
 	o := &Other{ID: id, Transcript: filepath.Join(home, ".gemini", "tmp", filepath.Base(cwd), "chats", "session-"+id[:8]+".jsonl")}
 	err := errors.Join(o.Record(fmt.Sprintf(`"sessionId": %q, "kind": "main"`, id)), appendTo(script, "read line\n"))
 	if err == nil {
-		err = o.start(home, cwd, "node", append([]string{script}, args...))
+		err = o.start(home, cwd, "node", []string{script})
 	}
 	if err != nil {
 		return nil, err
@@ -80,13 +80,16 @@ func (o *Other) start(home, cwd, program string, args []string, files ...*os.Fil
 	return nil
 }
 
-// Record adds one line to the transcript for each list of members, with the time before them.
-func (o *Other) Record(members ...string) error {
+// Record adds to the session's own transcript.
+func (o *Other) Record(members ...string) error { return Record(o.Transcript, members...) }
+
+// Record adds one line to a transcript for each list of members, with the time before them.
+func Record(transcript string, members ...string) error {
 	var lines string
 	for _, line := range members {
 		lines += fmt.Sprintf(`{"timestamp": %q, %s}`+"\n", time.Now().UTC().Format(time.RFC3339Nano), line)
 	}
-	return appendTo(o.Transcript, lines)
+	return appendTo(transcript, lines)
 }
 
 func appendTo(path, content string) error {
@@ -100,6 +103,3 @@ func appendTo(path, content string) error {
 	_, err = f.WriteString(content)
 	return errors.Join(err, f.Close())
 }
-
-// Kill ends the process with SIGKILL.
-func (o *Other) Kill() { kill(o.cmd) }

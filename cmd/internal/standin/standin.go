@@ -46,7 +46,7 @@ type Agent struct {
 	Entry
 	Profile string // the folder that holds sessions/
 
-	cmd *exec.Cmd
+	process
 }
 
 var (
@@ -81,7 +81,7 @@ func Start(profile, name, cwd, socket string) (*Agent, error) {
 		return nil, err
 	}
 	pid := cmd.Process.Pid
-	return &Agent{Profile: profile, cmd: cmd, Entry: Entry{
+	return &Agent{Profile: profile, process: process{cmd}, Entry: Entry{
 		PID: pid, ProcStart: procs.System{}.Process(pid).Start, PIDDomain: procs.Identify().PIDDomain,
 		SessionID: fmt.Sprintf("%08x-0000-4000-8000-%012x", pid, serial.Add(1)), StartedAt: time.Now().UnixMilli(),
 		Cwd: cwd, Socket: socket, Name: name, Status: "idle", Version: "2.1.358", Kind: "interactive", Entrypoint: "cli",
@@ -119,13 +119,14 @@ func (a *Agent) Register() error {
 	return os.WriteFile(a.EntryPath(), data, 0o600)
 }
 
-// Kill ends the agent with SIGKILL, which leaves its socket and entry behind.
-func (a *Agent) Kill() { kill(a.cmd) }
+// process is what every kind of stand-in runs as.
+type process struct{ cmd *exec.Cmd }
 
-func kill(cmd *exec.Cmd) {
-	if cmd.ProcessState == nil {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
+// Kill ends the process with SIGKILL, which leaves an Agent's socket and entry behind.
+func (p process) Kill() {
+	if p.cmd.ProcessState == nil {
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait()
 	}
 }
 
