@@ -54,23 +54,14 @@ func (l Log) Append(entries []model.Entry) error {
 	if info, err := os.Lstat(l.Path()); lockErr == nil && err == nil && info.Size() >= rotateAt {
 		_ = os.Rename(l.Path(), l.Path()+".1") // if not, it grows until it can be
 	}
-	if err := appendLines(l.Path(), lines.Bytes()); err != nil {
+	f, info, err := disk.Open(l.Path(), os.O_RDWR|os.O_APPEND|os.O_CREATE)
+	if err == nil {
+		err = errors.Join(disk.AppendLines(f, info.Size(), lines.Bytes()), f.Close())
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", l.Path(), disk.Cause(err))
 	}
 	return nil
-}
-
-func appendLines(path string, lines []byte) error {
-	f, info, err := disk.Open(path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
-	if err != nil {
-		return err
-	}
-	var last [1]byte
-	if _, err := f.ReadAt(last[:], info.Size()-1); err == nil && last[0] != '\n' {
-		lines = append([]byte("\n"), lines...) // a full disk cut the last line short
-	}
-	_, err = f.Write(lines)
-	return errors.Join(err, f.Close())
 }
 
 // Tail returns the last n entries, oldest first. A line that is no entry is

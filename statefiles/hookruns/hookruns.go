@@ -78,12 +78,7 @@ func (s Store) Append(r verdict.Record) error {
 	if info.Size() > 2*maxSize && lockErr != nil {
 		return lockErr
 	}
-	last := []byte{'\n'}
-	_, _ = f.ReadAt(last, info.Size()-1)
-	if last[0] != '\n' { // A full disk has cut the last line short.
-		line = append([]byte{'\n'}, line...)
-	}
-	if _, err := f.Write(append(line, '\n')); err != nil {
+	if err := disk.AppendLines(f, info.Size(), append(line, '\n')); err != nil {
 		return fmt.Errorf("%s cannot be written: %w", path, disk.Cause(err))
 	}
 	switch {

@@ -28,10 +28,8 @@ type folder struct {
 
 // siblings lists every state folder beside dir, dir too.
 func siblings(dir string) (folders []folder) {
-	names, _ := disk.Names(filepath.Dir(dir))
-	slices.Sort(names)
-	for _, name := range names {
-		sibling := filepath.Join(filepath.Dir(dir), name)
+	paths, _ := disk.Matching(filepath.Dir(dir), "*")
+	for _, sibling := range paths {
 		folders = append(folders, folder{sibling, read(sibling)})
 	}
 	return folders

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -112,14 +113,9 @@ func (s Store) read(id string) (h header, ok bool) {
 	return h, err == nil && json.Unmarshal(line, &h) == nil && h.Version == version
 }
 
-func (s Store) ids() (ids []string) {
+func (s Store) ids() []string {
 	names, _ := disk.Names(s.dir())
-	for _, name := range names {
-		if !strings.HasPrefix(name, ".") {
-			ids = append(ids, name)
-		}
-	}
-	return ids
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
 }
 
 // Abandoned takes over the records that nobody holds, and removes those of an

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,18 +19,13 @@ type Sole struct{ *os.File }
 // OpenSole refuses a hard link, whose other name may be a secret's or a
 // setting's, as Open refuses a symbolic one.
 func OpenSole(path string, flag int) (Sole, error) {
-	f, _, err := Open(path, flag)
+	f, info, err := Open(path, flag)
 	if err != nil {
 		return Sole{}, err
 	}
-	var st unix.Stat_t
-	err = unix.Fstat(int(f.Fd()), &st)
-	if err == nil && st.Nlink > 1 {
-		err = errors.New("it is hard-linked to another name")
-	}
-	if err != nil {
+	if info.Sys().(*syscall.Stat_t).Nlink > 1 {
 		f.Close()
-		return Sole{}, err
+		return Sole{}, errors.New("it is hard-linked to another name")
 	}
 	return Sole{f}, nil
 }

@@ -114,6 +114,17 @@ func Overwrite(f *os.File, old, data []byte) error {
 	return nil
 }
 
+// AppendLines adds whole lines, with a single write, to a file of that size which is open
+// for appending. It first ends a last line that a full disk has cut short.
+func AppendLines(f *os.File, size int64, lines []byte) error {
+	var last [1]byte
+	if _, err := f.ReadAt(last[:], size-1); err == nil && last[0] != '\n' {
+		lines = append([]byte("\n"), lines...)
+	}
+	_, err := f.Write(lines)
+	return err
+}
+
 // SyncDir makes a folder's names durable, where the file system can.
 func SyncDir(dir string) error {
 	f, err := os.Open(dir)
