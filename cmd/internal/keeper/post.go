@@ -51,8 +51,10 @@ func keep(ctx context.Context, s Setting, self model.Keeper, duties Duties, uncl
 		p.keeper.stop()
 		return err
 	}
-	if spare, err := listenAtSpare(s.StateDir); err == nil {
-		p.serve(p.life, spare)
+	if address, hasSpare := spareAddress(s.StateDir); hasSpare {
+		if spare, err := net.ListenUnix("unix", address); err == nil {
+			p.serve(p.life, spare)
+		}
 	}
 	listening()
 	p.serving.Go(func() {

@@ -73,11 +73,11 @@ var errHungUp = errors.New("the other end hung up")
 
 // link is one connection.
 type link struct {
-	net.Conn
+	*net.UnixConn
 	lines *bufio.Scanner
 }
 
-func newLink(conn net.Conn) link {
+func newLink(conn *net.UnixConn) link {
 	lines := bufio.NewScanner(conn)
 	lines.Buffer(nil, longestLine)
 	return link{conn, lines}
@@ -91,11 +91,7 @@ func send[T request | reply](l link, message T) error {
 // sendAtOnce writes a line if there is room, without waiting for any other writer. That
 // can garble a message only for a peer that has long stopped reading, and takes it for a close.
 func (l link) sendAtOnce(line []byte) {
-	conn, ok := l.Conn.(syscall.Conn)
-	if !ok {
-		return
-	}
-	if raw, err := conn.SyscallConn(); err == nil {
+	if raw, err := l.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { _, _ = syscall.Write(int(fd), line) })
 	}
 }
@@ -153,19 +149,11 @@ func spareAddress(stateDir string) (address *net.UnixAddr, ok bool) {
 	return &net.UnixAddr{Name: "@interlock-" + model.Digest(stateDir, strconv.Itoa(os.Geteuid()))}, runtime.GOOS == "linux"
 }
 
-func listenAtSpare(stateDir string) (*net.UnixListener, error) {
-	address, ok := spareAddress(stateDir)
-	if !ok {
-		return nil, errors.ErrUnsupported
-	}
-	return net.ListenUnix("unix", address)
-}
-
 func dial(stateDir string) (l link, err error) {
 	err = atSocket(stateDir, func(address string) error {
 		conn, err := net.DialTimeout("unix", address, patience)
 		if err == nil {
-			l = newLink(conn)
+			l = newLink(conn.(*net.UnixConn))
 		}
 		return err
 	})

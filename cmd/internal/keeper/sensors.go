@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"interlock/cmd/internal/child"
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/crash"
@@ -170,13 +171,8 @@ func (s *sensors) askIdle(ctx context.Context, cfg config.Config, askedOnce func
 		all.Go(func() {
 			each.Read(ctx, sensor.Request{Config: cfg})
 			close(answered)
-			for {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(untilNext(every, s.k.world.Uptime())):
-					each.Read(ctx, sensor.Request{Config: cfg})
-				}
+			for child.Sleep(ctx, untilNext(every, s.k.world.Uptime())) {
+				each.Read(ctx, sensor.Request{Config: cfg})
 			}
 		})
 	}
