@@ -119,9 +119,7 @@ func awaitSilence() {
 func reap(pid int, exited chan<- string, empty chan<- struct{}) {
 	defer close(empty)
 	for {
-		var status syscall.WaitStatus
-		switch got, err := syscall.Wait4(-1, &status, 0, nil); {
-		case errors.Is(err, syscall.EINTR):
+		switch got, status, err := Wait(-1, 0); {
 		case err != nil:
 			return
 		case got != pid:

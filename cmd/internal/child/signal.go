@@ -1,6 +1,7 @@
 package child
 
 import (
+	"errors"
 	"os"
 	"syscall"
 
@@ -20,4 +21,14 @@ func SignalIf(pid int, sig syscall.Signal, isMeant func(consent.Process) bool) e
 		return nil
 	}
 	return handle.Signal(sig)
+}
+
+// Wait is wait4, which it calls again when a signal has interrupted it.
+func Wait(pid, flags int) (ended int, status syscall.WaitStatus, err error) {
+	for {
+		ended, err = syscall.Wait4(pid, &status, flags, nil)
+		if !errors.Is(err, syscall.EINTR) {
+			return ended, status, err
+		}
+	}
 }

@@ -24,6 +24,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"interlock/cmd/internal/child"
 	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/procs"
@@ -233,9 +234,7 @@ func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status
 			}
 		}
 	})
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		_, err = syscall.Wait4(pid, &status, 0, nil)
-	}
+	_, status, err = child.Wait(pid, 0)
 	ended.Store(true)
 	return out, status, syscall.Signal(ending.Load()), err
 }

@@ -65,14 +65,9 @@ func Run(argv []string) int {
 		return status
 	}
 	_, _ = watcher.Wait()
-	for pid > 0 {
-		var status syscall.WaitStatus
-		_, err := syscall.Wait4(pid, &status, 0, nil)
-		if err == nil {
+	if pid > 0 {
+		if _, status, err := child.Wait(pid, 0); err == nil {
 			return shellStatus(status)
-		}
-		if !errors.Is(err, syscall.EINTR) {
-			break
 		}
 	}
 	return 1

@@ -129,10 +129,7 @@ func reap(locker int, end func(well bool), report func(status int)) {
 	ends := endings{began: time.Now()}
 	flags, lockerStatus := 0, 0
 	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, flags, nil)
-		switch {
-		case errors.Is(err, syscall.EINTR):
+		switch pid, status, err := child.Wait(-1, flags); {
 		case err != nil:
 			end(ends.allWell())
 			if flags == syscall.WNOHANG {
