@@ -128,6 +128,18 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// Every calls act at each tick of a period, until ctx ends.
+func Every(ctx context.Context, period time.Duration, act func(now time.Time)) {
+	for tick := time.Tick(period); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-tick:
+			act(now)
+		}
+	}
+}
+
 // Supervise keeps job running while permit allows, until ctx ends.
 func Supervise(ctx context.Context, permit *Permit, job Job) {
 	const steadyAfter = 10 * time.Second

@@ -6,6 +6,7 @@ package hookrun
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -136,21 +137,16 @@ func (h Hook) heartbeat(rec verdict.Record, began time.Time, needed bool) (stop 
 	if !needed {
 		return func() {}
 	}
-	ended := make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
 	var beating crash.Group
 	beating.Go(func() {
-		for beat := time.Tick(verdict.Heartbeat); ; {
-			select {
-			case <-ended:
-				return
-			case now := <-beat:
-				rec.At, rec.Duration = now.UTC(), now.Sub(began)
-				_ = h.Record(rec)
-			}
-		}
+		child.Every(ctx, verdict.Heartbeat, func(now time.Time) {
+			rec.At, rec.Duration = now.UTC(), now.Sub(began)
+			_ = h.Record(rec)
+		})
 	})
 	return func() {
-		close(ended)
+		cancel()
 		beating.Wait()
 	}
 }

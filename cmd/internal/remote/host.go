@@ -101,7 +101,7 @@ func (h *host) connect(parent context.Context) (cause, mend string) {
 	conn := &connection{writer: &writer{out: stdin}, closed: ctx.Done(), waiting: map[int]chan model.Result{}}
 	watchdog := time.AfterFunc(connectPatience, func() { hangUp(errSilent) })
 	defer watchdog.Stop()
-	crash.Go(func() { beat(ctx, func() { _ = conn.send(message{}) }) })
+	crash.Go(func() { child.Every(ctx, heartbeat, func(time.Time) { _ = conn.send(message{}) }) })
 
 	// Any bytes are a sign of life: a large snapshot takes time on a slow link.
 	greeted := false

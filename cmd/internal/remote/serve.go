@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"interlock/cmd/internal/child"
 	"interlock/model"
 	"interlock/model/crash"
 )
@@ -64,7 +65,7 @@ func Serve(ctx context.Context, backend Backend, mode Mode, in io.Reader, out io
 		case ActOnly:
 		}
 	})
-	working.Go(func() { beat(ctx, func() { post(message{}) }) })
+	working.Go(func() { child.Every(ctx, heartbeat, func(time.Time) { post(message{}) }) })
 
 	asked, gone := make(chan message), time.AfterFunc(abandoned, leave)
 	defer gone.Stop()
@@ -96,17 +97,6 @@ func Serve(ctx context.Context, backend Backend, mode Mode, in io.Reader, out io
 				result.HasGuard = true
 				post(message{ID: m.ID, Result: &result})
 			})
-		}
-	}
-}
-
-func beat(ctx context.Context, send func()) {
-	for tick := time.Tick(heartbeat); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			send()
 		}
 	}
 }
