@@ -122,7 +122,9 @@ func (h Hook) Run() int {
 	case e.ignoresStderr():
 		out.add(os.Stderr, line)
 	}
-	in.handOver()
+	if in.feed != nil {
+		in.feed.handOver() // The hook's children get the rest of the input after we have gone.
+	}
 	out.handOver()
 	if status.Signaled() {
 		// The runtime would survive some signals, and dump its stacks on others.

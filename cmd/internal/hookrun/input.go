@@ -89,10 +89,3 @@ func (in *input) replay() (*os.File, error) {
 	in.feed = f
 	return outlet, err
 }
-
-// handOver sees to it that the hook's children get the rest of the input after we have gone.
-func (in *input) handOver() {
-	if in.feed != nil {
-		in.feed.handOver()
-	}
-}

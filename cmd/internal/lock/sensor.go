@@ -49,13 +49,12 @@ func (r *records) Read(context.Context, sensor.Request) {
 			all = append(all, locks.Lock{State: locks.Abandoned, Began: began}) // Its record was removed.
 		}
 	}
+	wereRunning := r.running
+	r.running = nil
 	for i, l := range all {
-		if l.State == locks.Abandoned && slices.Contains(r.running, l.Began) {
+		if l.State == locks.Abandoned && slices.Contains(wereRunning, l.Began) {
 			all[i].Ended = clock.Uptime()
 		}
-	}
-	r.running = nil
-	for _, l := range all {
 		if l.State == locks.Running {
 			r.running = append(r.running, l.Began)
 		}
