@@ -18,9 +18,8 @@ import (
 	"time"
 
 	"interlock/model/crash"
-	"interlock/statefiles/runs"
-
 	"interlock/sources/procs"
+	"interlock/statefiles/runs"
 )
 
 const (

@@ -11,14 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"interlock/model/crash"
-
 	"interlock/cmd/internal/child"
 	"interlock/cmd/internal/recorder"
 	"interlock/cmd/internal/standin"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
+	"interlock/model/crash"
 	"interlock/model/guard"
 	"interlock/sources/sensor"
 )

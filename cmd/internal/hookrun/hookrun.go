@@ -21,11 +21,10 @@ import (
 	"syscall"
 	"time"
 
-	"interlock/model/crash"
-
 	"golang.org/x/sys/unix"
 
 	"interlock/cmd/internal/child"
+	"interlock/model/crash"
 	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/procs"

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"interlock/model/crash"
-
 	"interlock/model/verdict"
 )
 

@@ -9,10 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"interlock/model/crash"
-
 	"interlock/cmd/internal/child"
 	"interlock/model"
+	"interlock/model/crash"
 	"interlock/sources/watch"
 	"interlock/statefiles/instance"
 )

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"interlock/model/crash"
-
 	"interlock/cmd/internal/child"
 	"interlock/model"
+	"interlock/model/crash"
 	"interlock/model/gate"
 )
 

@@ -6,9 +6,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	"interlock/model/crash"
-
 	"golang.org/x/sys/unix"
+
+	"interlock/model/crash"
 )
 
 // Suspendable calls run until ctx ends. On Ctrl-Z it ends run first and only then

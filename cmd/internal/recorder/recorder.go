@@ -12,12 +12,11 @@ import (
 	"syscall"
 	"time"
 
-	"interlock/model/crash"
-
 	"interlock/cmd/internal/child"
 	"interlock/cmd/internal/keeper"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
+	"interlock/model/crash"
 	"interlock/statefiles/runs"
 	"interlock/statefiles/staging"
 )
