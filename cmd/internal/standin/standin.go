@@ -38,7 +38,6 @@ type Entry struct {
 	Status     string `json:"status"`
 	WaitingFor string `json:"waitingFor,omitempty"`
 	StatusAt   int64  `json:"statusUpdatedAt,omitempty"`
-	PromptedAt int64  `json:"promptedAt,omitempty"`
 }
 
 // Agent is a running stand-in. Change its Entry and Register again at will.
