@@ -37,7 +37,10 @@ func Run(world core.World, workingDir func() string, agent string, hook guard.Ho
 
 func wait(hold core.Hold) {
 	w := watch.New() // It is not closed, which would only delay the answer.
-	for time.Now().Before(hold.Deadline) && !awaitChange(w, hold) {
+	for time.Now().Before(hold.Deadline) {
+		if awaitChange(w, hold) {
+			return
+		}
 	}
 }
 
