@@ -11,14 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"interlock/model/crash"
-
 	"interlock/cmd/internal/child"
 	"interlock/cmd/internal/recorder"
 	"interlock/cmd/internal/standin"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
+	"interlock/model/crash"
 	"interlock/model/guard"
 	"interlock/sources/sensor"
 )
@@ -95,17 +94,10 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 
 func (s *stage) check(err error) { s.err = errors.Join(s.err, err) }
 
-func (s *stage) write(path, content string) { s.put(path, content, os.O_TRUNC) }
-
-func (s *stage) put(path, content string, flag int) {
+func (s *stage) write(path, content string) {
 	path = filepath.Join(s.home, path)
 	s.check(os.MkdirAll(filepath.Dir(path), 0o700))
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
-	if err == nil {
-		_, err = f.WriteString(content)
-		err = errors.Join(err, f.Close())
-	}
-	s.check(err)
+	s.check(os.WriteFile(path, []byte(content), 0o600))
 }
 
 // agent starts a stand-in in ~/src/project. tune, if set, changes its entry first.

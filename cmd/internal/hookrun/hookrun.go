@@ -6,6 +6,7 @@ package hookrun
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -20,10 +21,10 @@ import (
 	"syscall"
 	"time"
 
-	"interlock/model/crash"
-
 	"golang.org/x/sys/unix"
 
+	"interlock/cmd/internal/child"
+	"interlock/model/crash"
 	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/procs"
@@ -120,7 +121,9 @@ func (h Hook) Run() int {
 	case e.ignoresStderr():
 		out.add(os.Stderr, line)
 	}
-	in.handOver()
+	if in.feed != nil {
+		in.feed.handOver() // The hook's children get the rest of the input after we have gone.
+	}
 	out.handOver()
 	if status.Signaled() {
 		// The runtime would survive some signals, and dump its stacks on others.
@@ -135,21 +138,16 @@ func (h Hook) heartbeat(rec verdict.Record, began time.Time, needed bool) (stop 
 	if !needed {
 		return func() {}
 	}
-	ended := make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
 	var beating crash.Group
 	beating.Go(func() {
-		for beat := time.Tick(verdict.Heartbeat); ; {
-			select {
-			case <-ended:
-				return
-			case now := <-beat:
-				rec.At, rec.Duration = now.UTC(), now.Sub(began)
-				_ = h.Record(rec)
-			}
-		}
+		child.Every(ctx, verdict.Heartbeat, func(now time.Time) {
+			rec.At, rec.Duration = now.UTC(), now.Sub(began)
+			_ = h.Record(rec)
+		})
 	})
 	return func() {
-		close(ended)
+		cancel()
 		beating.Wait()
 	}
 }
@@ -233,9 +231,7 @@ func (h Hook) supervise(in *input, signals <-chan os.Signal) (out output, status
 			}
 		}
 	})
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		_, err = syscall.Wait4(pid, &status, 0, nil)
-	}
+	_, status, err = child.Wait(pid, 0)
 	ended.Store(true)
 	return out, status, syscall.Signal(ending.Load()), err
 }
