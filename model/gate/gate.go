@@ -36,13 +36,7 @@ func HoldKinds() []Block { return []Block{Lockdown, Privacy, Manual} }
 
 // Strongest sorts blocks by precedence, and drops repeats. It is never nil.
 func Strongest(blocks []Block) []Block {
-	sorted := []Block{}
-	for _, b := range Blocks() {
-		if slices.Contains(blocks, b) {
-			sorted = append(sorted, b)
-		}
-	}
-	return sorted
+	return slices.DeleteFunc(Blocks(), func(b Block) bool { return !slices.Contains(blocks, b) })
 }
 
 // Durable is what must outlast a keeper.

@@ -1,6 +1,9 @@
 package gate
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Fresh is how long evidence of an unlocked screen lasts.
 const Fresh = 5 * time.Second
@@ -174,10 +177,8 @@ func (l *lockState) judge(now time.Duration, sensors Sensors) (Lock, Cause) {
 		return IsUnknown, CauseLost
 	case l.latch != nil && !l.unlatch:
 		return IsLocked, CauseLatch
-	case r == nil && l.without == "":
-		return IsUnknown, CauseAwaiting
 	case r == nil:
-		return IsUnknown, l.without
+		return IsUnknown, cmp.Or(l.without, CauseAwaiting)
 	case r.Sleeping:
 		return IsUnknown, CauseSleeping
 	case r.Closing:
@@ -276,10 +277,7 @@ func (s Signal) apply(m *Machine) {
 }
 
 func (f LogindFailed) apply(m *Machine) {
-	if f.Cause == "" {
-		f.Cause = CauseFailing
-	}
-	m.lock.doubt(f.Cause)
+	m.lock.doubt(cmp.Or(f.Cause, CauseFailing))
 	m.lock.hint = false // if it was true, the latch remembers
 	m.report(LockSensor, SourceLogind, f.Failure)
 }
