@@ -138,9 +138,6 @@ func (c *check) projectFolder() string {
 
 // quoteVariable puts quotes around the variable that a path begins with.
 func quoteVariable(source string) string {
-	variable, rest, found := strings.Cut(source, "/")
-	if !found {
-		return `"` + source + `"`
-	}
-	return `"` + variable + `"/` + rest
+	variable, _, _ := strings.Cut(source, "/")
+	return `"` + variable + `"` + strings.TrimPrefix(source, variable)
 }
