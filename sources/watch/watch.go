@@ -2,6 +2,7 @@
 package watch
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -46,10 +47,7 @@ func (w *Watcher) Watch(list model.Watchlist) error {
 	}
 	filesErr, exitsErr := w.watchFiles(list), w.watchExits(list.PIDs)
 	w.announce()
-	if filesErr != nil {
-		return filesErr
-	}
-	return exitsErr
+	return cmp.Or(filesErr, exitsErr)
 }
 
 // Ready yields when there is something to Take.
