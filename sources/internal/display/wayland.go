@@ -143,10 +143,8 @@ func (w *Wayland) addGlobal(args []byte) (makesSense bool) {
 // Request sends one whose arguments are all numbers or objects.
 func (w *Wayland) Request(object uint32, opcode uint16, args ...uint32) error {
 	size := uint32(wlHeader + 4*len(args))
-	var message []byte
-	for _, word := range append([]uint32{object, size<<16 | uint32(opcode)}, args...) {
-		message = binary.NativeEndian.AppendUint32(message, word)
-	}
+	words := append([]uint32{object, size<<16 | uint32(opcode)}, args...)
+	message, _ := binary.Append(nil, binary.NativeEndian, words) // Numbers cannot fail.
 	return w.send(message)
 }
 

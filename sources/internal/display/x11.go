@@ -177,10 +177,8 @@ func (x *X) call(opcode, detail byte, body []byte) ([]byte, error) {
 	}
 }
 
-func xWords(words ...uint32) (body []byte) {
-	for _, word := range words {
-		body = xOrder.AppendUint32(body, word)
-	}
+func xWords(words ...uint32) []byte {
+	body, _ := binary.Append(nil, xOrder, words) // Numbers cannot fail.
 	return body
 }
 
