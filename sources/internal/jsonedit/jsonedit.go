@@ -36,20 +36,17 @@ func Root(text string) Node {
 // WithoutComments gives the text with spaces in place of its // and /* */ comments. Every
 // offset and every line break stays.
 func WithoutComments(text string) string {
-	var blanked []byte
+	blanked := []byte(text)
 	for at := 0; at < len(text); at++ {
 		var length int
 		switch rest := text[at:]; {
 		case rest[0] == '"':
-			at += stringLength(rest) - 1
+			at += len(gjson.Parse(rest).Raw) - 1
 		case strings.HasPrefix(rest, "//"):
 			line, _, _ := strings.Cut(rest, "\n")
 			length = len(line)
 		case strings.HasPrefix(rest, "/*") && strings.Contains(rest[2:], "*/"):
 			length = strings.Index(rest[2:], "*/") + len("/**/")
-		}
-		if length > 0 && blanked == nil {
-			blanked = []byte(text)
 		}
 		for i := at; i < at+length; i++ {
 			if text[i] != '\n' && text[i] != '\r' {
@@ -58,23 +55,7 @@ func WithoutComments(text string) string {
 		}
 		at += max(length-1, 0)
 	}
-	if blanked == nil {
-		return text
-	}
 	return string(blanked)
-}
-
-// stringLength measures the string that text begins with, with its quotes.
-func stringLength(text string) int {
-	for at := 1; at < len(text); at++ {
-		switch text[at] {
-		case '\\':
-			at++
-		case '"':
-			return at + 1
-		}
-	}
-	return len(text)
 }
 
 // Begin is the offset of the value in the text, or of its key if it has one.
