@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
@@ -73,7 +74,7 @@ func (a *Agent) reportTranscript(scope *core.Scope, t thread, fault string) {
 	if version := t.record.Version; version != "" && version != settings.TestedVersion {
 		fault += fmt.Sprintf(" (Codex %s wrote it, and interlock was tested with %s)", version, settings.TestedVersion)
 	}
-	a.reportFormat(scope, fmt.Errorf("the Codex transcript %s cannot be read: %s", filepath.Base(t.transcript), fault))
+	scope.Report(model.UnknownFormat, a.Name(), fmt.Errorf("the Codex transcript %s cannot be read: %s", filepath.Base(t.transcript), fault))
 }
 
 func (a *Agent) describeMode(scope *core.Scope, activity *core.Activity, t thread) {
@@ -162,7 +163,7 @@ func (a *Agent) statusOf(scope *core.Scope, profile string, t thread) (answer th
 	case !answered:
 		return answer, "Codex's daemon was asked, but " + answers.failure
 	case !slices.Contains([]string{"active", "idle", "notLoaded", "systemError"}, answer.state):
-		a.reportFormat(scope, fmt.Errorf("the daemon of Codex names the unknown state %q", answer.state))
+		scope.Report(model.UnknownFormat, a.Name(), fmt.Errorf("the daemon of Codex names the unknown state %q", answer.state))
 		return answer, "Codex's daemon names a state that interlock does not know"
 	}
 	return answer, ""

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/sources/codex/internal/rollout"
@@ -108,10 +107,4 @@ func (a *Agent) CallingSession(scope *core.Scope) *consent.Registration {
 		}
 	}
 	return nil
-}
-
-// reportFormat makes the agent's one problem of something that it has written and that
-// we cannot understand.
-func (a *Agent) reportFormat(scope *core.Scope, err error) {
-	scope.Report(model.UnknownFormat, a.Name(), err)
 }

@@ -3,11 +3,8 @@ package codex
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"interlock/model/consent"
 	"interlock/model/core"
@@ -15,7 +12,6 @@ import (
 	"interlock/model/guard"
 	"interlock/model/verdict"
 	"interlock/sources/codex/internal/settings"
-	"interlock/sources/internal/file"
 	"interlock/sources/internal/guardentry"
 	"interlock/sources/procs"
 )
@@ -131,11 +127,7 @@ func (a *Agent) Inbound(scope *core.Scope, session *consent.Registration, _ bool
 }
 
 func remoteControlEnabled(scope *core.Scope, profile string) bool {
-	enabled, _ := evidence.File(scope.Cache, filepath.Join(profile, "app-server-daemon", "settings.json"), func(path string) (bool, error) {
-		content, _, err := file.Read(path)
-		return gjson.GetBytes(content, "remoteControlEnabled").Bool(), err
-	})
-	return enabled
+	return daemonField(scope, profile, "settings.json", "remoteControlEnabled").Bool()
 }
 
 // IsCommand reports whether a child of Codex runs a tool's command. Only that has a

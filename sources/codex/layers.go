@@ -3,7 +3,6 @@ package codex
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -175,7 +174,7 @@ func (l layers) pluginLayers(scope *core.Scope, profile string) (found []layer) 
 		}
 		root := filepath.Join(dir, slices.Max(versions))
 		own := hooksLayer(scope, filepath.Join(root, usual))
-		own.stateName, own.pluginRoot = fmt.Sprintf("%s:%s", plugin, usual), root
+		own.stateName, own.pluginRoot = plugin+":"+usual, root
 		found = append(found, own)
 	}
 	return found

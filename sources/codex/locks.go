@@ -67,13 +67,19 @@ func listLocks(dir string) (locks []lock, err error) {
 	return locks, err
 }
 
+// daemonField reads one field of a JSON file in the daemon's folder.
+func daemonField(scope *core.Scope, profile, name, field string) gjson.Result {
+	value, _ := evidence.FileWith(scope.Cache, filepath.Join(profile, "app-server-daemon", name), field, func(path, field string) (gjson.Result, error) {
+		content, _, err := file.Read(path)
+		return gjson.GetBytes(content, field), err
+	})
+	return value
+}
+
 // daemonOf is the profile's shared daemon, or the zero value if that does not run.
 func daemonOf(scope *core.Scope, profile string) consent.Process {
-	named, _ := evidence.File(scope.Cache, filepath.Join(profile, "app-server-daemon", "daemon.pid"), func(path string) (consent.Process, error) {
-		content, _, err := file.Read(path)
-		return consent.Process{PID: int(gjson.GetBytes(content, "pid").Int())}, err
-	})
-	if p := scope.Process(named.PID); p.Life == consent.LifeRunning && p.HasName(programs) && launchOf(scope, p.PID).listens() {
+	pid := int(daemonField(scope, profile, "daemon.pid", "pid").Int())
+	if p := scope.Process(pid); p.Life == consent.LifeRunning && p.HasName(programs) && launchOf(scope, p.PID).listens() {
 		return p
 	}
 	return consent.Process{}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -103,11 +104,8 @@ func toJSON(content []byte) (string, error) {
 	if fault, ok := errors.AsType[toml.ParseError](err); ok {
 		return "", fmt.Errorf("line %d is not valid TOML", fault.Position.Line)
 	}
-	for key := range tables {
-		if !slices.Contains([]string{"hooks", "projects", "features", "plugins", "project_root_markers", "allow_managed_hooks_only"}, key) {
-			delete(tables, key)
-		}
-	}
+	wanted := []string{"hooks", "projects", "features", "plugins", "project_root_markers", "allow_managed_hooks_only"}
+	maps.DeleteFunc(tables, func(key string, _ any) bool { return !slices.Contains(wanted, key) })
 	asJSON, marshalErr := json.Marshal(tables)
 	if err != nil || marshalErr != nil {
 		return "", errors.New("it holds a value of an unknown kind")

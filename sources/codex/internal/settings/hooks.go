@@ -5,7 +5,6 @@ package settings
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -216,8 +215,7 @@ func hashOf(hook *hookfile.Hook, node jsonedit.Node, timeout uint64) string {
 	if hook.WrittenMatcher != nil && !text.IsOneOf(unmatchedEvents, hook.Event) {
 		identity += `,"matcher":` + quote(*hook.WrittenMatcher)
 	}
-	sum := sha256.Sum256([]byte(identity + "}"))
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(identity+"}")))
 }
 
 // quote escapes no more than JSON requires, as Codex does.
