@@ -54,7 +54,7 @@ type Origin struct {
 
 // appendCopies appends a copy of each row, as change leaves it.
 func appendCopies[T any](list, rows []T, change func(*T)) []T {
-	all := append(slices.Clip(list), rows...)
+	all := append(list, rows...)
 	for i := range rows {
 		change(&all[len(list)+i])
 	}
@@ -65,7 +65,9 @@ func appendCopies[T any](list, rows []T, change func(*T)) []T {
 // any more: no owner is alive, no hook healthy and no screen unlocked. A session
 // that was armed stays so, since nothing shows that it was disarmed.
 func (s Snapshot) Merged() Snapshot {
-	s.Hosts = slices.Clone(s.Hosts)
+	// The lists are shared with the caller, so the first append must copy each.
+	s.Sessions, s.Hooks, s.Problems, s.Acked = slices.Clip(s.Sessions), slices.Clip(s.Hooks), slices.Clip(s.Problems), slices.Clip(s.Acked)
+	s.Tokens, s.TokenFolders, s.Hosts = slices.Clip(s.Tokens), slices.Clip(s.TokenFolders), slices.Clone(s.Hosts)
 	for i := range s.Hosts {
 		h := &s.Hosts[i]
 		if h.Last == nil {

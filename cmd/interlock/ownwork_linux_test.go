@@ -111,7 +111,7 @@ func TestALeadsTypedTurnMayMakeManyCallsAndHugeOnes(t *testing.T) {
 	}
 
 	// A tool refuses a key that it does not know before any hook runs, but these may hold anything.
-	g.API.On("a huge call", `TOOL:TaskCreate {"subject": "s", "description": "d", "metadata": {"rows": [`+strings.Repeat("1,", 650_000)+`1]}}`)
+	g.API.On("a huge call", `TOOL:TaskCreate {"subject": "s", "description": "d", "metadata": {"rows": [`+strings.Repeat("123456789012,", 100_000)+`1]}}`)
 	g.API.On("created successfully", g.touch("after-huge"))
 	c.Type("make a huge call")
 	g.awaitMark("after-huge")
