@@ -23,6 +23,7 @@ const longestPause, shortestPause = 50 * time.Millisecond, time.Millisecond
 // concurrent use.
 type Cache struct {
 	reads   *Reads
+	worker  worker
 	entries map[string][]*entry
 	derived map[derivedKey][]*derivation
 	// forgotten are the keys that have an outdated entry.
@@ -105,6 +106,7 @@ func (c *Cache) Pass(now time.Time, look func()) (complete bool) {
 		look()
 	}
 	c.inPass = false
+	c.worker.release()
 	return !c.incomplete
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/crash"
 )
 
 // watchKind is how the changes of an entry are noticed.
@@ -130,7 +131,7 @@ func get[V any](c *Cache, path string, by reader, read func(path string) (V, err
 	c.collect(e)
 	for e.outdated && e.running == nil {
 		var started bool
-		e.running, started = c.reads.start(path, func() { s.next.value, s.next.err = read(path) })
+		e.running, started = c.reads.start(path, c.run, func() { s.next.value, s.next.err = read(path) })
 		e.borrowed, e.outdated = !started, false
 		c.await(e.running)
 		c.collect(e)
@@ -141,6 +142,14 @@ func get[V any](c *Cache, path string, by reader, read func(path string) (V, err
 		return none, ErrOverdue
 	}
 	return s.current.value, s.current.err
+}
+
+func (c *Cache) run(read func()) {
+	if c.inPass {
+		c.worker.run(read)
+	} else {
+		crash.Go(read)
+	}
 }
 
 // collect takes the result of the running read, if that has ended.
@@ -173,6 +182,7 @@ func (c *Cache) await(r *read) {
 	if isClosed(r.done) {
 		return
 	}
+	c.worker.release() // No other read may wait behind this one.
 	c.reads.watchLate(r, c)
 	if !c.inPass {
 		<-r.settled

@@ -50,9 +50,9 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// start calls f on another goroutine. If a read of the same path is overdue it
+// start has run call f on another goroutine. If a read of the same path is overdue it
 // returns that one instead, and started is false.
-func (all *Reads) start(path string, f func()) (r *read, started bool) {
+func (all *Reads) start(path string, run func(func()), f func()) (r *read, started bool) {
 	all.mu.Lock()
 	r = all.overdue[path]
 	all.mu.Unlock()
@@ -60,7 +60,7 @@ func (all *Reads) start(path string, f func()) (r *read, started bool) {
 		return r, false
 	}
 	r = &read{path: path, done: make(chan struct{}), settled: make(chan struct{})}
-	crash.Go(func() {
+	run(func() {
 		if all.Reach != nil {
 			all.Reach(path)
 		}
