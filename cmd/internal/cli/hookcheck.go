@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,11 +31,11 @@ administrator's and those of plugins. It needs no running session, and so serves
 CI. The exit status is 1 if a hook is dead, if the agent would ignore a settings
 file, or if one cannot be read. Warnings leave it 0.`,
 		RunE: a.run(func(_ *cobra.Command, args []string) error {
-			dir, err := projectDir(strings.Join(args, ""))
+			local, err := a.localForHook()
 			if err != nil {
 				return err
 			}
-			local, err := a.localForHook()
+			dir, err := projectDir(strings.Join(args, ""), local.Drivers())
 			if err != nil {
 				return err
 			}
@@ -57,14 +58,14 @@ file, or if one cannot be read. Warnings leave it 0.`,
 	return cmd
 }
 
-// projectDir is the folder as an agent that is started there would see it. A
-// project's .claude stands for the project.
-func projectDir(arg string) (string, error) {
+// projectDir is the folder as an agent that is started there would see it. An agent's own
+// folder in a project stands for the project.
+func projectDir(arg string, drivers []core.Driver) (string, error) {
 	dir, err := filepath.Abs(arg)
 	if err != nil {
 		return "", err
 	}
-	if filepath.Base(dir) == ".claude" {
+	if slices.ContainsFunc(drivers, func(d core.Driver) bool { return filepath.Base(dir) == "."+d.Command }) {
 		dir = filepath.Dir(dir)
 	}
 	info, err := os.Stat(dir)

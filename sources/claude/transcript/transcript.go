@@ -25,8 +25,6 @@ const (
 	briefTime = 100 * time.Millisecond
 	// turnSize is how much one session reads before the next has its turn.
 	turnSize = 4 << 20
-	// headStart lets the first frame be drawn before a long read competes with it.
-	headStart = 100 * time.Millisecond
 )
 
 // Source follows any number of sessions. The zero value is ready.
@@ -204,21 +202,16 @@ func (s *Source) read(t *session, j *job, paths []string, live, first bool) {
 	defer watchdog.Stop()
 	progress := func() { watchdog.Reset(evidence.Deadline) }
 
-	done := false
-	if live && first {
+	inBackground := live && first
+	if inBackground {
 		close(j.long)
+	}
+	if first {
 		t.restore(s.Store, paths, progress)
-		if t.unread(paths[0]) > turnSize {
-			time.Sleep(headStart)
-		}
-	} else {
-		if first {
-			t.restore(s.Store, paths, progress)
-		}
-		done = t.advance(paths, briefSize, progress)
-		if !done {
-			close(j.long)
-		}
+	}
+	done := !inBackground && t.advance(paths, briefSize, progress)
+	if !done && !inBackground {
+		close(j.long)
 	}
 	for !done && !t.dropped.Load() {
 		watchdog.Stop()
@@ -231,16 +224,4 @@ func (s *Source) read(t *session, j *job, paths []string, live, first bool) {
 	if done && !t.published.Load().Ledger.Unreadable {
 		t.save(s.Store, paths)
 	}
-}
-
-// unread is how many bytes of a file lie beyond its cursor.
-func (t *session) unread(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	if c := t.cursors[path]; c != nil {
-		return info.Size() - c.reached.Offset
-	}
-	return info.Size()
 }
