@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -226,6 +227,18 @@ func TestAHookThatIsToldToStopIsNeverHealthy(t *testing.T) {
 	p.Signal(syscall.SIGTERM)
 	if status, got := p.Wait(), hookNamed(h.Status(), "slow"); status != 0 || got.Verdict != verdict.Failed || got.Said.Word != verdict.Healthy {
 		t.Errorf("exit status %d, recorded %+v", status, got)
+	}
+}
+
+func TestAStoppedRunCountsFromTheStartOfItsProcess(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells when a process began to less than a second")
+	}
+	h := testrig.NewHome(t)
+	runHook(h, h.Program("sh", "-c", `sleep 1; exec "$0" hook run --name late -- sh -c 'kill -TERM $$'`, testrig.Binary(t)), hookInput("s", "Stop"))
+	if got := hookNamed(h.Status(), "late"); got.DurationMS < 900 {
+		t.Errorf("the second before the wrapper began is not counted: %+v", got)
 	}
 }
 

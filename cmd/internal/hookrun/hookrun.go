@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -93,6 +94,11 @@ func (h Hook) Run() int {
 	}
 	if told != 0 { // even if the hook then exits 0: it did not get to finish
 		rec.Ending, rec.Signal = verdict.Signalled, signalName(told)
+		// The agent's time-out counts from the start of this process, which on a busy machine is well before began.
+		// Only Linux tells that to less than a second.
+		if started := procs.StartTime(procs.System{}.Process(os.Getpid())); !started.IsZero() && runtime.GOOS == "linux" {
+			rec.Duration = max(rec.Duration, rec.At.Sub(started))
+		}
 	}
 	own := out.verdict()
 	rec.Line = cmp.Or(own, verdict.Line{Word: verdict.CannotJudge, Reason: "the hook " + ending + " without a verdict", Count: 1})
