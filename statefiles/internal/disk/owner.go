@@ -24,20 +24,32 @@ func LeaveToOwner(path string) {
 	if os.Geteuid() != 0 {
 		return
 	}
-	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+	resolved, err := filepath.EvalSymlinks(filepath.Dir(path))
 	if err != nil {
 		return
 	}
-	made, throughLink := filepath.Join(dir, filepath.Base(path)), dir != filepath.Dir(path)
-	var st unix.Stat_t
-	for ; unix.Lstat(dir, &st) == nil && st.Uid == 0; dir = filepath.Dir(dir) {
-		if throughLink || dir == filepath.Dir(dir) {
-			return
+	// The owner is found and set through one descriptor, because the user could meanwhile
+	// put a link in the folder's place.
+	dir, err := unix.Open(resolved, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(dir)
+	if owner, found := nearestUser(dir, resolved == filepath.Dir(path)); found {
+		_ = unix.Fchownat(dir, filepath.Base(path), int(owner.Uid), int(owner.Gid), unix.AT_SYMLINK_NOFOLLOW) // Not every file system has owners.
+	}
+}
+
+// nearestUser describes an open folder if it is not root's. Otherwise, with mayClimb set,
+// it describes the nearest such folder above it.
+func nearestUser(dir int, mayClimb bool) (st unix.Stat_t, found bool) {
+	var below unix.Stat_t
+	for up := "."; unix.Fstatat(dir, up, &st, 0) == nil; up, below = up+"/..", st {
+		if isTop := st.Dev == below.Dev && st.Ino == below.Ino; st.Uid != 0 || isTop || !mayClimb {
+			return st, st.Uid != 0
 		}
 	}
-	if st.Uid != 0 {
-		_ = os.Lchown(made, int(st.Uid), int(st.Gid)) // Not every file system has owners.
-	}
+	return st, false
 }
 
 // isRootsAndNew reports whether a file looks as one does that root has just created. A
