@@ -57,15 +57,19 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 	c := newConsole(backend, term, theme.New(getenv, profile >= colorprofile.ANSI256))
 	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
 		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
-	// As a command, so that a panic in it restores the terminal too.
+	// The stream has a goroutine of our own. Bubble Tea would catch a panic in a command, and
+	// let Run return before it has said why.
 	var watching sync.Mutex
 	c.watch = func() tea.Msg {
-		watching.Lock()
-		defer watching.Unlock()
-		send, stop := sendLatest(program)
-		defer stop()
-		backend.Watch(ctx, send)
-		return tea.Quit()
+		crash.Go(func() {
+			watching.Lock()
+			defer watching.Unlock()
+			send, stop := sendLatest(program)
+			defer stop()
+			backend.Watch(ctx, send)
+			program.Quit()
+		})
+		return nil
 	}
 	var crashing atomic.Bool
 	defer crash.OnPanic(func() {
