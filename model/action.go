@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"interlock/model/activity"
 	"interlock/model/text"
 )
 
@@ -27,7 +28,7 @@ type Action struct {
 	Freeze bool `json:"freeze,omitempty"`
 	// Agents are those whose guard is meant. Left empty, it is all that are set up.
 	Agents []string `json:"agents,omitempty"`
-	// Lines is how much of the audit log to list.
+	// Lines is how many entries of the audit log or of a timeline to list.
 	Lines int `json:"lines,omitempty"`
 }
 
@@ -113,11 +114,12 @@ func (r Result) OK() bool {
 // Listing is the answer to a verb that only looks.
 type Listing struct {
 	// Home is the home folder on the host that answered.
-	Home         string        `json:"home"`
-	Log          []Entry       `json:"log,omitempty"`
-	Hooks        []Hook        `json:"hooks,omitempty"`
-	Tokens       []Token       `json:"tokens,omitempty"`
-	TokenFolders []TokenFolder `json:"token_folders,omitempty"`
+	Home         string             `json:"home"`
+	Log          []Entry            `json:"log,omitempty"`
+	Timeline     *activity.Timeline `json:"timeline,omitempty"`
+	Hooks        []Hook             `json:"hooks,omitempty"`
+	Tokens       []Token            `json:"tokens,omitempty"`
+	TokenFolders []TokenFolder      `json:"token_folders,omitempty"`
 	// Problems are those that came up while looking.
 	Problems []Problem `json:"problems,omitempty"`
 }

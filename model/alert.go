@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -10,15 +12,18 @@ import (
 type AlertOn struct {
 	// Waiting adds the sessions that need the user.
 	Waiting bool
+	// Done adds those that have finished a turn.
+	Done bool
 	// NoProblems leaves the problems out.
 	NoProblems bool
 }
 
-// The codes of the alerts for a session that needs the user. They are no problems:
-// they are in no Snapshot, and do not fail a check.
+// The codes of the alerts about a session's work. Each other NeedReason is its own code. They
+// are no problems: they are in no Snapshot, and do not fail a check.
 const (
 	AlertWaiting  = "waiting"
 	AlertAPIError = "api-error"
+	AlertDone     = "done"
 )
 
 // Alerts lists what is worth an alert in one host's snapshot. Each is to be given once,
@@ -27,17 +32,51 @@ func (on AlertOn) Alerts(s *Snapshot) (alerts []Problem) {
 	if !on.NoProblems {
 		alerts = slices.Clip(s.Problems)
 	}
-	if !on.Waiting {
-		return alerts
-	}
 	for i := range s.Sessions {
 		row := &s.Sessions[i]
-		if need := row.Need(); need.Code != "" {
-			alerts = append(alerts, Problem{
-				Code: need.Code, ID: need.Code + ":" + row.ID, Message: row.Name + " " + need.Sentence, Area: AreaSessions, Session: row.ID,
-				Fingerprint: Digest(row.Identity, row.StatusSince.UTC().Format(time.RFC3339Nano)),
-			})
+		if on.Waiting && row.NeedsYou() {
+			alerts = append(alerts, row.needAlert())
+		}
+		if on.Done && row.Unseen {
+			alerts = append(alerts, row.doneAlert())
 		}
 	}
 	return alerts
+}
+
+func (s *Session) alert(code, sentence string, since time.Time, fingerprint string) Problem {
+	return Problem{
+		Code: code, ID: code + ":" + s.ID, Message: s.Name + " " + sentence, Area: AreaSessions, Session: s.ID, IsNews: true, Since: since,
+		Fingerprint: cmp.Or(fingerprint, Digest(s.Identity, since.UTC().Format(time.RFC3339Nano))),
+	}
+}
+
+func (s *Session) needAlert() Problem {
+	need := s.Need()
+	if s.NeedsID != "" {
+		need.Since = s.StartedAt // A sender that is refused again moves the time, and is no news.
+	}
+	return s.alert(need.Code, need.Sentence, need.Since, s.NeedsID)
+}
+
+func (s *Session) doneAlert() Problem {
+	return s.alert(AlertDone, "has finished its turn.", s.Turn.EndedAt, "")
+}
+
+// Marks are what the row shows only until the user has seen it. Each is cleared by an Ack.
+func (s *Session) Marks() (marks []Problem) {
+	if s.Needs == NeedRefused || s.Needs == NeedDied {
+		marks = append(marks, s.needAlert())
+	}
+	if s.Unseen {
+		marks = append(marks, s.doneAlert())
+	}
+	return marks
+}
+
+// SessionOfMark gives the id of the session that a mark with that ID is about. found is false
+// for the ID of a problem.
+func SessionOfMark(id string) (session string, found bool) {
+	code, session, _ := strings.Cut(id, ":")
+	return session, code == AlertDone || code == string(NeedRefused) || code == string(NeedDied)
 }

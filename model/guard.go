@@ -55,7 +55,7 @@ func (s *Session) Exposed() bool { return s.exposure() != "" }
 
 // exposure is Open or Unknown for a session that is exposed, and else empty.
 func (s *Session) exposure() guard.RouteState {
-	if worst, _ := s.Routes().Worst(); s.Lives && !s.Armed && (worst == guard.Open || worst == guard.Unknown) {
+	if worst, _ := s.Routes().Worst(); s.Lives && !s.Starting && !s.Armed && (worst == guard.Open || worst == guard.Unknown) {
 		return worst
 	}
 	return ""

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"interlock/model/guard"
+)
 
 // Via is the door through which an action came.
 type Via string
@@ -27,6 +31,8 @@ type Entry struct {
 	By      Via       `json:"by"`
 	Outcome Status    `json:"outcome"`
 	Code    string    `json:"code"`
+	// From is the name that the sender of a refused push has claimed, if any.
+	From string `json:"from,omitempty"`
 	// Caller and CallerName are the session whose hook or tool made the call, if any.
 	Caller     string `json:"caller,omitempty"`
 	CallerName string `json:"caller_name,omitempty"`
@@ -39,3 +45,15 @@ func (e Entry) Actor() string {
 	}
 	return string(e.By) + " in " + e.CallerName
 }
+
+// Sender says in words whose push was refused, and is empty for any other entry.
+func (e Entry) Sender() string {
+	if e.Action != RefusePush || e.Code == CodeHaltTimedOut {
+		return ""
+	}
+	return guard.Push{Route: guard.RouteName(e.Code), From: e.From}.Sender()
+}
+
+// CodeHaltTimedOut is that of the refusal of a call which could be held no longer. Any other
+// refusal has the route of its push for a code.
+const CodeHaltTimedOut = "halt-timed-out"

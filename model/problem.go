@@ -72,6 +72,10 @@ type Problem struct {
 	Fingerprint string `json:"fingerprint"`
 	// OldID is what the first release called it, where an ack of that still counts.
 	OldID string `json:"-"`
+	// IsNews is set for an alert about a session's work, which is no fault. Since is when
+	// that came about, if this is known.
+	IsNews bool      `json:"-"`
+	Since  time.Time `json:"-"`
 	// Until is when a timed ack ends.
 	Until time.Time `json:"until,omitzero"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/guard"
 	"interlock/model/text"
@@ -75,6 +76,20 @@ type Session struct {
 	Unknown string `json:"unknown,omitempty"`
 	MayWait bool   `json:"may_wait,omitempty"`
 
+	// Turn is the latest, and is empty if there has been none or if that is unknown.
+	Turn activity.Turn `json:"turn,omitzero"`
+	// Unseen is set while that turn is done, and the user has not been there since.
+	Unseen bool `json:"unseen,omitempty"`
+	// Background is set while it is idle, and a command that it has started runs on.
+	Background bool `json:"background,omitempty"`
+	// Starting is set while it sits at a dialog before it has begun. No action applies to it yet.
+	Starting bool `json:"starting,omitempty"`
+	// Needs is why it will not go on until the user acts. That has been so since NeedsSince,
+	// where that is known. NeedsID tells one such time from the next.
+	Needs      NeedReason `json:"needs_you,omitempty"`
+	NeedsSince time.Time  `json:"needs_you_since,omitzero"`
+	NeedsID    string     `json:"needs_you_id,omitempty"`
+
 	// ArmedEarlier is set for a thread that began after its directory was armed, so
 	// that the guard does not honour the arm for it.
 	ArmedEarlier bool `json:"armed_earlier,omitempty"`
@@ -104,11 +119,8 @@ func (s *Session) Target() Target { return Target{Name: s.ID, Identity: s.Identi
 // Waiting reports whether the agent waits for the user.
 func (s *Session) Waiting() bool { return s.Lives && s.Status == "waiting" }
 
-// NeedsYou reports whether the agent will not go on until the user does something.
-func (s *Session) NeedsYou() bool { return s.Need().Code != "" }
-
 // Ended reports whether all that is left is a harmless stale file.
-func (s *Session) Ended() bool { return s.Stale && !s.Lives && !s.PadArmed }
+func (s *Session) Ended() bool { return s.Stale && !s.Lives && !s.PadArmed && s.Needs == "" }
 
 // Disputed reports whether pad would say armed where we do not.
 func (s *Session) Disputed() bool { return s.PadArmed && !s.Armed && s.Consent != consent.Undecided }
@@ -117,6 +129,8 @@ func (s *Session) Disputed() bool { return s.PadArmed && !s.Armed && s.Consent !
 func (s *Session) Why(home string) string {
 	auto, owner := text.Tilde(s.AutoArmFile, home), s.OwnerReason.Words()
 	switch {
+	case s.Starting:
+		return s.Name + " has not begun, so it cannot be armed, disarmed or halted yet."
 	case s.Reason == consent.ArmFile && s.ArmedEarlier:
 		return s.Name + " began after its directory was armed, so the guard does not count it as armed."
 	case s.Reason == consent.AutoArmOverdue:

@@ -14,6 +14,8 @@ type Totals struct {
 	Live, Armed, Waiting, Stale, Ended int
 	// NeedYou has those that are Waiting, and all others with a Need.
 	NeedYou int
+	// Unseen have finished a turn, and do not need the user.
+	Unseen int
 	// Exposed are not armed, and yet may be pushed to. Halting have a halt that is pending.
 	Exposed, Halted, Halting int
 
@@ -44,6 +46,7 @@ func (s Snapshot) Totals() Totals {
 		count(&t.notHalted, row.haltState() == notHalted)
 		count(&t.frozen, row.haltState() == frozen)
 		count(&t.NeedYou, row.NeedsYou() && !row.Old)
+		count(&t.Unseen, row.Unseen && !row.NeedsYou() && !row.Old)
 		count(&t.risky, row.Risky())
 	}
 	return t
@@ -65,6 +68,7 @@ func (t Totals) Phrases() (phrases []Phrase) {
 		phrases = append(phrases, t.problemsPhrase())
 	}
 	add(t.notHalted, notHalted)
+	add(t.Unseen, done)
 	add(t.Halted, halted)
 	add(t.frozen, frozen)
 	add(t.Halting-t.notHalted-t.frozen, halting)

@@ -34,10 +34,12 @@ const (
 	TokenInit       Verb = "token-init"  // The targets of all token verbs are absolute paths.
 	TokenSet        Verb = "token-set"   // Action.For is the token's lifetime.
 	TokenConsume    Verb = "token-consume"
-	ListLog         Verb = "list-log"    // This lists the last Action.Lines entries of the audit log.
-	ListHooks       Verb = "list-hooks"  // This lists each declared hook once.
-	ListTokens      Verb = "list-tokens" // The target is a project. With none, it lists those of all.
-	GateOpened      Verb = "gate-open"   // The keeper logs this and the next.
+	ListLog         Verb = "list-log"         // This lists the last Action.Lines entries of the audit log.
+	ListSessionLog  Verb = "list-session-log" // This is ListLog for the one session that is its target.
+	ListTimeline    Verb = "list-timeline"    // This lists the last Action.Lines entries of its target, of the last Action.For.
+	ListHooks       Verb = "list-hooks"       // This lists each declared hook once.
+	ListTokens      Verb = "list-tokens"      // The target is a project. With none, it lists those of all.
+	GateOpened      Verb = "gate-open"        // The keeper logs this and the next.
 	GateClosed      Verb = "gate-close"
 	RefusePush      Verb = "refuse" // The guard logs this and the next.
 	AskPerson       Verb = "ask"
@@ -108,6 +110,8 @@ var verbs = map[Verb]verbRules{
 	TokenSet:        {words: "set token"},
 	TokenConsume:    {words: "use token"},
 	ListLog:         {traits: OnlyLooks},
+	ListSessionLog:  {traits: OnlyLooks},
+	ListTimeline:    {traits: OnlyLooks},
 	ListHooks:       {traits: OnlyLooks},
 	ListTokens:      {traits: OnlyLooks},
 	GateOpened:      {words: "capture on", traits: onlyLogged},
@@ -193,7 +197,15 @@ func isInstalled(s *Snapshot, _ Action) (bool, string) {
 }
 
 func isSilenced(s *Snapshot, a Action) (bool, string) {
-	return slices.ContainsFunc(s.Acked, func(p Problem) bool { return a.names(p.ID) }), ""
+	isNamed := func(p Problem) bool { return a.names(p.ID) }
+	hasMark := slices.ContainsFunc(a.Targets, func(t Target) bool {
+		_, isMark := SessionOfMark(t.Name)
+		return isMark
+	})
+	if hasMark {
+		return !slices.ContainsFunc(s.Sessions, func(row Session) bool { return slices.ContainsFunc(row.Marks(), isNamed) }), ""
+	}
+	return slices.ContainsFunc(s.Acked, isNamed), ""
 }
 
 func isCleared(s *Snapshot, a Action) (bool, string) {

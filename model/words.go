@@ -1,14 +1,13 @@
 package model
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/guard"
-	"interlock/model/text"
 )
 
 // Phrase is a state in the words that every screen and command uses for it.
@@ -38,37 +37,10 @@ const (
 	MoodAlarm        // It is a fault or a danger.
 	MoodFailed       // What the user asked for does not hold.
 	MoodCalling      // It waits for the user.
+	MoodDone         // It has finished what the user asked for.
 )
 
 func (m Mood) says(words string) Phrase { return Phrase{Words: words, Mood: m} }
-
-// Need is why a session will not go on until the user acts. It is empty if it will.
-type Need struct {
-	// Code is that of its alert. Words are for a table, and Sentence follows the session's name.
-	Code, Words, Sentence string
-}
-
-// Need names the tool at most, since its command must not leave the console.
-func (s *Session) Need() Need {
-	switch {
-	case s.Waiting() && s.Tool != "":
-		return Need{AlertWaiting, "asks " + shortToolName(s.Tool), "asks to use " + s.Tool + "."}
-	case s.Waiting():
-		return Need{AlertWaiting, "waiting", "waits for you: " + cmp.Or(s.WaitingFor, "it has a question") + "."}
-	case s.Lives && s.APIError:
-		return Need{AlertAPIError, "API error", "has stopped on an API error."}
-	}
-	return Need{}
-}
-
-// shortToolName leaves out the server of an MCP tool, and calls each agent's shell tool by a short name.
-func shortToolName(tool string) string {
-	if tool == "run_shell_command" || tool == "exec_command" {
-		return "shell"
-	}
-	parts := strings.Split(tool, "__")
-	return text.Cut(parts[len(parts)-1], 10)
-}
 
 // The words that a row and the totals share.
 var (
@@ -76,6 +48,7 @@ var (
 	halted    = MoodPaused.says("halted")
 	frozen    = MoodPaused.says("frozen")
 	halting   = MoodPaused.says("halting")
+	done      = MoodDone.says("done")
 )
 
 // haltState is empty without a halt.
@@ -96,7 +69,9 @@ func (s *Session) haltState() Phrase {
 // State lists what is to be said of what the session is doing, to be joined with commas.
 func (s *Session) State() (state []Phrase) {
 	if need := s.Need(); need.Code != "" {
-		state = append(state, Phrase{need.Words, MoodCalling, s.StatusSince})
+		state = append(state, Phrase{need.Words, MoodCalling, need.Since})
+	} else if s.Unseen {
+		state = append(state, Phrase{done.Words, done.Mood, s.Turn.EndedAt})
 	}
 	switch halt := s.haltState(); {
 	case halt == halted:
@@ -107,11 +82,19 @@ func (s *Session) State() (state []Phrase) {
 	case s.Status == "" && s.Unknown != "":
 		state = append(state, MoodUntold.says("unknown"))
 	case s.MayWait:
-		state = append(state, MoodPlain.says(s.Status+"?"))
+		state = append(state, Phrase{s.Status + "?", MoodPlain, s.Turn.StartedAt})
 	case s.Status == "busy":
-		state = append(state, MoodPlain.says(s.Status))
-	case s.Status != "":
+		state = append(state, Phrase{s.Status, MoodPlain, s.Turn.StartedAt})
+	case s.Turn.State == activity.Interrupted:
+		state = append(state, MoodQuiet.says(string(activity.Interrupted)))
+	case s.Status != "" && !s.Background:
 		state = append(state, MoodQuiet.says(s.Status))
+	}
+	if s.Background {
+		state = append(state, MoodPlain.says("command runs"))
+	}
+	if s.Turn.Failing() {
+		state = append(state, MoodWarning.says(fmt.Sprint(s.Turn.FailuresInARow, " failed")))
 	}
 	if s.Detached {
 		state = append(state, MoodWarning.says("no terminal"))
@@ -168,7 +151,7 @@ func (s *Session) pushState(problems []Problem, open string) Phrase {
 		return MoodAlarm.says("looks armed")
 	case !s.Lives && s.Stale:
 		return MoodOff.says("stale")
-	case !s.Lives:
+	case !s.Lives || s.Starting:
 		return MoodOff.says(string(s.Consent))
 	}
 	closed, lead := "refused", ""

@@ -26,6 +26,7 @@ type request struct {
 	parts   []model.Action
 	waiting int
 	result  model.Result
+	quiet   bool
 }
 
 // call is the part of a request that goes to one host. As a message, it says that it has its reply.
@@ -58,7 +59,7 @@ func splitByHost(wanted send, s scene) (parts []model.Action) {
 // never overtaken by the arm before it.
 func (as *actions) send(wanted send, s scene) tea.Cmd {
 	parts := splitByHost(wanted, s)
-	r := &request{parts: parts, waiting: len(parts)}
+	r := &request{parts: parts, waiting: len(parts), quiet: wanted.quiet}
 	var cmds []tea.Cmd
 	for _, a := range parts {
 		c := as.start(r, a)

@@ -11,7 +11,7 @@ const mayRecord = "An attached recorder starts again unless something else block
 func captureKeys(s scene, shown view) []binding {
 	c := captureOf(s, shown)
 	on := func(verb model.Verb, options model.CaptureOptions) send {
-		return send{model.Action{Verb: verb, Capture: options}, c.host}
+		return send{action: model.Action{Verb: verb, Capture: options}, host: c.host}
 	}
 	there, privacy := s.onHost(c.host), model.CaptureOptions{Privacy: true}
 	paused := c.g.Blocked(gate.Manual) || c.g.Blocked(gate.IdlePause) || c.g.LockCause == gate.CauseLockerFailed

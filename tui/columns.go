@@ -23,6 +23,12 @@ type column struct {
 	quiet bool
 	// long columns hold sentences, and take all the room that they need.
 	long bool
+	// command columns hold commands. Their width goes by the screen's and not by their cells,
+	// which change all the time, and they get the room that is left over.
+	command bool
+	// spills is set for the column before one of commands if its long cells take their room
+	// from that one, and so widen no other row.
+	spills bool
 }
 
 const (
@@ -32,9 +38,33 @@ const (
 	widest    = 60
 )
 
-// layout gives each column a width, or 0 if it is left out.
+// layout gives each column a width, or 0 if it is left out. A column of commands is left out
+// only if the others would not fit beside it.
 func (l *list) layout(room int) (widths []int, gap int) {
-	widths = slices.Clone(l.measure())
+	const leastOfCommand, spillFrom = 8, 14
+	measured := l.measure()
+	at := slices.IndexFunc(l.columns, func(c column) bool { return c.command })
+	if at >= 0 && measured[at] > 0 {
+		widths = slices.Clone(measured)
+		widths[at] = max(room/4, l.columns[at].least)
+		if at > 0 && l.columns[at-1].spills {
+			widths[at-1] = min(widths[at-1], max(spillFrom, room/8))
+		}
+		widths[at] += l.squeeze(widths, room)
+		if widths[at] >= leastOfCommand {
+			return widths, leastGap
+		}
+	}
+	widths = slices.Clone(measured)
+	if at >= 0 && l.columns[at].quiet {
+		widths[at] = 0
+	}
+	return widths, min(leastGap+max(l.squeeze(widths, room), 0)/max(len(widths), 1), widestGap)
+}
+
+// squeeze drops and shrinks columns until they fit. It gives the room that is left over, which
+// is negative if they do not.
+func (l *list) squeeze(widths []int, room int) (leftOver int) {
 	excess := func(width func(int) int) (total int) {
 		for i, w := range widths {
 			if w > 0 {
@@ -45,7 +75,9 @@ func (l *list) layout(room int) (widths []int, gap int) {
 	}
 	natural := func(i int) int { return widths[i] }
 	shrunk := func(i int) int {
-		if least := l.columns[i].least; least > 0 {
+		if least := l.columns[i].least; l.columns[i].command {
+			return min(max(least, room/5), widths[i])
+		} else if least > 0 {
 			return min(least, widths[i])
 		}
 		return widths[i]
@@ -64,7 +96,7 @@ func (l *list) layout(room int) (widths []int, gap int) {
 		}
 		widths[shrink]--
 	}
-	return widths, min(leastGap+max(-excess(natural), 0)/max(len(widths), 1), widestGap)
+	return -excess(natural)
 }
 
 // highest is the shown column with the highest score above 0, or -1.
@@ -86,7 +118,7 @@ func (l *list) measure() []int {
 	l.widths = make([]int, len(l.columns))
 	for i, col := range l.columns {
 		for j := range l.all {
-			if r := &l.all[j]; !r.banner && len(r.cells[i].text) > l.widths[i] {
+			if r := &l.all[j]; !r.banner && len(r.cells[i].text) > l.widths[i] && (!col.command || l.widths[i] == 0) {
 				l.widths[i] = max(l.widths[i], ansi.StringWidth(r.cells[i].text))
 			}
 		}

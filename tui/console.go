@@ -20,8 +20,9 @@ type console struct {
 
 	views  []view
 	active int
-	// problems covers the active view while it is set.
-	problems *problemsView
+	// cover stands in front of the active view while it is set.
+	cover     view
+	timelines timelines
 
 	filter   filter
 	pager    pager
@@ -39,14 +40,14 @@ type size struct{ width, height int }
 func newConsole(backend Backend, term Terminal, t theme.Theme) *console {
 	return &console{
 		actions: actions{backend: backend}, painter: painter{&t}, views: newViews(), filter: newFilter(), pager: newPager(),
-		scene: scene{glyphs: &t.Glyphs, terminal: term}.withSnapshot(model.Snapshot{}),
+		scene: scene{glyphs: &t.Glyphs, terminal: term, recent: &fetched{}}.withSnapshot(model.Snapshot{}),
 	}
 }
 
 // view is the one on screen.
 func (c *console) view() view {
-	if c.problems != nil {
-		return c.problems
+	if c.cover != nil {
+		return c.cover
 	}
 	return c.views[c.active]
 }
@@ -71,6 +72,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if v := c.view(); !v.table().current && c.scene.loaded {
 		rebuild(v, c.scene)
 	}
+	cmd = tea.Batch(cmd, c.timelines.keepCurrent(c.actions.backend, c.view(), c.scene))
 	bindings := c.bindings()
 	c.message = c.message.checked(c.scene, bindings)
 	c.drawn = c.draw(bindings)
@@ -86,10 +88,21 @@ func (c *console) handle(msg tea.Msg) tea.Cmd {
 	case tea.PasteMsg:
 		c.paste(msg)
 	case *call:
-		c.message = c.actions.hear(msg, c.scene)
+		if report := c.actions.hear(msg, c.scene); report.failed || !msg.quiet {
+			c.message = report
+		}
 		return c.message.awaitSnapshot()
 	case message:
 		c.message = msg
+	case jumped:
+		c.message = msg.message
+		if len(msg.marks) > 0 && !c.scene.readOnly() {
+			return c.actions.send(send{action: model.Action{Verb: model.Acknowledge, Targets: msg.marks}, quiet: true}, c.scene)
+		}
+	case fetched:
+		c.takeTimeline(msg)
+	case fetchDue:
+		c.timelines.resting = false
 	case snapshotDue:
 		c.message = c.message.settled(msg, c.scene)
 	case minutePassed:

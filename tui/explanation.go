@@ -23,6 +23,10 @@ type paragraph struct {
 	step string
 	// repeatsFacts is set if it is of use only where the facts are not shown.
 	repeatsFacts bool
+	// One of these may stand in place of text. They are laid out only when the room is known.
+	// Each of calls is a time and a command.
+	command string
+	calls   []line
 }
 
 type fact struct{ label, value string }
@@ -57,6 +61,13 @@ func (e *explanation) sumUpFacts(words string) {
 func (e *explanation) suggest(step string) {
 	if step != "" {
 		e.paragraphs[len(e.paragraphs)-1].step += " " + step
+	}
+}
+
+// quote adds a command, if there is one.
+func (e *explanation) quote(command string) {
+	if command != "" {
+		e.paragraphs = append(e.paragraphs, paragraph{command: command})
 	}
 }
 

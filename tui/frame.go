@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -50,7 +51,7 @@ func (c *console) drawBody(room size, messageHeight int) []string {
 	case c.pager.content == helpPage:
 		return c.pager.draw(p.prose(helpText(), room.width), room)
 	case c.pager.open():
-		e := explainSelection(v.table(), c.scene)
+		e := p.withCommands(explainSelection(v.table(), c.scene), size{room.width, math.MaxInt})
 		return c.pager.draw(p.prose(e.whole(), room.width), room)
 	case c.size.cramped() && c.question != nil:
 		return p.box(c.question.text(), room)
@@ -76,7 +77,11 @@ func (c *console) drawPane(room size) []string {
 	if c.question != nil {
 		return p.box(c.question.text(), room)
 	}
-	switch e := explainSelection(l, c.scene); {
+	prose := room
+	if room.width >= splitFrom {
+		prose.width /= 2
+	}
+	switch e := p.withCommands(explainSelection(l, c.scene), prose); {
 	case room.width >= splitFrom:
 		mostRecent := room.height / 3
 		if l.area == model.AreaLog {
@@ -117,7 +122,7 @@ func (c *console) drawFooter(bindings []binding) string {
 	case c.pager.open():
 		hints = []line{hint("j/k", "scroll"), hint("esc", "back"), hint("q", "quit")}
 	default:
-		if c.problems != nil {
+		if c.cover != nil {
 			hints = []line{hint("esc", "back")}
 		}
 		hints = append(hints, hintsOf(bindings)...)

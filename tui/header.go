@@ -86,7 +86,7 @@ func (h header) counts() (counts []line) {
 			counts, captureIsDue = append(counts, line{capture.gateWord()}), false
 		}
 		cell := h.scene.cell(p)
-		if p.Mood != model.MoodCalling {
+		if p.Mood != model.MoodCalling && p.Mood != model.MoodDone {
 			cell.text = p.Words
 		}
 		counts = append(counts, line{cell})

@@ -77,8 +77,9 @@ func (c *console) carryOut(wanted intent) tea.Cmd {
 		c.pager.close()
 	case start:
 		return wanted.cmd
-	case listProblems:
-		c.problems = newProblemsView()
+	case cover:
+		c.cover = wanted.view
+		c.pager.close()
 	case quit:
 		c.message = c.dismissed // It may have come too late to be read, so Run has the last word on it.
 		return tea.Quit
@@ -141,7 +142,7 @@ func (c *console) move(by int) {
 }
 
 func (c *console) show(index int) {
-	c.active, c.problems = (index+len(c.views))%len(c.views), nil
+	c.active, c.cover = (index+len(c.views))%len(c.views), nil
 	c.pager.close()
 }
 
@@ -167,6 +168,6 @@ func (c *console) back() {
 	case len(l.marks) > 0:
 		clear(l.marks)
 	default:
-		c.problems = nil
+		c.cover = nil
 	}
 }

@@ -52,6 +52,8 @@ type (
 	send struct {
 		action model.Action
 		host   *host
+		// quiet is set if only a failure is to be reported.
+		quiet bool
 	}
 	// ask holds an action, with the identities that were on screen, until the operator
 	// confirms it. yes is the key that does so, if that is not y.
@@ -61,15 +63,15 @@ type (
 	}
 	// start runs something in the background.
 	start struct{ cmd tea.Cmd }
-	// listProblems shows the list of all problems.
-	listProblems struct{}
-	quit         struct{}
+	// cover shows a view that has no tab, until Esc.
+	cover struct{ view view }
+	quit  struct{}
 )
 
-func (send) isIntent()         {}
-func (start) isIntent()        {}
-func (listProblems) isIntent() {}
-func (quit) isIntent()         {}
+func (send) isIntent()  {}
+func (start) isIntent() {}
+func (cover) isIntent() {}
+func (quit) isIntent()  {}
 
 func (q *ask) text() []line { return []line{say(theme.Warn, q.title), say(theme.Plain, q.effect)} }
 

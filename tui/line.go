@@ -54,6 +54,9 @@ func wrap(l line, width int) []line {
 	if len(l) == 0 {
 		return []line{nil}
 	}
+	if l.width() <= width {
+		return []line{l}
+	}
 	lead, last := l[:len(l)-1:len(l)-1], l[len(l)-1]
 	var lines []line
 	for _, part := range breakAtSpaces(last.text, max(width-lead.width(), 8)) {

@@ -24,6 +24,8 @@ type list struct {
 	widths []int // of each column's widest cell
 	// current is false when the rows must be made again. That is done only for the view on screen.
 	current bool
+	// follows is set for a list whose cursor, once on the last row, stays on the last.
+	follows bool
 	// height is how many rows fit.
 	height int
 
@@ -124,7 +126,7 @@ func (l *list) move(by int) {
 
 // setRows takes new rows, and keeps the cursor and the marks on what they held.
 func (l *list) setRows(rows []row, withHosts bool) {
-	was := l.selected()
+	was, wasAtEnd := l.selected(), l.index >= len(l.shown)-1 || len(l.shown) == l.pinned()
 	l.columns = l.ownColumns
 	if withHosts {
 		l.columns = append([]column{{title: "HOST", least: 8}}, l.columns...)
@@ -140,6 +142,8 @@ func (l *list) setRows(rows []row, withHosts bool) {
 	l.marks = kept
 
 	switch at := l.find(l.cursor); {
+	case l.follows && wasAtEnd:
+		l.moveTo(len(l.shown) - 1)
 	case at >= 0:
 		l.index, l.lost = at, ""
 	case l.cursor == "" || !slices.ContainsFunc(l.shown, func(r row) bool { return r.actable() }):

@@ -72,7 +72,7 @@ func inArea(area model.Area) func(*model.Problem) bool {
 // are silenced it moves to the end of the table, and if there are none it is left out.
 func problemsLine(s scene) []row {
 	count, silenced := s.total(func(h *host) int { return len(h.snap.Problems) }), s.total(func(h *host) int { return len(h.snap.Acked) })
-	open := func() intent { return listProblems{} }
+	open := func() intent { return cover{newProblemsView()} }
 	if count == 0 && silenced == 0 {
 		return nil
 	}
@@ -131,10 +131,12 @@ func explainProblem(e *explanation, h *host, p *model.Problem) {
 	explainSilence(e, h, p)
 }
 
+const silenceStep = "Press x to silence this."
+
 // explainSilence ends the latest paragraph with how to silence p, or for how long it is so.
 func explainSilence(e *explanation, h *host, p *model.Problem) {
 	if !h.silenced[p] {
-		e.suggest("Press x to silence this.")
+		e.suggest(silenceStep)
 		return
 	}
 	until := "it changes"
@@ -142,6 +144,18 @@ func explainSilence(e *explanation, h *host, p *model.Problem) {
 		until = strings.Join(strings.Fields(clock(p.Until)), " ")
 	}
 	e.say(theme.Muted, "Silenced until "+until+".")
+}
+
+// marksOf addresses what the rows show only until the operator has seen it.
+func marksOf(rows []*row) (targets []model.Target) {
+	for _, r := range rows {
+		if r.session != nil {
+			for _, mark := range r.session.Marks() {
+				targets = append(targets, r.host.problemTarget(&mark))
+			}
+		}
+	}
+	return targets
 }
 
 func silenceKey(l *list) binding {
@@ -153,8 +167,13 @@ func silenceKey(l *list) binding {
 			}
 		}
 	}
+	hint := "silence"
+	// A mark goes first and alone, so that no problem is silenced along with a finished turn.
+	if marks := marksOf(l.chosen()); len(marks) > 0 {
+		targets, hint = marks, "seen"
+	}
 	return binding{
-		Binding: keys("x", "silence the selected problem until it changes", "x"), hint: "silence", acts: true,
+		Binding: keys("x", "mark a finished turn, a refusal or a death as seen; or silence a problem until it changes", "x"), hint: hint, acts: true,
 		press: func() intent { return send{action: model.Action{Verb: model.Acknowledge, Targets: targets}} },
 	}.disabledIf(len(targets) == 0, "No problem is selected.")
 }

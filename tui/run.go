@@ -57,20 +57,15 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 	c := newConsole(backend, term, theme.New(getenv, profile >= colorprofile.ANSI256))
 	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
 		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
-	// The stream has a goroutine of our own. Bubble Tea would catch a panic in a command, and
-	// let Run return before it has said why.
 	var watching sync.Mutex
-	c.watch = func() tea.Msg {
-		crash.Go(func() {
-			watching.Lock()
-			defer watching.Unlock()
-			send, stop := sendLatest(program)
-			defer stop()
-			backend.Watch(ctx, send)
-			program.Quit()
-		})
-		return nil
-	}
+	c.watch = inBackground(func() tea.Msg {
+		watching.Lock()
+		defer watching.Unlock()
+		send, stop := sendLatest(program)
+		defer stop()
+		backend.Watch(ctx, send)
+		return tea.Quit()
+	})
 	var crashing atomic.Bool
 	defer crash.OnPanic(func() {
 		crashing.Store(true)
@@ -88,6 +83,16 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 	watching.Lock() // The backend may have a role to give up.
 	defer watching.Unlock()
 	return err
+}
+
+// inBackground is a command that runs on a goroutine of our own. On one of Bubble Tea's, a panic
+// would let the program end before it has said why.
+func inBackground(work func() tea.Msg) tea.Cmd {
+	return func() tea.Msg {
+		done := make(chan tea.Msg, 1)
+		crash.Go(func() { done <- work() })
+		return <-done
+	}
 }
 
 // sendLatest passes snapshots on without ever holding up their source. While an editor

@@ -24,6 +24,9 @@ type scene struct {
 	now    time.Time
 	// wide is set when there is room to give each fact a column of its own.
 	wide bool
+	// recent has the latest entries of the selected session's timeline. It is a pointer so that
+	// an answer needs no new rows.
+	recent *fetched
 	// terminal knows how to reach a tmux pane and an editor.
 	terminal Terminal
 }
@@ -153,6 +156,7 @@ func (s scene) cell(p model.Phrase) span {
 		model.MoodWarning: {g.Alert, theme.Warn},
 		model.MoodAlarm:   {g.Alert, theme.Bad},
 		model.MoodFailed:  {g.No, theme.Bad},
+		model.MoodDone:    {g.Yes, theme.Good},
 		model.MoodCalling: {g.Waiting, theme.Calling},
 	}[p.Mood].on(p.Words)
 }

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/guard"
-	"interlock/model/text"
 	"interlock/theme"
 )
 
@@ -17,15 +15,23 @@ import (
 // small pane shows the first few lines.
 func (r sessionRow) explain() (e explanation) {
 	s := r.s
-	r.explainWait(&e)
+	r.explainNeed(&e)
 	r.explainHalt(&e)
 	if s.Risky() {
 		e.say(theme.Bad, "Risky: "+s.Name+" can be pushed to, and runs tools without asking you.")
+	}
+	// A fault comes before the session's ordinary work.
+	isInOrder := len(r.bySession[s.ID]) == 0 || s.NeedsYou()
+	if isInOrder {
+		r.explainTurn(&e)
 	}
 	e.say(theme.Plain, s.Why(r.snap.Home))
 	e.suggest(nextStep(s))
 	r.explainPushes(&e)
 	r.explainProblems(&e)
+	if !isInOrder {
+		r.explainTurn(&e)
+	}
 	if s.Detached {
 		e.say(theme.Warn, "Its terminal has gone. It runs on without one, and still takes queued prompts.")
 	}
@@ -37,30 +43,12 @@ func (r sessionRow) explain() (e explanation) {
 	hookWords{r.hostScene}.explainSession(&e, s)
 	explainSessionTokens(&e, r.host, s)
 	r.noteFacts(&e)
-	return e
-}
-
-func (r sessionRow) explainWait(e *explanation) {
-	const shortCommand = 160
-	s := r.s
-	if !s.NeedsYou() {
-		return
-	}
-	words := s.Name + " " + s.Need().Sentence
-	if !s.StatusSince.IsZero() {
-		words += " It has waited since " + shortClock(s.StatusSince, r.now) + "."
-	}
-	e.say(theme.Warn, words)
-	if whyNoJump(r.scene, r.host, s) == "" {
-		e.suggest("Press t to go there.")
-	}
-	if s.Waiting() && s.Command != "" {
-		// The command has a paragraph of its own, so that none of it can pass for our words.
-		e.add(line{muted(r.glyphs.Bar + " "), {text.Cut(s.Command, shortCommand), theme.Strong}})
-		if text.Cut(s.Command, shortCommand) != s.Command {
-			e.more = section("The whole command", []line{say(theme.Plain, s.Command)})
+	if len(s.Marks()) > 0 { // The key clears those first.
+		for i := range e.paragraphs {
+			e.paragraphs[i].step = strings.ReplaceAll(e.paragraphs[i].step, " "+silenceStep, "")
 		}
 	}
+	return e
 }
 
 func (r sessionRow) explainHalt(e *explanation) {
@@ -100,8 +88,6 @@ func nextStep(s *model.Session) string {
 		return "Press r to clean up the file."
 	case s.Disputed():
 		return "Press d to disarm it for other tools too."
-	case s.Lives:
-		return "Press a to arm."
 	}
 	return ""
 }
@@ -123,7 +109,7 @@ func (r sessionRow) explainPushes(e *explanation) {
 		}[remedy])
 	}
 	if push := s.LastPush; push != nil {
-		words := "Last push: " + clock(push.At) + ", from " + cmp.Or(push.From, push.Route.Sender())
+		words := "Last push: " + clock(push.At) + ", from " + push.Sender()
 		if push.Refused {
 			words += ", refused"
 		}

@@ -13,12 +13,15 @@ import (
 )
 
 func (v *sessionsView) keys(s scene) []binding {
-	rows := where(v.chosen(), func(r *row) bool { return r.session != nil })
+	chosen := where(v.chosen(), func(r *row) bool { return r.session != nil })
+	rows := where(chosen, func(r *row) bool { return !r.session.Starting })
 	armable := where(rows, func(r *row) bool { return r.session.Lives && (!r.session.Armed || r.session.ArmedEarlier) })
 	disarmable := where(rows, func(r *row) bool {
 		return r.session.PadArmed || (r.session.Lives && r.session.Consent != consent.Disarmed)
 	})
-	needsSession := func(b binding) binding { return b.disabledIf(len(rows) == 0, "No session is selected.") }
+	needsSession := func(b binding) binding {
+		return b.disabledIf(len(rows) == 0, "That session has not started yet.").disabledIf(len(chosen) == 0, "No session is selected.")
+	}
 	return slices.Concat([]binding{
 		needsSession(binding{
 			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: "arm", pointless: len(armable) == 0, acts: true,
@@ -38,7 +41,7 @@ func (v *sessionsView) keys(s scene) []binding {
 				return ask{send: actionOn(model.Reset, rows), title: "Undo your arm or disarm of " + names(rows, "session") + "?", effect: autoArmEffect(rows)}
 			},
 		}),
-	}, v.cleanUpKeys(s, rows), v.guardKeys(s, rows), []binding{v.jumpKey(s)})
+	}, v.cleanUpKeys(s, rows), v.guardKeys(s, rows), []binding{jumpKey(s, v.selected()), timelineKey(v.selected())})
 }
 
 // where gives the rows for which keep is true.
@@ -66,18 +69,18 @@ func autoArmEffect(rows []*row) string {
 
 func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 	unreadable := func(r *row) bool { return r.session.Consent == consent.Unreadable }
-	rows := where(sessions, func(r *row) bool { return r.session.Stale || unreadable(r) })
+	rows := where(sessions, func(r *row) bool { return r.session.Stale || unreadable(r) || r.session.Needs == model.NeedDied })
 	onFold := len(sessions) == 0 && v.selected() != nil && v.selected().folds
 	askAll := func() intent {
 		stale := text.Count(s.overall.Stale, "stale file")
 		return ask{
 			send: send{action: model.Action{Verb: model.Reap}}, title: "Clean up " + stale + s.onEveryHost() + "?",
-			effect: "Other records and halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept.",
+			effect: "Other records, rows and halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept.",
 		}
 	}
 	return []binding{
 		binding{
-			Binding: keys("r", "clean up a stale arm file, or an unreadable one (asks first)", "r"), hint: "clean up", acts: true,
+			Binding: keys("r", "clean up after a session that has died, a stale arm file, or an unreadable one (asks first)", "r"), hint: "clean up", acts: true,
 			press: func() intent {
 				reap := actionOn(model.Reap, rows)
 				switch {
@@ -94,24 +97,30 @@ func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 	}
 }
 
-func (v *sessionsView) jumpKey(s scene) binding {
+// jumpKey also clears the marks of the row, which may be nil, once the operator is there.
+func jumpKey(s scene, r *row) binding {
 	b := binding{Binding: keys("t", "go to the session's tmux pane", "t"), hint: "go there", disabled: "No session is selected."}
-	r := v.selected()
 	if r == nil || r.session == nil {
 		return b
 	}
 	b.disabled = whyNoJump(s, r.host, r.session)
 	b.press = func() intent {
-		session := *r.session
-		return start{func() tea.Msg {
+		session, marks := *r.session, marksOf([]*row{r})
+		return start{inBackground(func() tea.Msg {
 			words, err := s.terminal.Jump(session)
 			if err != nil {
 				return tell(theme.Warn, err.Error())
 			}
-			return tell(theme.Plain, words)
-		}}
+			return jumped{tell(theme.Plain, words), marks}
+		})}
 	}
 	return b
+}
+
+// jumped says that the operator has gone to a session, which had those marks.
+type jumped struct {
+	message message
+	marks   []model.Target
 }
 
 func whyNoJump(s scene, h *host, session *model.Session) string {
@@ -169,7 +178,7 @@ func installKey(s scene, h *host) binding {
 		Binding: keys("I", "install the guard, the hook that enforces a disarm and a halt (asks first)", "I"), acts: true,
 		press: func() intent {
 			return ask{
-				send: send{model.Action{Verb: model.InstallGuard}, h}, title: "Install the guard" + s.onHost(h) + "?",
+				send: send{action: model.Action{Verb: model.InstallGuard}, host: h}, title: "Install the guard" + s.onHost(h) + "?",
 				effect: "This adds hooks to " + strings.Join(lacking, " and ") + ". " + model.GuardEffect(h.snap.Guards[0].AllowsUnarmed, h.snap.Sessions),
 			}
 		},

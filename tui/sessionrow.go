@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"interlock/model"
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/text"
 	"interlock/theme"
@@ -16,10 +17,11 @@ var sessionColumns = []column{
 	{title: "AGENT", spare: 3, roomy: true, quiet: true},
 	{title: "PROJECT", least: 8, spare: 1, spareWord: true},
 	{title: "BRANCH", least: 10, spare: 2, quiet: true},
-	{title: "STATE"},
+	{title: "STATE", spills: true},
+	{title: "DOING", least: 16, command: true, quiet: true},
 	{title: "MODE", quiet: true},
 	{title: "PUSHES"},
-	{title: "OWNER"},
+	{title: "OWNER", least: 6, spareWord: true},
 	{title: "HOOKS", least: 9, quiet: true},
 	{title: "MODEL", spare: 5, roomy: true, quiet: true},
 	{title: "ACTIVE", spare: 4, roomy: true, quiet: true},
@@ -43,6 +45,9 @@ func (r sessionRow) row() row {
 	if s.NeedsYou() {
 		name.tone, keywords = theme.Strong, keywords+" waiting"
 	}
+	if s.Turn.Failing() {
+		keywords += " failing"
+	}
 	if s.Risky() {
 		keywords += " risky"
 	}
@@ -57,7 +62,7 @@ func (r sessionRow) row() row {
 		project.text += " " // Its last word is not to be spared.
 	} else { // The branch and the mark of the mode have no columns of their own.
 		project.text += " " + s.Branch
-		if s.SkipsApprovals {
+		if s.SkipsApprovals && s.Turn.State != activity.Running && !s.Background { // A command needs the room more.
 			stateCell = r.stateCell(append(s.State(), s.Unasked()))
 		}
 		branch, mode = span{}, span{}
@@ -70,7 +75,7 @@ func (r sessionRow) row() row {
 		id: s.ID + " " + s.Identity, name: s.Name, worst: worst, place: place, explain: r.explain,
 		keywords: keywords, ids: []string{s.ID}, target: s.Target(), session: s, problems: r.bySession[s.ID],
 		cells: []span{
-			name, muted(s.Agent), project, branch, stateCell, mode, pushesCell, r.ownerCell(), hooksCell,
+			name, muted(s.Agent), project, branch, stateCell, r.doingCell(), mode, pushesCell, r.ownerCell(), hooksCell,
 			muted(strings.TrimPrefix(s.Model, s.Agent+"-")), muted(shortClock(s.LastActive, r.now)), muted(string(s.Guard)),
 			muted(s.Tmux), muted(pid), muted(shortClock(s.StartedAt, r.now)),
 		},
@@ -81,7 +86,7 @@ func (r sessionRow) row() row {
 func (r sessionRow) worstCell(stateCell, pushesCell, hooksCell span) span {
 	s, worst := r.s, pushesCell
 	switch {
-	case s.NeedsYou() || s.Halt != "":
+	case s.NeedsYou() || s.Halt != "" || s.Turn.Failing() || (s.Unseen && !s.Risky() && hooksCell.tone < theme.Bad && pushesCell.tone < theme.Bad):
 		worst = stateCell
 		worst.tone = max(worst.tone, pushesCell.tone)
 	case s.Risky():
@@ -142,7 +147,7 @@ func (r sessionRow) stateCell(phrases []model.Phrase) span {
 	tone := r.cell(all).tone
 	for _, p := range phrases[1:] {
 		all.Words += ", " + p.Words
-		if tone < theme.Warn {
+		if tone < theme.Warn && p.Mood != model.MoodPlain {
 			all.Mood = p.Mood
 		}
 		tone = max(tone, r.cell(p).tone)

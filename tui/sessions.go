@@ -69,12 +69,12 @@ func (v *sessionsView) compare(a, b *row) int {
 	return 0
 }
 
-// compareNeed puts those that need the operator first, with the longest wait at the top.
+// compareNeed puts first the rows that call for the operator.
 func compareNeed(a, b *row) int {
-	if rowNeedsYou(a) && rowNeedsYou(b) {
-		return a.session.StatusSince.Compare(b.session.StatusSince)
+	if rowCalls(a) && rowCalls(b) {
+		return model.CompareNeed(a.session, b.session)
 	}
-	return trueFirst(rowNeedsYou(a), rowNeedsYou(b))
+	return trueFirst(rowCalls(a), rowCalls(b))
 }
 
 func trueFirst(a, b bool) int {
@@ -87,8 +87,11 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-// rowNeedsYou is false on a host that cannot be reached, since nothing shows that it still waits.
-func rowNeedsYou(r *row) bool { return r.session != nil && r.session.NeedsYou() && !r.host.old() }
+// rowCalls reports whether a session needs the operator, or has finished unseen. It is false on
+// a host that cannot be reached, since nothing shows that this is still so.
+func rowCalls(r *row) bool {
+	return r.session != nil && (r.session.NeedsYou() || r.session.Unseen) && !r.host.old()
+}
 
 // agedSince is the time whose age a session's row shows, if it shows one.
 func agedSince(s *model.Session) time.Time {
@@ -116,10 +119,10 @@ func nextChangeOfAge(s scene) (at time.Time) {
 
 // nextWaitingKey works in every view. show brings this one to the screen.
 func (v *sessionsView) nextWaitingKey(s scene, onScreen bool, show func()) binding {
-	waiting := s.overall.NeedYou
-	there := onScreen && waiting == 1 && v.selected() != nil && rowNeedsYou(v.selected())
+	waiting := s.overall.NeedYou + s.overall.Unseen
+	there := onScreen && waiting == 1 && v.selected() != nil && rowCalls(v.selected())
 	return binding{
-		Binding: keys("n", "go to the next session that needs you", "n"), hint: "next waiting", pointless: there,
+		Binding: keys("n", "go to the next session that needs you, or that is done", "n"), hint: "next waiting", pointless: there,
 		press: change(func() {
 			show()
 			rebuild(v, s)
@@ -134,7 +137,7 @@ func (v *sessionsView) nextWaitingKey(s scene, onScreen bool, show func()) bindi
 // selectNextWaiting reports whether there is such a session among the rows shown.
 func (v *sessionsView) selectNextWaiting() bool {
 	for step := range len(v.shown) {
-		if at := (v.index + 1 + step) % len(v.shown); rowNeedsYou(&v.shown[at]) {
+		if at := (v.index + 1 + step) % len(v.shown); rowCalls(&v.shown[at]) {
 			v.moveTo(at)
 			return true
 		}

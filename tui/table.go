@@ -86,18 +86,27 @@ func (g grid) row(r *row) string {
 }
 
 func (g grid) cells(cells []span) (l line) {
+	spilt := 0
 	for i, cell := range cells {
-		width := g.widths[i]
+		col, width := g.list.columns[i], g.widths[i]
 		if width == 0 {
 			continue
 		}
 		if len(l) > 0 {
 			l = append(l, blank(g.gap))
 		}
-		if g.list.columns[i].path {
+		width, spilt = max(width-spilt, 0), 0
+		if col.spills && g.widths[i+1] > 0 {
+			spilt = min(max(ansi.StringWidth(cell.text)-width, 0), g.widths[i+1])
+			width += spilt
+		}
+		if col.command {
+			cell.text = g.commandOnOneLine(cell.text, width)
+		}
+		if col.path {
 			cell.text = g.keepEnd(cell.text, width)
 		}
-		if at := strings.LastIndexByte(cell.text, ' '); g.list.columns[i].spareWord && at >= 0 && ansi.StringWidth(cell.text) > width {
+		if at := strings.LastIndexByte(cell.text, ' '); col.spareWord && at >= 0 && ansi.StringWidth(cell.text) > width {
 			cell.text = cell.text[:at]
 		}
 		l = append(l, g.fit(line{cell}, width)...)

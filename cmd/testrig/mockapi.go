@@ -23,6 +23,7 @@ import (
 //	TOOL:name json     one call of any tool
 //	WAIT:name step     that step, but not before Release(name)
 //	ASK:command        one that needs an approval, in Codex
+//	CODE:script        one script, in Codex's code mode
 //	FAIL               HTTP 400
 //
 // For Claude Code, a step may be several calls in one reply, with " ++ " between them,
@@ -159,7 +160,7 @@ func (api *MockAPI) take(w http.ResponseWriter, r *http.Request, conversation []
 
 var (
 	notAPrompt   = regexp.MustCompile(`^(<system-reminder|<local-command|<command-|\w+(:\w+)? hook )`)
-	typedSteps   = regexp.MustCompile(`^(RUN|AGENT|SEND|TOOL|WAIT|FULL):`)
+	typedSteps   = regexp.MustCompile(`^(RUN|AGENT|SEND|TOOL|WAIT|FULL|CODE):`)
 	pushedSteps  = regexp.MustCompile(`DO (.*) END`)
 	escapedSteps = strings.NewReplacer(" %% ", " ;; ")
 )

@@ -54,7 +54,7 @@ func codexStep(request gjson.Result) string {
 		if output := item.Get("output").Str; strings.HasPrefix(output, "<codex_delegation>") {
 			return stepAfter(output, taken)
 		}
-		if item.Get("type").Str == "function_call" {
+		if kind := item.Get("type").Str; kind == "function_call" || kind == "custom_tool_call" {
 			taken++
 		}
 		if text := item.Get("content.@reverse.0.text").Str; item.Get("role").Str == "user" && isPrompt(text) {
@@ -90,6 +90,8 @@ func replyToCodex(w http.ResponseWriter, request gjson.Result, id int, step stri
 		call("multi_agent_v1.spawn_agent", `{"message": `+quote(escapedSteps.Replace(rest))+`}`)
 	case "TOOL":
 		call(toolCall(step))
+	case "CODE":
+		item = fmt.Sprintf(`{"type": "custom_tool_call", "id": "ctc_%d", "call_id": "call_%[1]d", "name": "exec", "input": %s}`, id, quote(rest))
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range [][2]string{

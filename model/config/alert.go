@@ -9,6 +9,7 @@ import (
 const (
 	alertOnProblem = "problem"
 	alertOnWaiting = "waiting"
+	alertOnDone    = "done"
 )
 
 // AlertsOnProblems reports whether a new problem is worth an alert. It is while alert_on
@@ -20,10 +21,13 @@ func (c Config) AlertsOnProblems() bool {
 // AlertsOnWaiting reports whether a session that needs the user is worth an alert.
 func (c Config) AlertsOnWaiting() bool { return slices.Contains(c.AlertOn, alertOnWaiting) }
 
+// AlertsOnDone reports whether a session that has finished its turn is worth an alert.
+func (c Config) AlertsOnDone() bool { return slices.Contains(c.AlertOn, alertOnDone) }
+
 func (c Config) checkAlertOn() (faults []Fault) {
 	for _, value := range c.AlertOn {
-		if value != alertOnProblem && value != alertOnWaiting {
-			faults = append(faults, Fault{"alert_on", fmt.Sprintf("it may list %q and %q, but not %q", alertOnProblem, alertOnWaiting, value)})
+		if value != alertOnProblem && value != alertOnWaiting && value != alertOnDone {
+			faults = append(faults, Fault{"alert_on", fmt.Sprintf("it may list %q, %q and %q, but not %q", alertOnProblem, alertOnWaiting, alertOnDone, value)})
 		}
 	}
 	return faults

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,23 +9,25 @@ import (
 	"interlock/model/evidence"
 )
 
-// maxAcks bounds the file. The oldest go first.
+// maxAcks bounds the file.
 const maxAcks = 500
 
-func (r *reader) readAcks(s *model.Snapshot) []model.Ack {
-	acks, err := evidence.File(r.cache, r.w.Acks.Path(), func(string) ([]model.Ack, error) { return r.w.Acks.Read() })
-	if err != nil && !isOverdue(err) {
-		s.Problems = append(s.Problems, model.SourceFailing.New("acks", err.Error()))
-	}
-	return acks
+// ackIndex has the acks by their ids.
+type ackIndex map[string]model.Ack
+
+func (r *reader) readAcks() (ackIndex, error) {
+	return evidence.File(r.cache, r.w.Acks.Path(), func(string) (ackIndex, error) {
+		acks, err := r.w.Acks.Read()
+		byID := make(ackIndex, len(acks))
+		for _, a := range acks {
+			byID[a.ID] = a
+		}
+		return byID, err
+	})
 }
 
 // silence moves the acknowledged problems aside. It changes nothing else.
-func (r *reader) silence(s *model.Snapshot, acks []model.Ack) {
-	byID := make(map[string]model.Ack, len(acks))
-	for _, a := range acks {
-		byID[a.ID] = a
-	}
+func (r *reader) silence(s *model.Snapshot, byID ackIndex) {
 	s.Problems = slices.DeleteFunc(s.Problems, func(p model.Problem) bool {
 		a, ok := byID[p.ID]
 		if !ok && p.OldID != "" {
@@ -45,16 +48,22 @@ func (c *Core) ack(a model.Action, res *model.Result) {
 		res.Add(model.Refused.Because(model.CodeUsage, "ack needs a problem, and a time above zero if any"))
 		return
 	}
-	var problems []model.Problem
+	var problems, marks []model.Problem
 	if slices.ContainsFunc(a.Targets, func(t model.Target) bool { return t.Identity == "" }) {
 		s := c.Snapshot()
 		problems = slices.Concat(s.Problems, s.Acked)
+		for i := range s.Sessions {
+			marks = append(marks, s.Sessions[i].Marks()...)
+		}
 	}
 	for _, t := range a.Targets {
 		fits := bestFit(problems, t.Name,
 			func(p model.Problem) bool { return p.ID == t.Name || (p.OldID != "" && p.OldID == t.Name) },
 			func(p model.Problem) bool { return strings.HasPrefix(p.ID, t.Name) },
 		)
+		if len(fits) == 0 {
+			fits = bestFit(marks, t.Name, func(p model.Problem) bool { return strings.HasPrefix(p.ID, t.Name) })
+		}
 		switch {
 		case t.Identity != "":
 			// Only what was shown is silenced, and a live view has problems of
@@ -79,12 +88,34 @@ func (c *Core) ackProblem(id, fingerprint string, a model.Action) model.Outcome 
 	if a.For > 0 {
 		ack.Until, until = ack.At.Add(a.For), "for "+a.For.String()+", or until it changes"
 	}
-	err := c.w.Acks.Update(func(acks []model.Ack) []model.Ack {
-		acks = slices.DeleteFunc(acks, func(old model.Ack) bool { return old.ID == id || old.Expired(ack.At) })
-		return append(acks[max(len(acks)+1-maxAcks, 0):], ack)
-	})
-	if err != nil {
-		return model.Failed.Because("write-failed", "%s is not silenced: %v", id, err).On(id, "")
+	outcome := model.Done.Because("acked", "silenced %s %s", id, until).On(id, "")
+	if session, isMark := model.SessionOfMark(id); isMark {
+		name := c.nameOf(session)
+		outcome = model.Done.Because("seen", "marked %s as seen", cmp.Or(name, session)).On(session, name)
 	}
-	return model.Done.Because("acked", "silenced %s %s", id, until).On(id, "")
+	if err := c.storeAck(ack); err != nil {
+		return model.Failed.Because("write-failed", "%s is not silenced: %v", id, err).On(outcome.Target, outcome.Name)
+	}
+	return outcome
+}
+
+// nameOf is empty if no session has that id.
+func (c *Core) nameOf(id string) string {
+	for _, s := range c.newReader().withoutProjects().resolveAny([]model.Target{{Name: id}}, &model.Result{}) {
+		return s.name()
+	}
+	return ""
+}
+
+// storeAck makes room by dropping the oldest mark of a finished turn, of which every session
+// leaves one, and only without any the oldest ack of all.
+func (c *Core) storeAck(ack model.Ack) error {
+	return c.w.Acks.Update(func(acks []model.Ack) []model.Ack {
+		acks = slices.DeleteFunc(acks, func(old model.Ack) bool { return old.ID == ack.ID || old.Expired(ack.At) })
+		for len(acks) >= maxAcks {
+			oldest := max(slices.IndexFunc(acks, func(old model.Ack) bool { return strings.HasPrefix(old.ID, model.AlertDone+":") }), 0)
+			acks = slices.Delete(acks, oldest, oldest+1)
+		}
+		return append(acks, ack)
+	})
 }

@@ -6,15 +6,12 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/activity"
 	"interlock/model/evidence"
 	"interlock/model/text"
 )
 
-const (
-	// longestCommand bounds what is shown of a command that waits for approval.
-	longestCommand = 2000
-	longestBranch  = 128
-)
+const longestBranch = 128
 
 // Activity is what a live session is doing. Its text is foreign and not yet cleaned.
 // The fields are those of a model.Session.
@@ -35,6 +32,26 @@ type Activity struct {
 	Branch string
 	// Unknown has a sentence for each thing that cannot be told.
 	Unknown []string
+
+	// Turn is the sum of its events, or nil if that is unknown. Loading is set if it will be
+	// known in a moment.
+	Turn    *activity.Progress
+	Loading bool
+	// AtDialog is set if what it waits at is no approval and no question of the model's.
+	AtDialog bool
+	// MayRunCommands is set if it has left a command to run in the background. The core
+	// then looks whether one still does.
+	MayRunCommands bool
+}
+
+// activityOf is empty for a session whose agent says nothing of that.
+func activityOf(scope *Scope, s *session) Activity {
+	agent := s.agent()
+	if agent == nil || agent.Activity == nil {
+		return Activity{}
+	}
+	entry := s.entry.Registration
+	return Derive(scope, entry, func(scope *Scope) Activity { return cleanActivity(agent.Activity(scope, entry)) })
 }
 
 // addActivity completes the row of a live session with its branch, and with what its agent
@@ -43,18 +60,40 @@ func addActivity(scope *Scope, row *model.Session, s *session) {
 	if !s.decision.Lives {
 		return
 	}
-	row.Branch = scope.reader.branch(s)
-	agent := s.agent()
-	if agent == nil || agent.Activity == nil {
+	r := scope.reader
+	row.Branch = r.branch(s)
+	if agent := s.agent(); agent == nil || agent.Activity == nil {
 		return
 	}
-	entry := s.entry.Registration
-	a := Derive(scope, entry, func(scope *Scope) Activity { return cleanActivity(agent.Activity(scope, entry)) })
+	a := activityOf(scope, s)
+	s.activity = a
 	row.Status, row.WaitingFor, row.StatusSince = a.Status, a.WaitingFor, a.Since
 	row.APIError, row.Tool, row.Mode, row.SkipsApprovals, row.Model = a.APIError, a.Tool, a.Mode, a.SkipsApprovals, a.Model
 	row.Command, row.ModeAt, row.LastActive = a.Command, a.ModeAt, a.LastActive
 	row.Version, row.Tmux, row.Branch = cmp.Or(row.Version, a.Version), cmp.Or(row.Tmux, a.Tmux), cmp.Or(row.Branch, a.Branch)
 	row.TerminalPID, row.Detached, row.MayWait, row.Unknown = a.TerminalPID, a.Detached, a.MayWait, strings.Join(a.Unknown, " ")
+	row.Background = a.Status == "idle" && (s.entry.Background || (a.MayRunCommands && r.runsCommands(s, a.Since)))
+	// What is older than the process belongs to an earlier one, whose conversation it has resumed.
+	if progress := a.Turn; progress != nil {
+		if progress.ChangedAt.Before(row.StartedAt.Add(-activity.Lag)) {
+			progress = &activity.Progress{}
+		}
+		work := activity.Work{Busy: a.Status == "busy" || (a.Status == "waiting" && !a.AtDialog), Idle: a.Status == "idle", Since: a.Since}
+		turn, due := progress.Turn(work, r.now())
+		row.Turn = cleanTurn(turn)
+		r.cache.DueAt(due)
+	}
+}
+
+func cleanTurn(t activity.Turn) activity.Turn {
+	d := &t.Details
+	t.StartedAt, t.EndedAt, d.ChangedAt = fitForJSON(t.StartedAt), fitForJSON(t.EndedAt), fitForJSON(d.ChangedAt)
+	t.Tool, d.Tool, d.Command = text.Cut(t.Tool, 64), text.Cut(d.Tool, 64), text.Cut(d.Command, activity.LongestCommand)
+	d.Error = activity.APIError{Status: d.Error.Status, Message: text.Clean(d.Error.Message)}
+	if t.State == "" {
+		return activity.Turn{}
+	}
+	return t
 }
 
 // branch asks nothing of a project that does not answer, or that lies in a container.
@@ -75,8 +114,11 @@ func (r *reader) branch(s *session) string {
 func cleanActivity(a Activity) Activity {
 	a.Status, a.WaitingFor, a.Tool = text.Cut(a.Status, 32), text.Cut(a.WaitingFor, 128), text.Cut(a.Tool, 64)
 	a.Mode, a.Model, a.Version, a.Tmux = text.Cut(a.Mode, 32), text.Cut(a.Model, 64), text.Cut(a.Version, 32), text.Clean(a.Tmux)
-	a.Command, a.Branch = text.Cut(a.Command, longestCommand), text.Cut(a.Branch, longestBranch)
+	a.Command, a.Branch = text.Cut(a.Command, activity.LongestCommand), text.Cut(a.Branch, longestBranch)
 	a.Since, a.ModeAt, a.LastActive = fitForJSON(a.Since), fitForJSON(a.ModeAt), fitForJSON(a.LastActive).Truncate(time.Minute)
+	if a.Turn != nil && a.Turn.HasGap {
+		a.Turn, a.Unknown = nil, append(a.Unknown, "Its turn is unknown, because a line of its transcript is cut short, too large or of an unknown shape.")
+	}
 	for i, sentence := range a.Unknown {
 		a.Unknown[i] = text.Clean(sentence)
 	}

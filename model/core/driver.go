@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"interlock/model/activity"
 	"interlock/model/config"
 	"interlock/model/consent"
 	"interlock/model/guard"
@@ -26,6 +27,14 @@ type Driver struct {
 	// Activity says more of a session than its entry holds. It is asked only for what is
 	// shown, so an action never waits for it.
 	Activity func(*Scope, *consent.Registration) Activity
+	// Timeline reads the end of a session's transcripts, whether or not it lives.
+	Timeline func(*Scope, *consent.Registration, activity.Request) activity.Timeline
+	// Starting lists the processes that must ask the person before they become sessions. Each
+	// has its question in WaitingFor.
+	Starting func(*Scope) []*consent.Registration
+	// Ended lists the sessions that a killed process has left files of, unless Sessions does.
+	// Activity gives the last Turn of each.
+	Ended func(*Scope) []*consent.Registration
 	// Folders are those of its folders that the environment can move.
 	Folders func(config.Config) []string
 

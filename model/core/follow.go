@@ -16,9 +16,6 @@ const (
 	rescanEvery = 20 * time.Second
 	// rescanBlind replaces it while some of the watchlist goes unwatched.
 	rescanBlind = 2 * time.Second
-	// probeEvery is for sockets whose process is unknown: their listener dies
-	// without any event.
-	probeEvery = time.Second
 	// burstTime lets a burst of events count as one.
 	burstTime = 2 * time.Millisecond
 )
@@ -109,7 +106,7 @@ func (r *reader) lifeSince(first, s *session, owner consent.Process) consent.Rea
 // pass calls look on a live view's cache. Unless it is complete, its result
 // rests on a read that is still under way, and another pass follows.
 func pass[V any](r *reader, look func() V) (result V, complete bool) {
-	clear(r.unownedSockets)
+	r.probes.reset()
 	complete = r.cache.Pass(r.w.Now(), func() { result = look() })
 	return result, complete
 }
@@ -118,6 +115,7 @@ func pass[V any](r *reader, look func() V) (result V, complete bool) {
 // false or ctx ends. watchErr says why events cannot be relied on.
 func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reader, watchErr error) bool) {
 	r, scannedAt := c.readerOn(evidence.NewLive(c.w.Reads, w.Wake)), c.w.Now()
+	r.probes.lastAt, r.probes.allAt = time.Now(), time.Now()
 	var watchErr error
 	var pace pacer
 	for look(r, watchErr) {
@@ -154,13 +152,11 @@ func (r *reader) awaitChanges(ctx context.Context, w Watcher, pace *pacer, until
 		return model.Changes{Lost: true}, ctx.Err() == nil
 	}
 	rescan := time.After(untilRescan)
-	var due, probe <-chan time.Time
+	var due <-chan time.Time
 	if at := r.cache.Due(); !at.IsZero() {
 		due = time.After(at.Sub(r.w.Now()))
 	}
-	if len(r.unownedSockets) > 0 {
-		probe = time.Tick(probeEvery)
-	}
+	probe := r.probes.due()
 	for {
 		select {
 		case <-ctx.Done():
@@ -181,22 +177,10 @@ func (r *reader) awaitChanges(ctx context.Context, w Watcher, pace *pacer, until
 				return model.Changes{}, true
 			}
 		case <-probe:
-			if changed := r.changedSockets(); len(changed) > 0 {
-				return model.Changes{Paths: changed}, true
+			if changes := r.probe(); len(changes.Paths)+len(changes.Exited) > 0 {
+				return changes, true
 			}
+			probe = r.probes.due()
 		}
 	}
-}
-
-// changedSockets probes the unowned sockets. One that is slow counts as changed.
-func (r *reader) changedSockets() (changed []string) {
-	fresh := r.newReader()
-	fresh.cache.Pass(fresh.now(), func() {
-		for path, node := range r.unownedSockets {
-			if fresh.socket(path) != node {
-				changed = append(changed, path)
-			}
-		}
-	})
-	return changed
 }

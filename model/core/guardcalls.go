@@ -179,7 +179,7 @@ func (j ByMessage) ask(r *guardRun, current bool, readErr error, s Guarded) guar
 	case !current:
 		code, why = "call-unrecorded", "the transcript does not record this call"
 	}
-	r.log(s, model.AskPerson, model.Done, code)
+	r.log(s, model.Entry{Action: model.AskPerson, Outcome: model.Done, Code: code})
 	if r.call.ID != "" {
 		q := j.Question(r.call)
 		q.Doubts = r.memory.Turn.Doubts

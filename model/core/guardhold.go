@@ -78,7 +78,7 @@ func (r *guardRun) holdWhileHalted(began time.Time) guard.Answer {
 		case cause == "":
 			return guard.Answer{}
 		case !r.w.Now().Before(hold.Deadline):
-			r.log(r.session(), model.RefusePush, model.Refused, "halt-timed-out")
+			r.log(r.session(), model.Entry{Action: model.RefusePush, Outcome: model.Refused, Code: model.CodeHaltTimedOut})
 			return guard.Answer{Refuse: true, ToPerson: "refused a tool call that could wait no longer, because " + cause + "."}
 		}
 	}

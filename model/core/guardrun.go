@@ -3,7 +3,9 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"interlock/model"
@@ -117,11 +119,20 @@ func (c *Core) Tie(agentName string, session *consent.Registration, call guard.C
 	if a := c.agentNamed(agentName); a == nil || !a.Hooks.NeedsTies || call.Conversation == "" || call.Event == verdict.SessionEnd {
 		return nil
 	}
+	// The tie of a session that has died is all that is left of it, so it stays until that is seen.
+	died := sync.OnceValue(func() []model.Session {
+		r := c.newReader().withoutProjects()
+		r.skipScan = true
+		return gather(r, func() []model.Session { return r.unseenDeaths(r.ended(discovery{})) })
+	})
+	keep := func(p guard.Process) bool {
+		return c.stillRuns(p) || slices.ContainsFunc(died(), func(row model.Session) bool { return row.PID == p.PID && row.AgentSession != call.Conversation })
+	}
 	return c.opts.Write("record a session's conversation", func() error {
 		return c.w.Guard.UpdateTie(c.ownerOfEntry(session), func(tie *guard.Tie) {
 			tie.Agent, tie.HearsAsking = agentName, tie.HearsAsking || hearsAsking
 			tie.Hear(call, c.w.Now().UTC())
-		}, c.stillRuns)
+		}, keep)
 	})
 }
 
@@ -242,14 +253,20 @@ func (r *guardRun) refuse(push guard.Push, s Guarded) guard.Answer {
 	if push.At.IsZero() {
 		push.At = r.w.Now().UTC()
 	}
-	r.remember(func(m *guard.Memory) { m.Refusal = push })
-	r.log(s, model.RefusePush, model.Refused, string(push.Route))
-	return guard.Answer{Refuse: true, ToPerson: fmt.Sprintf("refused a push from %s. %s", cmp.Or(push.From, push.Route.Sender()), wayToArm(s))}
+	r.remember(func(m *guard.Memory) {
+		m.Refusal = push
+		if s.Consent != consent.Disarmed {
+			m.NoteRefused(push, r.w.Now().UTC())
+		}
+	})
+	r.log(s, model.Entry{Action: model.RefusePush, Outcome: model.Refused, Code: string(push.Route), From: text.Cut(push.From, 64)})
+	return guard.Answer{Refuse: true, ToPerson: fmt.Sprintf("refused a push from %s. %s", push.Sender(), wayToArm(s))}
 }
 
 // log records a refusal or a question. A log that fails is a problem of its own.
-func (r *guardRun) log(s Guarded, verb model.Verb, outcome model.Status, code string) {
-	_ = r.Record(model.Entry{Action: verb, Target: s.ID, Name: s.Name, Outcome: outcome, Code: code})
+func (r *guardRun) log(s Guarded, e model.Entry) {
+	e.Target, e.Name = s.ID, s.Name
+	_ = r.Record(e)
 }
 
 // command is an interlock command on this session. A name may fit others; a pid does

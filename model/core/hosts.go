@@ -53,7 +53,7 @@ func explainOlderHost(host string, verb model.Verb, res *model.Result) {
 	for i, o := range res.Outcomes {
 		// A core that does not know the verb calls it bad usage, or a change that it may not make.
 		switch {
-		case verb.Has(model.OnlyLooks) && res.Listing == nil && o.Status != model.Failed:
+		case verb.Has(model.OnlyLooks) && res.Listing == nil && (o.Code == model.CodeUsage || o.Code == "read-only"):
 			res.Outcomes[i] = model.Refused.Because("older-host", "%s %s. Upgrade it there, or run the command through ssh", host, noListing).On(host, "")
 		case verb.Has(model.NeedsGuard) && !res.HasGuard && o.Code == model.CodeUsage:
 			res.Outcomes[i] = model.Refused.Because("older-host", "nothing was done: %s %s. Upgrade it there", host, noGuard).On(host, "")

@@ -172,7 +172,7 @@ func (s *session) pushProblems(row *model.Session) []model.Problem {
 	case row.Guard == guard.On && row.Status != "idle":
 		return nil
 	}
-	message := "a push from " + cmp.Or(push.From, push.Route.Sender()) + " reached the model, though it is disarmed"
+	message := "a push from " + push.Sender() + " reached the model, though it is disarmed"
 	return []model.Problem{s.problem(model.PushGotThrough, message, push.At.String())}
 }
 

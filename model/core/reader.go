@@ -26,10 +26,9 @@ type reader struct {
 	// skipScan leaves out the search among the processes, and so every session that
 	// only it would find.
 	skipScan bool
-	// socketOwners has the socket that each watched process listens on, and
-	// unownedSockets those with a listener whose process is unknown.
-	socketOwners   map[int]string
-	unownedSockets map[string]consent.Socket
+	// socketOwners has the socket that each watched process listens on.
+	socketOwners map[int]string
+	probes       probes
 	// proposed has what a dry run would have written, by path.
 	proposed map[string][]byte
 	// tokenTable is the kinds that the cached token files were read with.
@@ -39,7 +38,9 @@ type reader struct {
 func (c *Core) newReader() *reader { return c.readerOn(evidence.New(c.w.Reads, c.w.Now())) }
 
 func (c *Core) readerOn(cache *evidence.Cache) *reader {
-	return &reader{Core: c, cache: cache, socketOwners: map[int]string{}, unownedSockets: map[string]consent.Socket{}}
+	return &reader{Core: c, cache: cache, socketOwners: map[int]string{}, probes: probes{
+		sockets: map[string]consent.Socket{}, stopped: map[int]bool{}, urgent: map[int]bool{},
+	}}
 }
 
 func (r *reader) withoutProjects() *reader {

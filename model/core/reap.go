@@ -11,9 +11,15 @@ import (
 
 func (c *Core) reap(a model.Action, res *model.Result) {
 	if len(a.Targets) > 0 {
-		for _, s := range c.newReader().resolve(a.Targets, res) {
-			c.rejudge(s.session)
-			res.Add(c.reapSession(s, a))
+		r := c.newReader()
+		for _, s := range r.resolveBy(shareConsent, r.calling, toReap, a.Targets, res) {
+			died := !s.decision.Lives && s.agent() != nil && r.reapDeaths([]*session{s.session}, a.DryRun, res)
+			if !s.hasNoConsent() {
+				c.rejudge(s.session)
+			}
+			if s.hasFile() || !died {
+				res.Add(c.reapSession(s, a))
+			}
 			if pid := s.pid(); pid > 0 {
 				c.newReader().reapHalts(discovery{}, pid, a.DryRun, res)
 			}
@@ -44,6 +50,7 @@ func (c *Core) reap(a model.Action, res *model.Result) {
 			res.Add(c.reapSession(chosen{session: s}, a))
 		}
 	}
+	r.reapDeaths(gather(r, func() []*session { return r.ended(found) }), a.DryRun, res)
 	r.reapLeftovers(found, a.DryRun, res)
 	if len(res.Outcomes) == 0 {
 		res.Add(model.Unchanged.Because("none-stale", "nothing to clean up").On("all", ""))
@@ -78,7 +85,7 @@ func (c *Core) reapSession(s chosen, a model.Action) model.Outcome {
 		c.rejudge(s.session)
 		return s.outcome(model.Done, code, "cleaned up after %s (%s)%s", s.name(), why, s.nowAuto())
 	}
-	if a.DryRun {
+	if a.DryRun || s.hasNoConsent() {
 		return act(s)
 	}
 	return c.locked(s, act)

@@ -29,22 +29,45 @@ func (c chosen) refuseReplaced() model.Outcome {
 // none. One ambiguous name makes it return nothing at all. A caller must judge a
 // named session again before it relies on its auto_arm.
 func (r *reader) resolve(targets []model.Target, res *model.Result) []chosen {
-	return r.resolveBy(func(a, b *session) bool { return a == b || (a.key == b.key && !a.lacksDirectory()) }, r.calling, targets, res)
+	return withoutUnlisted(r.resolveBy(shareConsent, r.calling, toAct, targets, res), res)
+}
+
+func shareConsent(a, b *session) bool {
+	return a == b || (a.key == b.key && !a.lacksDirectory() && !a.hasNoConsent())
+}
+
+func isSame(a, b *session) bool { return a == b }
+
+// withoutUnlisted refuses an action on each session that has not begun, or that has left no arm file.
+func withoutUnlisted(found []chosen, res *model.Result) []chosen {
+	return slices.DeleteFunc(found, func(s chosen) bool {
+		if s.hasNoConsent() {
+			res.Add(s.refuseUnlisted())
+		}
+		return s.hasNoConsent()
+	})
+}
+
+// resolveAny is resolveProcesses for a look, which any session with a row can be given.
+func (r *reader) resolveAny(targets []model.Target, res *model.Result) []chosen {
+	return r.resolveBy(isSame, r.callingProcess, toLook, targets, res)
 }
 
 // resolveProcesses is resolve for an action on the agent's process. It tells apart
 // the sessions that share an arm file.
 func (r *reader) resolveProcesses(targets []model.Target, res *model.Result) []chosen {
-	return r.resolveBy(func(a, b *session) bool { return a == b }, func() (*session, error) {
-		s, err := r.callingSession()
-		if err == nil && s.entry == nil {
-			err = errors.New("this command does not run inside a session: name one, or give --all")
-		}
-		return s, err
-	}, targets, res)
+	return withoutUnlisted(r.resolveBy(isSame, r.callingProcess, toAct, targets, res), res)
 }
 
-func (r *reader) resolveBy(same func(a, b *session) bool, calling func() (*session, error), targets []model.Target, res *model.Result) (found []chosen) {
+func (r *reader) callingProcess() (*session, error) {
+	s, err := r.callingSession()
+	if err == nil && s.entry == nil {
+		err = errors.New("this command does not run inside a session: name one, or give --all")
+	}
+	return s, err
+}
+
+func (r *reader) resolveBy(same func(a, b *session) bool, calling func() (*session, error), why purpose, targets []model.Target, res *model.Result) (found []chosen) {
 	if len(targets) == 0 && r.w.Caller == (Caller{}) {
 		res.Add(model.Refused.Because(model.CodeUsage, "name a session: there is no calling one on another host"))
 		return nil
@@ -70,7 +93,7 @@ func (r *reader) resolveBy(same func(a, b *session) bool, calling func() (*sessi
 	}
 	r.skipScan = false
 	for _, t := range targets {
-		fits := matchSessions(all.sessions, t.Name)
+		fits := r.candidates(all, t.Name, why)
 		switch {
 		case len(fits) == 0:
 			res.Add(model.Failed.Because("not-found", "no session matches %q: `interlock status` lists them", t.Name).On(t.Name, ""))
@@ -92,6 +115,37 @@ func (r *reader) resolveBy(same func(a, b *session) bool, calling func() (*sessi
 		return nil
 	}
 	return found
+}
+
+// purpose decides which session gets a name that fits several.
+type purpose int
+
+const (
+	toAct purpose = iota
+	toLook
+	toReap
+)
+
+// candidates are the sessions that a name may mean. A live one wins over those that have ended,
+// except for a reap. One that has no row is meant only if no other fits.
+func (r *reader) candidates(found discovery, name string, why purpose) []*session {
+	fits := matchSessions(found.sessions, name)
+	lives := func(s *session) bool { return s.decision.Lives }
+	isSettled := len(fits) > 0 && (why == toAct || fits[0].id == name || (why == toLook && slices.ContainsFunc(fits, lives)))
+	if !isSettled {
+		fits = gather(r, func() []*session {
+			ended := slices.DeleteFunc(r.ended(found), func(s *session) bool { return !s.hasNoConsent() })
+			withRow := slices.DeleteFunc(slices.Clone(ended), func(s *session) bool { return len(r.unseenDeaths([]*session{s})) == 0 })
+			if fits := matchSessions(slices.Concat(found.sessions, withRow, r.starting()), name); len(fits) > 0 {
+				return fits
+			}
+			return matchSessions(ended, name)
+		})
+	}
+	if preferred := slices.DeleteFunc(slices.Clone(fits), func(s *session) bool { return lives(s) == (why == toReap) }); len(preferred) > 0 {
+		return preferred
+	}
+	return fits
 }
 
 func matchSessions(sessions []*session, name string) []*session {

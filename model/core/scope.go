@@ -131,7 +131,12 @@ func (s *Scope) Process(pid int) consent.Process { return s.reader.process(pid) 
 func (s *Scope) Processes() []consent.Process { return s.reader.scan(s).found }
 
 // Ties gives what interlock's own hooks have recorded of an agent's running processes.
-func (s *Scope) Ties(agent string) (ties []*guard.Tie) {
+func (s *Scope) Ties(agent string) []*guard.Tie { return s.ties(agent, true) }
+
+// EndedTies is Ties for the processes that have gone.
+func (s *Scope) EndedTies(agent string) []*guard.Tie { return s.ties(agent, false) }
+
+func (s *Scope) ties(agent string, running bool) (ties []*guard.Tie) {
 	r := s.reader
 	if r.w.Guard == nil || r.w.Guard.Ties == nil {
 		return nil
@@ -142,7 +147,7 @@ func (s *Scope) Ties(agent string) (ties []*guard.Tie) {
 	for _, path := range paths {
 		// A tie that cannot be read leaves its session untied, and the next hook writes it anew.
 		tie, _ := evidence.File(s.Cache, path, store.Read)
-		if tie != nil && tie.Agent == agent && tie.Owner.BootID == r.w.BootID && tie.Owner.Is(r.process(tie.Owner.PID)) {
+		if tie != nil && tie.Agent == agent && running == (tie.Owner.BootID == r.w.BootID && tie.Owner.Is(r.process(tie.Owner.PID))) {
 			ties = append(ties, tie)
 		}
 	}

@@ -31,6 +31,9 @@ type session struct {
 	socket, cwd, path string
 	evidence          consent.Evidence
 	decision          consent.Decision
+
+	// activity is set by addActivity.
+	activity Activity
 }
 
 // judge gathers the evidence on s and applies the rules.
@@ -69,7 +72,7 @@ func (r *reader) judge(s *session) {
 		if e.Agent == consent.Running {
 			r.socketOwners[s.entry.PID] = s.socket
 		} else if e.Socket.Node == consent.NodeListening {
-			r.unownedSockets[s.socket] = e.Socket
+			r.probes.sockets[s.socket] = e.Socket
 		}
 	default:
 		e.Headless = true // an unreadable file, and nothing else: there is no socket to look at

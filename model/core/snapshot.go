@@ -26,7 +26,7 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	}
 	cfg, _ := r.config()
 	s.Bell, s.OnAttention = cfg.Bell, cfg.OnAttention
-	s.AlertOn = model.AlertOn{Waiting: cfg.AlertsOnWaiting(), NoProblems: !cfg.AlertsOnProblems()}
+	s.AlertOn = model.AlertOn{Waiting: cfg.AlertsOnWaiting(), Done: cfg.AlertsOnDone(), NoProblems: !cfg.AlertsOnProblems()}
 	for _, dir := range found.searched {
 		s.Searched = append(s.Searched, text.Clean(dir))
 	}
@@ -49,7 +49,12 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	r.addTokens(&s, r.tokenDirs(found))
 	r.addHosts(&s)
 	r.addLog(&s)
-	acks := r.readAcks(&s)
+	acks, err := r.readAcks()
+	if err != nil && !isOverdue(err) {
+		s.Problems = append(s.Problems, model.SourceFailing.New("acks", err.Error()))
+	}
+	r.addNeeds(&s, found, acks)
+	r.addUnlisted(&s, found, acks)
 	r.addOverdue(&s, found)
 	s.Problems = onePerAgent(s.Problems)
 	r.silence(&s, acks)

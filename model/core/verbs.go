@@ -31,6 +31,8 @@ var handlers = map[model.Verb]handler{
 	model.TokenSet:        {run: onEachPath(ownToken((*Core).setToken))},
 	model.TokenConsume:    {run: onEachPath(ownToken((*Core).consumeToken))},
 	model.ListLog:         {run: listing((*Core).listLog)},
+	model.ListSessionLog:  {run: (*Core).listSessionLog},
+	model.ListTimeline:    {run: (*Core).listTimeline},
 	model.ListHooks:       {run: listing((*Core).listHooks)},
 	model.ListTokens:      {run: listing((*Core).listTokens)},
 	// One entry a frame would soon push everything else out of the log.

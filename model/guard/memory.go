@@ -1,6 +1,9 @@
 package guard
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Hook is one of the guard's hooks, as its command names it.
 type Hook string
@@ -94,6 +97,17 @@ type Memory struct {
 	// Waiting are the guards that hold a call, and Refusal the latest push refused.
 	Waiting []Process `json:"waiting,omitempty"`
 	Refusal Push      `json:"refusal,omitzero"`
+	// Refused has the time of the latest refusal for each sender, but for those that
+	// a disarm has asked for.
+	Refused []Push `json:"refused,omitempty"`
+}
+
+// NoteRefused adds a refusal to Refused.
+func (m *Memory) NoteRefused(push Push, now time.Time) {
+	const keptSenders = 16
+	push.At = now
+	m.Refused = slices.DeleteFunc(m.Refused, func(old Push) bool { return old.Route == push.Route && old.From == push.From })
+	m.Refused = append(m.Refused[max(len(m.Refused)+1-keptSenders, 0):], push)
 }
 
 // Reading is how far a transcript has been read, and what it has shown.

@@ -12,6 +12,8 @@ type Tie struct {
 	Dir          string `json:"dir"`
 	// AskedAt is when the agent last asked the person for an approval.
 	AskedAt time.Time `json:"asked_at,omitzero"`
+	// MovedAt is when the process last left one conversation for another, as by /clear.
+	MovedAt time.Time `json:"moved_at,omitzero"`
 	// HearsAsking is set once a hook of ours is known to run whenever it asks.
 	HearsAsking bool `json:"hears_asking,omitempty"`
 }
@@ -21,6 +23,9 @@ func (t *Tie) Hear(call Call, now time.Time) {
 	// The calls of one reply are announced together, so only a later one shows that
 	// the question has been answered.
 	const together = time.Second
+	if t.Conversation != "" && t.Conversation != call.Conversation {
+		t.MovedAt = now
+	}
 	t.Conversation, t.Transcript, t.Dir = call.Conversation, call.Transcript, call.Dir
 	switch {
 	case call.AsksPerson:

@@ -1,6 +1,9 @@
 package guard
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Push is one pushed instruction, without its text.
 type Push struct {
@@ -10,6 +13,9 @@ type Push struct {
 	From    string `json:"from,omitempty"`
 	Refused bool   `json:"refused"`
 }
+
+// Sender is the name that the sender has claimed, or else what kind of sender it is.
+func (p Push) Sender() string { return cmp.Or(p.From, p.Route.Sender()) }
 
 // SpeechKind is the origin of one record of a conversation.
 type SpeechKind int

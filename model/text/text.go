@@ -27,6 +27,34 @@ func Cut(s string, limit int) string {
 	return string([]rune(s)[:max(limit-3, 0)]) + "..."[:min(limit, 3)]
 }
 
+// LineBreak stands for one in a command.
+const LineBreak = "⏎"
+
+// Command is Cut for a command, which must not seem to be another than it is. Its line breaks
+// stay visible. A long one keeps both its ends, and says how much is left out between them.
+func Command(s string, limit int) string {
+	const roomForCount, countable = 48, 50_000 // A reader may have shortened a longer one already.
+	s = strings.TrimRight(s, "\n")
+	if length := utf8.RuneCountInString(s); length > limit {
+		kept := (limit - roomForCount) / 2
+		head, tail := []rune(s[:min(len(s), utf8.UTFMax*kept)]), []rune(s[max(len(s)-utf8.UTFMax*kept, 0):])
+		count := strconv.Itoa(length - 2*kept)
+		if length > countable {
+			count = "at least " + count
+		}
+		s = string(head[:kept]) + " [... " + count + " characters left out ...] " + string(tail[len(tail)-kept:])
+	}
+	return strings.Map(func(r rune) rune {
+		switch r {
+		case '\n':
+			return '⏎'
+		case '\r', '⏎':
+			return utf8.RuneError
+		}
+		return visible(r)
+	}, s)
+}
+
 // isPlainASCII is true of nearly all text, and is much quicker than mapping it.
 func isPlainASCII(s string) bool {
 	for i := range len(s) {

@@ -11,6 +11,7 @@ func (a *Agent) Driver() core.Driver {
 	return core.Driver{
 		Name: a.Name(), Title: "Claude Code", Command: "claude",
 		Sessions: a.Sessions, Activity: a.Activity, Folders: a.Folders, IsNoSession: a.IsNoSession, SocketOwners: a.CallerEntries,
+		Timeline: timeline, Starting: a.starting,
 		Environment: core.Environment{
 			Socket: env.Socket, SessionID: env.SessionID, Project: a.getenv("CLAUDE_PROJECT_DIR"), PID: env.PID, PIDVariable: "CLAUDE_PID",
 		},

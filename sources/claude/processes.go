@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
@@ -33,18 +34,20 @@ var toolCommands = []string{
 // launch is how a process was started.
 type launch struct {
 	// command is its first argument.
-	command string
-	dir     string
+	command   string
+	dir, tmux string
 	// profile is its config folder, and stateFile records the folders that it trusts.
 	profile, stateFile string
 }
 
 func readLaunch(pid int) launch {
-	p := startup.Read(pid, procs.System{}.Args(pid), "HOME", "CLAUDE_CONFIG_DIR")
+	p := startup.Read(pid, procs.System{}.Args(pid), "HOME", "CLAUDE_CONFIG_DIR", "TMUX_PANE")
 	home, ownProfile := p.Home(), p.Variables["CLAUDE_CONFIG_DIR"]
 	profile := filepath.Clean(cmp.Or(ownProfile, filepath.Join(home, ".claude")))
-	return launch{firstArgument(p.Args), p.Dir, profile, filepath.Join(cmp.Or(ownProfile, home), ".claude.json")}
+	return launch{firstArgument(p.Args), p.Dir, p.Variables["TMUX_PANE"], profile, filepath.Join(cmp.Or(ownProfile, home), ".claude.json")}
 }
+
+func (l launch) isSpare() bool { return l.command == "bg-spare" || l.command == "--bg-spare" }
 
 // firstArgument also knows the titles that background processes give themselves,
 // such as "claude bg-spare".
@@ -70,10 +73,10 @@ func (a *Agent) IsNoSession(scope *core.Scope, p consent.Process) bool {
 		return true
 	case !slices.Contains(a.profiles(scope, a.ownProfiles), l.profile):
 		return false // We would not see it register.
-	case l.command == "bg-spare" || l.command == "--bg-spare":
+	case l.isSpare():
 		return true
 	}
-	began, announced := keyWritten(scope, l.profile, p.PID)
+	began, announced := unregisteredKeys(scope, l.profile)[p.PID]
 	if !announced {
 		return false
 	}
@@ -81,41 +84,71 @@ func (a *Agent) IsNoSession(scope *core.Scope, p consent.Process) bool {
 		scope.Cache.DueAt(registersBy)
 		return true
 	}
-	return a.waitsAtDialog(scope, l)
+	return a.dialogOf(scope, l) != ""
 }
 
-// keyWritten finds the key file that a process puts into the registry's folder
-// as it starts, before any dialog. The file is secret, and is not opened.
-func keyWritten(scope *core.Scope, profile string, pid int) (at time.Time, found bool) {
-	keys, _ := evidence.Folder(scope.Cache, registryDir(profile), func(dir string) (map[string]time.Time, error) {
-		names, err := file.Names(dir)
-		keys := map[string]time.Time{} // The key is the pid that the name begins with.
-		for _, name := range names {
-			if !strings.HasSuffix(name, ".key") {
+// starting lists the processes that have announced themselves, and must ask before they register.
+func (a *Agent) starting(scope *core.Scope) (entries []*consent.Registration) {
+	for _, profile := range a.profiles(scope, a.ownProfiles) {
+		for pid, announced := range unregisteredKeys(scope, profile) {
+			p := scope.Process(pid)
+			// A killed process leaves its key behind, and a later one may have its pid.
+			if p.Life != consent.LifeRunning || procs.StartTime(p).After(announced.Add(time.Second)) {
 				continue
 			}
-			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-				owner, _, _ := strings.Cut(name, ".")
-				keys[owner] = info.ModTime()
+			l := startup.Cached(scope.Cache, pid, readLaunch)
+			if l.profile != profile || l.isSpare() || slices.Contains(toolCommands, l.command) {
+				continue
+			}
+			if dialog := a.dialogOf(scope, l); dialog != "" {
+				entries = append(entries, &consent.Registration{
+					PID: pid, ProcStart: p.Start, Cwd: l.dir, StartedAt: announced.UnixMilli(), WaitingFor: dialog, Tmux: l.tmux, Profile: profile,
+				})
+			}
+		}
+	}
+	return entries
+}
+
+// unregisteredKeys gives the time of each key file that has no entry beside it, by its pid. A
+// process puts that file into the registry's folder as it starts, before any dialog. The file
+// is secret, and is not opened.
+func unregisteredKeys(scope *core.Scope, profile string) map[int]time.Time {
+	keys, _ := evidence.Folder(scope.Cache, registryDir(profile), func(dir string) (map[int]time.Time, error) {
+		names, err := file.Names(dir)
+		slices.Sort(names)
+		keys := map[int]time.Time{}
+		for _, name := range names {
+			owner, _, _ := strings.Cut(name, ".")
+			if _, registered := slices.BinarySearch(names, owner+".json"); registered || !strings.HasSuffix(name, ".key") {
+				continue
+			}
+			pid, _ := strconv.Atoi(owner)
+			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && pid > 0 {
+				keys[pid] = activity.Later(keys[pid], info.ModTime())
 			}
 		}
 		return keys, err
 	})
-	at, found = keys[strconv.Itoa(pid)]
-	return at, found
+	return keys
 }
 
-// waitsAtDialog reports whether Claude Code must ask before it begins: about a
-// folder that it does not trust yet, or about a settings file that it rejects.
-func (a *Agent) waitsAtDialog(scope *core.Scope, l launch) bool {
+// dialogOf says what Claude Code must ask before it begins, or gives "".
+func (a *Agent) dialogOf(scope *core.Scope, l launch) string {
 	trusted, err := evidence.File(scope.Cache, l.stateFile, readTrustedDirs)
 	if err != nil || !filepath.IsAbs(l.dir) {
-		return false
+		return ""
+	}
+	if !trusted.cover(l.dir) {
+		return startup.TrustDialog
 	}
 	layers := a.sessionLayers(scope, &consent.Registration{Profile: l.profile, Cwd: l.dir})
-	return !trusted.cover(l.dir) || slices.ContainsFunc(layers.weakestFirst(), func(l layer) bool {
+	if slices.ContainsFunc(layers.weakestFirst(), func(l layer) bool {
 		return (l.err != nil && !errors.Is(l.err, evidence.ErrOverdue)) || malformedEntry(l.Hooks) != nil
-	})
+	}) {
+		return "what to do about settings that it rejects"
+	}
+	return ""
 }
 
 type trustedDirs map[string]bool

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
@@ -29,30 +30,38 @@ func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.
 	}
 	family := a.family(scope, session)
 	if len(family) == 0 {
-		return core.Activity{}
+		return core.Activity{Turn: a.lastTurn(scope, session)}
 	}
 	own := family[0]
-	activity := core.Activity{Version: own.record.Version, Model: cmp.Or(own.record.Settings.Model, own.model)}
+	now := core.Activity{Version: own.record.Version, Model: cmp.Or(own.record.Settings.Model, own.model)}
 	if own.dir == "" {
-		activity.Unknown = append(activity.Unknown, "Its directory is unknown until its first prompt, because Codex has not named it.")
+		now.Unknown = append(now.Unknown, "Its directory is unknown until its first prompt, because Codex has not named it.")
 	}
 	if why := a.whyUnreadable(scope, own); why != "" {
-		activity.Unknown = append(activity.Unknown, "Its state and its mode are unknown, because "+why+".")
+		now.Unknown = append(now.Unknown, "Its state and its mode are unknown, because "+why+".")
 	} else {
-		a.describeMode(scope, &activity, own)
-		a.describeState(scope, &activity, session.Profile, family)
-		activity.LastActive = lastActive(family)
+		a.describeMode(scope, &now, own)
+		a.describeState(scope, &now, session.Profile, family)
+		describeTurn(&now, family)
 	}
-	a.describeTerminal(scope, &activity, session.Profile, own)
-	return activity
+	a.describeTerminal(scope, &now, session.Profile, own)
+	return now
 }
 
-// lastActive counts what a thread's subagents do as its own.
-func lastActive(family []thread) (latest time.Time) {
-	for _, t := range family {
-		latest = slices.MaxFunc([]time.Time{latest, t.record.LastActive, t.record.Since}, time.Time.Compare)
+// describeTurn counts what a thread's subagents do as its own.
+func describeTurn(now *core.Activity, family []thread) {
+	turn := family[0].record.Progress
+	if turn.ChangedAt.Before(family[0].loaded().Add(-time.Second)) {
+		turn = activity.Progress{} // It is an earlier process's.
 	}
-	return latest
+	for i, t := range family {
+		now.LastActive = activity.Later(now.LastActive, activity.Later(t.record.LastActive, t.record.Since))
+		now.MayRunCommands = now.MayRunCommands || len(t.record.Background) > 0
+		if i > 0 {
+			turn = turn.With(t.record.Progress)
+		}
+	}
+	now.Turn = &turn
 }
 
 // whyUnreadable reports a transcript that cannot be relied on, and says why.
@@ -77,24 +86,24 @@ func (a *Agent) reportTranscript(scope *core.Scope, t thread, fault string) {
 	scope.Report(model.UnknownFormat, a.Name(), fmt.Errorf("the Codex transcript %s cannot be read: %s", filepath.Base(t.transcript), fault))
 }
 
-func (a *Agent) describeMode(scope *core.Scope, activity *core.Activity, t thread) {
+func (a *Agent) describeMode(scope *core.Scope, now *core.Activity, t thread) {
 	switch recorded := t.record.Settings; {
 	case recorded == rollout.Settings{}:
-		activity.Unknown = append(activity.Unknown, "Its mode is not recorded before its first prompt.")
+		now.Unknown = append(now.Unknown, "Its mode is not recorded before its first prompt.")
 	case recorded.Policy == "never" && recorded.Sandbox == "disabled":
-		activity.Mode, activity.SkipsApprovals = "bypassPermissions", true
+		now.Mode, now.SkipsApprovals = "bypassPermissions", true
 	case recorded.Policy == "never":
-		activity.Mode, activity.SkipsApprovals = recorded.Policy, true
+		now.Mode, now.SkipsApprovals = recorded.Policy, true
 	case !slices.Contains([]string{"on-request", "on-failure", "untrusted", "granular"}, recorded.Policy):
-		activity.Unknown = append(activity.Unknown, "Its mode is unknown, because its transcript names none that interlock knows.")
+		now.Unknown = append(now.Unknown, "Its mode is unknown, because its transcript names none that interlock knows.")
 		a.reportTranscript(scope, t, fmt.Sprintf("it has the unknown approval policy %q", recorded.Policy))
 	case recorded.Reviewer != "" && recorded.Reviewer != "user":
-		activity.Mode, activity.SkipsApprovals = recorded.Reviewer, true
+		now.Mode, now.SkipsApprovals = recorded.Reviewer, true
 	default:
-		activity.Mode = recorded.Policy
+		now.Mode = recorded.Policy
 	}
-	if activity.Mode != "" {
-		activity.ModeAt = t.record.SettingsAt
+	if now.Mode != "" {
+		now.ModeAt = t.record.SettingsAt
 	}
 }
 
@@ -104,9 +113,9 @@ func (t thread) isBusy() bool {
 }
 
 // describeState counts a session as busy, or as waiting, if one of its subagents is.
-func (a *Agent) describeState(scope *core.Scope, activity *core.Activity, profile string, family []thread) {
+func (a *Agent) describeState(scope *core.Scope, now *core.Activity, profile string, family []thread) {
 	own := family[0].record
-	activity.Status, activity.Since, activity.APIError = "idle", own.Since, own.Failed
+	now.Status, now.Since, now.APIError = "idle", own.Since, own.Failed
 	var doubt string
 	for _, t := range family {
 		if !t.isBusy() {
@@ -117,20 +126,20 @@ func (a *Agent) describeState(scope *core.Scope, activity *core.Activity, profil
 		case answer.state == "idle" && scope.Cache.Now().Sub(t.record.Since) > settleTime:
 			continue // The daemon has taken up a thread whose last turn was left unfinished.
 		case answer.waitsFor != "":
-			activity.Status, activity.Since, activity.APIError = "waiting", t.record.Since, false
-			activity.WaitingFor = cmp.Or(map[string]string{"waitingOnApproval": "permission prompt", "waitingOnUserInput": "input"}[answer.waitsFor], answer.waitsFor)
-			if calls := t.record.Calls; len(calls) > 0 {
-				activity.Tool, activity.Command, activity.Since = calls[0].Tool, calls[0].Command, calls[0].At
+			now.Status, now.Since, now.APIError = "waiting", t.record.Since, false
+			now.WaitingFor = cmp.Or(map[string]string{"waitingOnApproval": "permission prompt", "waitingOnUserInput": "input"}[answer.waitsFor], answer.waitsFor)
+			if calls := t.record.Progress.Open; len(calls) > 0 {
+				now.Tool, now.Command, now.Since = calls[0].Tool, cmp.Or(calls[0].Command, calls[0].Other), calls[0].At
 			}
 			return
-		case whyNot != "" && len(t.record.Calls) > 0 && t.record.Settings.Policy != "never":
+		case whyNot != "" && len(t.record.Progress.Open) > 0 && t.record.Settings.Policy != "never":
 			doubt = whyNot
 		}
-		activity.Status, activity.APIError = "busy", false
+		now.Status, now.APIError = "busy", false
 	}
 	if doubt != "" {
-		activity.MayWait = true
-		activity.Unknown = append(activity.Unknown, "Whether it waits for your approval is unknown: "+doubt+".")
+		now.MayWait = true
+		now.Unknown = append(now.Unknown, "Whether it waits for your approval is unknown: "+doubt+".")
 	}
 }
 
@@ -146,7 +155,7 @@ func (a *Agent) statusOf(scope *core.Scope, profile string, t thread) (answer th
 	for _, other := range a.threads(scope.Apart(), profile) {
 		if other.inDaemon && other.isBusy() {
 			ids, question = append(ids, other.id), question+" "+other.record.Turn.ID
-			for _, call := range other.record.Calls {
+			for _, call := range other.record.Progress.Open {
 				question += " " + call.ID
 			}
 		}
@@ -169,20 +178,20 @@ func (a *Agent) statusOf(scope *core.Scope, profile string, t thread) (answer th
 	return answer, ""
 }
 
-func (a *Agent) describeTerminal(scope *core.Scope, activity *core.Activity, profile string, t thread) {
+func (a *Agent) describeTerminal(scope *core.Scope, now *core.Activity, profile string, t thread) {
 	if !t.inDaemon {
-		activity.Tmux = launchOf(scope, t.holder.PID).Variables["TMUX_PANE"]
+		now.Tmux = launchOf(scope, t.holder.PID).Variables["TMUX_PANE"]
 		return
 	}
 	answers := a.terminalsOf(scope, profile, t.holder)
 	found, answered := answers.terminals[t.id]
 	switch p := found.process; {
 	case !answered && answers.failure != "":
-		activity.Unknown = append(activity.Unknown, "Whether its terminal is still open is unknown: Codex's daemon was asked, but "+answers.failure+".")
+		now.Unknown = append(now.Unknown, "Whether its terminal is still open is unknown: Codex's daemon was asked, but "+answers.failure+".")
 	case p.PID != 0 && consent.JudgeProcess(scope.Process(p.PID), p.Start) == consent.Running:
-		activity.TerminalPID, activity.Tmux = p.PID, launchOf(scope, p.PID).Variables["TMUX_PANE"]
+		now.TerminalPID, now.Tmux = p.PID, launchOf(scope, p.PID).Variables["TMUX_PANE"]
 	default:
-		activity.Detached = found.gone || p.PID != 0
+		now.Detached = found.gone || p.PID != 0
 	}
 }
 
@@ -202,5 +211,17 @@ func (a *Agent) terminalsOf(scope *core.Scope, profile string, daemon consent.Pr
 			return answers, answers.failure != "" || slices.ContainsFunc(ids, func(id string) bool { return answers.terminals[id].gone })
 		})
 		return answers
+	})
+}
+
+// timeline reads the end of a thread's transcript, and of those of the subagents that it names.
+func timeline(scope *core.Scope, session *consent.Registration, want activity.Request) activity.Timeline {
+	return rollout.Format().Read(scope.Cache, session.Transcript, want, func(threads []string) (paths []string) {
+		for _, id := range threads {
+			if isThreadID(id) {
+				paths = append(paths, findTranscript(scope, session.Profile, lock{id: id}))
+			}
+		}
+		return paths
 	})
 }

@@ -65,3 +65,9 @@ func (l launch) hasOneCaller() bool {
 
 // isEphemeral reports whether it runs a thread that has no lock and no transcript.
 func (l launch) isEphemeral() bool { return l.Has("--ephemeral") && l.runs("exec", "e", "review") }
+
+// isTerminal reports whether it surely shows a thread of this machine. A prompt of one word
+// could be a subcommand.
+func (l launch) isTerminal() bool {
+	return len(l.Args) > 0 && (l.runs("", "resume", "fork") || strings.Contains(l.subcommand(), " ")) && l.Value("--remote") == ""
+}

@@ -142,19 +142,24 @@ func (l layers) projectLayers(scope *core.Scope, profile, dir string) (found []l
 	return found
 }
 
-// trustsProject goes by the first of the folders that the user's settings list.
 func (l layers) trustsProject(scope *core.Scope, dirs ...string) bool {
+	trusted, listed := l.trustOf(scope, dirs...)
+	return trusted || (!listed && l.trustUnknown() != nil)
+}
+
+// trustOf goes by the first of the folders that the user's settings list.
+func (l layers) trustOf(scope *core.Scope, dirs ...string) (trusted, listed bool) {
 	for _, dir := range dirs {
 		for _, user := range slices.Backward(l.users) {
 			if trusted, listed := user.config.Projects[dir]; listed {
-				return trusted
+				return trusted, true
 			}
 			if trusted, listed := user.config.Projects[realPath(scope, dir)]; listed {
-				return trusted
+				return trusted, true
 			}
 		}
 	}
-	return l.trustUnknown() != nil
+	return false, false
 }
 
 func realPath(scope *core.Scope, path string) string {

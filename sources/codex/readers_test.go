@@ -66,7 +66,7 @@ func TestTheStateFollowsTheTranscriptAsItGrows(t *testing.T) {
 			t.Fatalf("after %d lines: %+v, %v", step.lines, s, err)
 		}
 		got := map[bool]string{false: "idle", true: "busy"}[s.Busy] + strings.Repeat(" interrupted", len(s.Interruptions))
-		for _, call := range s.Calls {
+		for _, call := range s.Progress.Open {
 			got += " " + call.Tool + ": " + call.Command
 		}
 		if got != step.want {

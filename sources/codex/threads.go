@@ -54,7 +54,7 @@ func (a *Agent) Sessions(scope *core.Scope) (entries []*consent.Registration) {
 			entries = append(entries, scope.Entry(entry))
 		}
 	}
-	a.rollouts.Retain(transcripts)
+	a.rollouts.Retain(func(path string) bool { return transcripts[path] })
 	for _, p := range a.processes(scope) {
 		if l := launchOf(scope, p.PID); l.isEphemeral() {
 			started := procs.StartTime(p).UnixMilli()

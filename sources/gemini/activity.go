@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
@@ -19,27 +21,29 @@ import (
 // Activity says what a session is doing, once a hook has tied it to its transcript.
 func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.Activity {
 	l := launchOf(scope, session.PID)
-	activity := core.Activity{Tmux: l.Variables["TMUX_PANE"], Mode: l.approvalMode()}
-	activity.SkipsApprovals = activity.Mode == "yolo"
+	now := core.Activity{Tmux: l.Variables["TMUX_PANE"], Mode: l.approvalMode()}
+	now.SkipsApprovals = now.Mode == "yolo"
 	if record, whyNot := a.record(scope, session); record == nil {
-		activity.Unknown = append(activity.Unknown, "Its state is unknown, because "+whyNot+".")
+		now.Unknown = append(now.Unknown, "Its state is unknown, because "+whyNot+".")
 	} else {
-		a.describeState(scope, &activity, session, record)
+		a.describeState(scope, &now, session, record)
 	}
-	if activity.Mode == "" {
-		activity.Unknown = append(activity.Unknown, "Its mode is unknown, because Gemini CLI records none.")
+	if now.Mode == "" {
+		now.Unknown = append(now.Unknown, "Its mode is unknown, because Gemini CLI records none.")
 	} else {
-		activity.ModeAt = time.UnixMilli(session.StartedAt)
-		activity.Unknown = append(activity.Unknown, "Its mode is the one that it was started with: Gemini CLI records no change.")
+		now.ModeAt = time.UnixMilli(session.StartedAt)
+		now.Unknown = append(now.Unknown, "Its mode is the one that it was started with: Gemini CLI records no change.")
 	}
-	return activity
+	return now
 }
+
+const untied = "only a hook can tell which conversation it is in, and none of interlock's has run there"
 
 // record reads a session's transcript, or says why it cannot.
 func (a *Agent) record(scope *core.Scope, session *consent.Registration) (record *chat.Summary, whyNot string) {
 	switch {
 	case session.SessionID == "":
-		return nil, "only a hook can tell which conversation it is in, and none of interlock's has run there"
+		return nil, untied
 	case session.Transcript == "":
 		return nil, "it has no transcript"
 	}
@@ -58,28 +62,71 @@ func (a *Agent) record(scope *core.Scope, session *consent.Registration) (record
 	return nil, "its transcript cannot be read: " + err.Error()
 }
 
-func (a *Agent) describeState(scope *core.Scope, activity *core.Activity, session *consent.Registration, record *chat.Summary) {
-	activity.Status, activity.Model, activity.LastActive = "idle", record.Model, record.LastActive
-	if record.Since.Before(time.UnixMilli(session.StartedAt)) {
+func (a *Agent) describeState(scope *core.Scope, now *core.Activity, session *consent.Registration, record *chat.Summary) {
+	const callsFollowWithin = 300 * time.Millisecond
+	now.Status, now.Model, now.LastActive, now.Turn = "idle", record.Model, record.LastActive, &activity.Progress{}
+	own, started := record.Progress, time.UnixMilli(session.StartedAt)
+	if cmp.Or(own.EndedAt, own.StartedAt).Before(started) {
 		return // All that it records is from before this process resumed it.
 	}
-	activity.Since, activity.APIError = record.Since, record.Failed
-	if !record.Busy {
+	now.Since, now.APIError, now.MayRunCommands = cmp.Or(own.EndedAt, own.StartedAt), own.State == activity.Failed, record.BackgroundAt.After(started)
+	*now.Turn = a.withSubagents(scope, session, own)
+	if settled := own.EndedAt.Add(callsFollowWithin); own.State == activity.Done && settled.After(scope.Cache.Now()) && own.EndedAt.Before(scope.Cache.Now()) {
+		scope.Cache.DueAt(settled) // Calls may yet follow the text of this reply.
+		now.Since = own.StartedAt
+	} else if own.State != activity.Running {
 		return
 	}
-	activity.Status = "busy"
+	now.Status = "busy"
+	call, outcome := now.Turn.Latest()
 	switch tie := a.tieOf(scope, session); {
-	case record.Tool == "":
-	case tie.AskedAt.After(record.ToolSince) && !a.hasBegunCommand(scope, session, tie.AskedAt):
-		activity.Status, activity.WaitingFor, activity.Tool, activity.Since = "waiting", "permission prompt", record.Tool, tie.AskedAt
-		activity.Command = record.Command
-		if record.Tool != shellTool {
-			activity.Unknown = append(activity.Unknown, "Gemini CLI records no approval, so it shows as waiting until the tool has ended.")
+	case outcome != activity.Running:
+	case tie.AskedAt.After(call.At) && !a.hasBegunCommand(scope, session, tie.AskedAt):
+		now.Status, now.WaitingFor, now.Tool, now.Since = "waiting", "permission prompt", call.Tool, tie.AskedAt
+		now.Command = cmp.Or(call.Command, call.Other)
+		if call.Tool != chat.ShellTool {
+			now.Unknown = append(now.Unknown, "Gemini CLI records no approval, so it shows as waiting until the tool has ended.")
 		}
 	case !tie.HearsAsking:
-		activity.MayWait = true
-		activity.Unknown = append(activity.Unknown, "Whether it waits for your approval is unknown: only the guard is told that.")
+		now.MayWait = true
+		now.Unknown = append(now.Unknown, "Whether it waits for your approval is unknown: only the guard is told that.")
 	}
+}
+
+// subagentsOf lists the transcripts of a session's subagents.
+func subagentsOf(scope *core.Scope, session *consent.Registration) (paths []string) {
+	dir := subagentFolder(session)
+	names, _ := evidence.Folder(scope.Cache, dir, file.Names)
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+func subagentFolder(session *consent.Registration) string {
+	return filepath.Join(filepath.Dir(session.Transcript), filepath.Base(session.SessionID))
+}
+
+func (a *Agent) withSubagents(scope *core.Scope, session *consent.Registration, turn activity.Progress) activity.Progress {
+	for _, path := range subagentsOf(scope, session) {
+		if record, err := evidence.Growing(scope.Cache, path, a.chats.ReadFromAnchor); err == nil {
+			turn = turn.With(record.Progress)
+		}
+	}
+	return turn
+}
+
+// timeline reads the end of a session's transcripts. Only a hook tells of /clear, after which there is a new one.
+func (a *Agent) timeline(scope *core.Scope, session *consent.Registration, want activity.Request) (timeline activity.Timeline) {
+	if session.SessionID == "" {
+		timeline.Note("It has no timeline, because " + untied + ".")
+		return timeline
+	}
+	timeline = chat.Format().Read(scope.Cache, session.Transcript, want, func([]string) []string { return subagentsOf(scope, session) })
+	if moved := a.tieOf(scope, session).MovedAt; !moved.IsZero() && (len(timeline.Entries) == 0 || timeline.Entries[0].Time.After(moved)) {
+		timeline.Entries = append(timeline.Entries, activity.Entry{Time: moved, Kind: activity.ActionEntry, Action: activity.ClearAction})
+	}
+	return timeline
 }
 
 // hasBegunCommand is the only sign that the person has approved a command.

@@ -10,6 +10,7 @@ func (a *Agent) Driver() core.Driver {
 	return core.Driver{
 		Name: a.Name(), Title: "Gemini CLI", Command: "gemini",
 		Sessions: a.Sessions, Activity: a.Activity, Programs: a.Programs, IsNoSession: a.IsNoSession, CallingSession: a.CallingSession,
+		Timeline: a.timeline, Starting: a.starting, Ended: a.ended,
 		Hooks: core.HookDriver{
 			OfSession: a.SessionHooks, OfProject: a.ProjectHooks,
 			ReadCall: a.ReadCall, Session: a.HookSession, NeedsTies: true, HasRun: a.RanHook, Rules: verdict.EventRules(a.Manners()), EffectOf: a.EffectOf,

@@ -73,14 +73,44 @@ func (a *Agent) Sessions(scope *core.Scope) (entries []*consent.Registration) {
 		entry := a.entry(scope.Process(tie.Owner.PID), launchOf(scope, tie.Owner.PID))
 		entry.SessionID, entry.Cwd, entry.Transcript = tie.Conversation, cmp.Or(tie.Dir, entry.Cwd), findTranscript(scope, tie)
 		entries = append(entries, scope.Entry(entry))
-		tied[entry.PID], transcripts[entry.Transcript] = true, true
+		tied[entry.PID], transcripts[entry.Transcript], transcripts[subagentFolder(&entry)] = true, true, true
 	}
-	a.chats.Retain(transcripts)
+	a.chats.Retain(func(path string) bool { return transcripts[path] || transcripts[filepath.Dir(path)] })
 	all := a.processes(scope)
 	for _, p := range all {
-		if !tied[p.PID] && holdsConversation(scope, p, all) {
+		if !tied[p.PID] && holdsConversation(scope, p, all) && !a.asksForTrust(scope, p) {
 			entries = append(entries, scope.Entry(a.entry(p, launchOf(scope, p.PID))))
 		}
+	}
+	return entries
+}
+
+// starting lists the processes that ask whether their folder is trusted.
+func (a *Agent) starting(scope *core.Scope) (entries []*consent.Registration) {
+	all := a.processes(scope)
+	for _, p := range all {
+		if holdsConversation(scope, p, all) && a.asksForTrust(scope, p) {
+			l := launchOf(scope, p.PID)
+			entry := a.entry(p, l)
+			entry.WaitingFor, entry.Tmux = startup.TrustDialog, l.Variables["TMUX_PANE"]
+			entries = append(entries, &entry)
+		}
+	}
+	return entries
+}
+
+// asksForTrust is true until the person has answered, since either answer is written down.
+func (a *Agent) asksForTrust(scope *core.Scope, p consent.Process) bool {
+	l := launchOf(scope, p.PID)
+	return l.isInteractive && a.tieOf(scope, &consent.Registration{PID: p.PID}).Agent == "" && a.layersFor(scope.Apart(), l, l.Dir, false).unasked
+}
+
+// ended lists the sessions that a hook had tied, and whose process has gone.
+func (a *Agent) ended(scope *core.Scope) (entries []*consent.Registration) {
+	for _, tie := range scope.EndedTies(a.Name()) {
+		entries = append(entries, scope.Entry(consent.Registration{
+			PID: tie.Owner.PID, ProcStart: tie.Owner.Start, SessionID: tie.Conversation, Cwd: tie.Dir, Transcript: findTranscript(scope, tie),
+		}))
 	}
 	return entries
 }

@@ -18,7 +18,6 @@ import (
 )
 
 const (
-	shellTool = "run_shell_command"
 	// guardName is what Gemini CLI shows while a hook of the guard runs.
 	guardName  = "interlock guard"
 	briefHook  = `"name": "` + guardName + `", "timeout": 10000`

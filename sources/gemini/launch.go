@@ -37,6 +37,8 @@ var (
 type launch struct {
 	startup.Process
 	isGemini bool
+	// isInteractive is set if it takes its prompts from a terminal.
+	isInteractive bool
 }
 
 func readLaunch(pid int) launch {
@@ -44,7 +46,8 @@ func readLaunch(pid int) launch {
 	if args == nil {
 		return launch{}
 	}
-	l := launch{startup.Read(pid, args, variables...), true}
+	l := launch{Process: startup.Read(pid, args, variables...), isGemini: true}
+	l.isInteractive = procs.System{}.ReadsTerminal(pid) && l.Value("-p", "--prompt") == "" && !l.Has("--acp", "--experimental-acp")
 	if !isScript && !l.isWorker() {
 		return launch{} // Other programs have that name too.
 	}

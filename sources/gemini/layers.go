@@ -49,6 +49,8 @@ type layers struct {
 	// untrusted says why no hook runs in the folder, and trustErr why that cannot be told.
 	untrusted string
 	trustErr  error
+	// unasked is set if the person has not yet said whether they trust the folder.
+	unasked bool
 }
 
 // layersFor reads the files of a session in dir, which may be "". isTrusted is set for a
@@ -93,7 +95,7 @@ func (l layers) disabledBy(name string) (by string) {
 }
 
 // judgeTrust says why the folder is not trusted, or gives "".
-func (l layers) judgeTrust(scope *core.Scope, started launch, profile string) (string, error) {
+func (l *layers) judgeTrust(scope *core.Scope, started launch, profile string) (string, error) {
 	checks := true
 	for _, layer := range l.all {
 		checks = *cmp.Or(layer.ChecksTrust, &checks)
@@ -105,9 +107,11 @@ func (l layers) judgeTrust(scope *core.Scope, started launch, profile string) (s
 		return "", nil // An editor decides for itself, and we cannot see what.
 	}
 	rules, err := evidence.File(scope.Cache, started.Path("GEMINI_CLI_TRUSTED_FOLDERS_PATH", filepath.Join(profile, "trustedFolders.json")), readTrust)
-	if err != nil || rules.cover(scope, l.dir) {
+	level := rules.levelOf(scope, l.dir)
+	if err != nil || strings.HasPrefix(level, "TRUST_") {
 		return "", err
 	}
+	l.unasked = level == ""
 	return "Gemini CLI runs no hook from its settings in " + l.dir + ", because you have not trusted that folder; type /permissions in `gemini` there", nil
 }
 
@@ -132,9 +136,9 @@ func readTrust(path string) (rules trustRules, err error) {
 	return rules, nil
 }
 
-// cover goes by the longest rule that holds dir. The links in the rules' own paths are
+// levelOf goes by the longest rule that holds dir, and is "" if none does. The links in the rules' own paths are
 // followed only if none holds it as it is written.
-func (rules trustRules) cover(scope *core.Scope, dir string) bool {
+func (rules trustRules) levelOf(scope *core.Scope, dir string) string {
 	resolved := func(path string) string {
 		target, _ := evidence.Unwatched(scope.Cache, path, filepath.EvalSymlinks)
 		return cmp.Or(target, path)
@@ -151,10 +155,10 @@ func (rules trustRules) cover(scope *core.Scope, dir string) bool {
 			}
 		}
 		if longest != "" {
-			return rules[longest] != "DO_NOT_TRUST"
+			return rules[longest]
 		}
 	}
-	return false
+	return ""
 }
 
 func isWithin(dir, folder string) bool {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
@@ -58,9 +59,11 @@ func TestTheStateFollowsTheTranscript(t *testing.T) {
 				t.Fatalf("%s, after %d lines: %s", name, lines, whyNot)
 			}
 			got := "idle"
-			if s.Busy {
-				got = strings.TrimSpace("busy " + s.Tool + " " + s.Command)
-			} else if s.Failed {
+			if call, outcome := s.Progress.Latest(); outcome == activity.Running {
+				got = "busy " + call.Tool + " " + call.Command
+			} else if s.Progress.State == activity.Running {
+				got = "busy"
+			} else if s.Progress.State == activity.Failed {
 				got = "failed"
 			}
 			if got != want {
@@ -74,7 +77,7 @@ func TestAnErrorFromBeforeTheProcessIsNotItsOwn(t *testing.T) {
 	s, _ := read(t, recorded(t, "session-cancel-error")...)
 	for started, want := range map[time.Duration]bool{-time.Minute: true, time.Minute: false} {
 		var activity core.Activity
-		newAgent(t).describeState(newScope(), &activity, &consent.Registration{StartedAt: s.Since.Add(started).UnixMilli()}, s)
+		newAgent(t).describeState(newScope(), &activity, &consent.Registration{StartedAt: s.Progress.EndedAt.Add(started).UnixMilli()}, s)
 		if activity.Status != "idle" || activity.APIError != want || activity.Model != "gemini-2.5-flash" {
 			t.Errorf("started %v after it: got %+v", started, activity)
 		}
@@ -167,7 +170,7 @@ func TestAFolderIsTrustedByItsLongestRule(t *testing.T) {
 		"/home/alex/proj1": true, "/home/alex/proj1/src": true, "/srv/two": true,
 		"/home/alex/proj1/vendor/x": false, "/home/alex/proj10": false, "/home/alex/other": false,
 	} {
-		if rules.cover(newScope(), dir) != want {
+		if strings.HasPrefix(rules.levelOf(newScope(), dir), "TRUST_") != want {
 			t.Errorf("%s: want %t", dir, want)
 		}
 	}

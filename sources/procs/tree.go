@@ -28,6 +28,12 @@ func (sys System) Children(pid int) (found []consent.Process) {
 // WritesToSocket reports whether a process's standard output is known to be a socket.
 func (System) WritesToSocket(pid int) bool { return strings.HasPrefix(openFile(pid, 1), "socket:") }
 
+// ReadsTerminal reports whether a process's standard input is known to be a terminal.
+func (System) ReadsTerminal(pid int) bool {
+	input := openFile(pid, 0)
+	return strings.HasPrefix(input, "/dev/pts/") || strings.HasPrefix(input, "/dev/tty")
+}
+
 // Descendants lists all that runs below a process, each after its parent. On macOS,
 // where an orphan has no other trace, that includes the process group which it leads.
 func (sys System) Descendants(pid int) []consent.Process {

@@ -108,6 +108,6 @@ func clean(e model.Entry) model.Entry {
 	e.Action, e.By = model.Verb(text.Clean(string(e.Action))), model.Via(text.Clean(string(e.By)))
 	e.Outcome = model.Status(text.Clean(string(e.Outcome)))
 	e.Target, e.Name, e.Code = text.Clean(e.Target), text.Clean(e.Name), text.Clean(e.Code)
-	e.Caller, e.CallerName = text.Clean(e.Caller), text.Clean(e.CallerName)
+	e.Caller, e.CallerName, e.From = text.Clean(e.Caller), text.Clean(e.CallerName), text.Clean(e.From)
 	return e
 }

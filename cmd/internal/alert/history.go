@@ -39,7 +39,7 @@ func (h *history) review(on model.AlertOn, s *model.Snapshot, give func(model.Pr
 	for _, p := range on.Alerts(s) {
 		key := h.scope + model.Digest(cmp.Or(p.OldID, p.ID), p.Fingerprint) // An upgrade repeats no alert.
 		sameWait := false
-		if since, isWait := waitingSince(s, p); isWait {
+		if since := p.Since; p.IsNews {
 			dated[p.ID] = !since.IsZero()
 			// A wait that only gains or loses its start is still the same wait.
 			wasDated, waited := h.dated[p.ID]
@@ -59,18 +59,6 @@ func (h *history) review(on model.AlertOn, s *model.Snapshot, give func(model.Pr
 		h.forgetOldWaits(standing)
 	}
 	h.standing, h.dated = standing, dated
-}
-
-func waitingSince(s *model.Snapshot, p model.Problem) (since time.Time, isWait bool) {
-	if p.Code != model.AlertWaiting && p.Code != model.AlertAPIError {
-		return since, false
-	}
-	for i := range s.Sessions {
-		if s.Sessions[i].ID == p.Session {
-			return s.Sessions[i].StatusSince, true
-		}
-	}
-	return since, false
 }
 
 // waitScope begins the keys of the host's waits with a known start, which follows it.

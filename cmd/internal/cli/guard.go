@@ -119,7 +119,7 @@ func (a *app) printGuardStatus(s model.Snapshot) (works bool) {
 	}
 	rows := [][]string{{"SESSION", "GUARD", "PUSHES", "WHY"}}
 	for _, session := range s.Sessions {
-		if session.Lives {
+		if session.Lives && !session.Starting {
 			rows = append(rows, []string{session.Name, string(session.Guard), session.PushStateByRoute(s.Problems), session.GuardReason})
 			works = works && session.Guard != guard.Broken
 		}

@@ -94,6 +94,7 @@ func (m *metrics) addSnapshot(s *model.Snapshot) {
 	m.add("sessions_halted", byHalt, uint64(t.Halted), "state", string(guard.Halted))
 	m.add("sessions_halted", byHalt, uint64(t.Halting), "state", string(guard.Pending))
 	m.add("sessions_waiting", "Agents that wait for the user.", uint64(t.Waiting))
+	m.addNeeds(s)
 	m.add("stale_files", "Arm files that may be reaped.", uint64(t.Stale))
 	m.add("capture_open", "Whether the capture gate is open.", one(s.Capture.Open))
 	m.add("capture_generation", "The capture generation.", s.Capture.Generation)
@@ -116,4 +117,20 @@ func (m *metrics) addSnapshot(s *model.Snapshot) {
 	for _, p := range s.Problems {
 		m.add("problems", "Problems that need attention, by code.", 1, "code", p.Code)
 	}
+}
+
+func (m *metrics) addNeeds(s *model.Snapshot) {
+	const byReason = "Sessions that will not go on until the user acts, by reason."
+	for _, reason := range model.NeedReasons() {
+		m.add("sessions_need_you", byReason, 0, "reason", string(reason))
+	}
+	var failing uint64
+	for i := range s.Sessions {
+		if reason := s.Sessions[i].Need().Reason; reason != "" {
+			m.add("sessions_need_you", byReason, 1, "reason", string(reason))
+		}
+		failing += one(s.Sessions[i].Turn.Failing())
+	}
+	m.add("sessions_unseen", "Sessions that have finished a turn which the user has not seen.", uint64(s.Totals().Unseen))
+	m.add("sessions_failing", "Sessions at work whose last three calls or more have failed.", failing)
 }

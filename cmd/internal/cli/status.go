@@ -102,7 +102,8 @@ func printHost(w io.Writer, s model.Snapshot) {
 
 func printSessions(w io.Writer, s model.Snapshot) {
 	rows := [][]string{{"SESSION", "ID", "PROJECT", "CONSENT", "OWNER", "STATE", "PUSHES", "AGENT"}}
-	for _, session := range s.Sessions {
+	byNeed := func(a, b model.Session) int { return model.CompareNeed(&a, &b) }
+	for _, session := range slices.SortedStableFunc(slices.Values(s.Sessions), byNeed) {
 		consent := string(session.Consent)
 		if session.Stale {
 			consent += ", stale"

@@ -34,12 +34,12 @@ type stage struct {
 	home   string
 	script wire.Local
 	agents map[string]*standin.Agent
-	// These two are nil if they could not be started.
-	codex, gemini *standin.Other
-	calls         int
-	// asked is the id of the call that waits for approval.
-	asked string
-	err   error
+	// These are nil if they could not be started.
+	codex, gemini, atDialog *standin.Other
+	calls                   int
+	// open has the id of each agent's latest call.
+	open map[string]string
+	err  error
 
 	locked, away atomic.Bool
 }
@@ -52,7 +52,7 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 		return local, nil, err
 	}
 	place, err := wire.Find(func(name string) string { return map[string]string{"HOME": home}[name] })
-	s := &stage{home: home, agents: map[string]*standin.Agent{}, err: err}
+	s := &stage{home: home, agents: map[string]*standin.Agent{}, open: map[string]string{}, err: err}
 	place.Sensors = func(k sensor.Keeper) []sensor.Sensor { return []sensor.Sensor{desktop{s, k.Emit}} }
 	world := place.World()
 	world.Host, world.Caller.Cwd = "demo", home
@@ -66,7 +66,7 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 		for _, a := range s.agents {
 			a.Kill()
 		}
-		for _, other := range []*standin.Other{s.codex, s.gemini} {
+		for _, other := range []*standin.Other{s.codex, s.gemini, s.atDialog} {
 			if other != nil {
 				other.Kill()
 			}
@@ -114,11 +114,28 @@ func (s *stage) agent(name, project, status string, tune func(*standin.Entry)) {
 		tune(&a.Entry)
 	}
 	s.status(name, status)
-	if a.PIDDomain == s.script.Machine.PIDDomain {
-		// This is what the guard's first run in a session leaves.
-		owner := guard.Owner{Process: guard.Process{PID: a.PID}, PIDDomain: a.PIDDomain}
-		s.check(s.script.GuardMemory().Update(owner, func(*guard.Memory) {}))
-	}
+	s.remember(name, func(*guard.Memory) {}) // This is what the guard's first run in a session leaves.
+}
+
+func (s *stage) remember(name string, change func(*guard.Memory)) {
+	s.with(name, func(a *standin.Agent) {
+		if a.PIDDomain == s.script.Machine.PIDDomain {
+			s.check(s.script.GuardMemory().Update(guard.Owner{Process: guard.Process{PID: a.PID}, PIDDomain: a.PIDDomain}, change))
+		}
+	})
+}
+
+// refuse leaves what the guard does when it drops a monitor's event.
+func (s *stage) refuse(name, monitor string) {
+	push := guard.Push{At: time.Now().UTC(), Route: guard.Monitors, From: monitor, Refused: true}
+	s.remember(name, func(m *guard.Memory) {
+		m.Refusal = push
+		m.NoteRefused(push, push.At)
+	})
+	s.with(name, func(a *standin.Agent) {
+		entry := model.Entry{Action: model.RefusePush, Target: string(a.Key()), Name: name, Outcome: model.Refused, Code: string(push.Route), From: monitor}
+		s.check(s.script.Open(core.Options{Via: model.ViaGuard}).Record(entry))
+	})
 }
 
 // with acts on an agent, unless it could not be started.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"interlock/cmd/internal/standin"
 	"interlock/model/consent"
@@ -30,9 +31,13 @@ func (s *stage) codexTurn(begins bool) {
 	case begins:
 		s.check(s.codex.Record(
 			fmt.Sprintf(`"type": "event_msg", "payload": {"type": "task_started", "turn_id": "%d", "turn_attribution": {"turn_trigger": "user"}}`, s.calls),
-			`"type": "turn_context", "payload": {"approval_policy": "never", "permission_profile": {"type": "disabled"}, "model": "gpt-6.1"}`))
+			`"type": "turn_context", "payload": {"approval_policy": "never", "permission_profile": {"type": "disabled"}, "model": "gpt-6.1"}`,
+			`"type": "event_msg", "payload": {"type": "user_message"}`,
+			`"type": "response_item", "payload": {"type": "function_call", "name": "exec_command", "call_id": "c", "arguments": "{\"cmd\": \"psql -f add-indexes.sql\"}"}`))
 	default:
-		s.check(s.codex.Record(`"type": "event_msg", "payload": {"type": "task_complete"}`))
+		s.check(s.codex.Record(
+			`"type": "response_item", "payload": {"type": "function_call_output", "call_id": "c", "output": "Process exited with code 0"}`,
+			`"type": "event_msg", "payload": {"type": "task_complete"}`))
 	}
 }
 
@@ -49,15 +54,36 @@ func (s *stage) startGemini(project string) {
 	owner := guard.Owner{Process: guard.ProcessOf(procs.System{}.Process(session.PID)), BootID: machine.BootID, PIDDomain: machine.PIDDomain}
 	s.check(s.script.Tie("gemini", &consent.Registration{PID: session.PID}, guard.Call{Conversation: session.ID, Transcript: session.Transcript, Dir: dir}, true))
 	s.check(s.script.GuardMemory().Update(owner, func(*guard.Memory) {}))
-	s.geminiTurn(false)
+	s.geminiTurn(true)
 }
 
 func (s *stage) geminiTurn(begins bool) {
+	if begins {
+		s.calls++
+		s.open["gemini"] = fmt.Sprint("t", s.calls)
+	}
+	call := func(status string) string {
+		return fmt.Sprintf(`"type": "gemini", "toolCalls": [{"id": %q, "name": "read_file", "args": {"file_path": "index.html"}, "status": %q, "timestamp": %q}]`,
+			s.open["gemini"], status, time.Now().UTC().Format(time.RFC3339Nano))
+	}
 	switch {
 	case s.gemini == nil:
 	case begins:
-		s.check(s.gemini.Record(`"type": "user", "content": [{"text": "go on"}]`))
+		s.check(s.gemini.Record(`"type": "user", "content": [{"text": "go on"}]`, call("scheduled")))
 	default:
-		s.check(s.gemini.Record(`"type": "gemini", "content": "done", "model": "gemini-2.5-pro"`))
+		s.check(s.gemini.Record(call("success"), `"type": "gemini", "content": "done", "model": "gemini-2.5-pro"`))
+	}
+}
+
+// startAtDialog starts Claude Code in a folder that it does not trust, until answerDialog.
+func (s *stage) startAtDialog(project string) {
+	var err error
+	s.atDialog, err = standin.StartAtDialog(s.home, filepath.Join(s.home, "src", project))
+	s.check(err)
+}
+
+func (s *stage) answerDialog() {
+	if s.atDialog != nil {
+		s.atDialog.Kill()
 	}
 }

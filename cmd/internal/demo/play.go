@@ -16,8 +16,10 @@ const (
 	healthy = `[RELAY] VERDICT=HEALTHY reason="inbox checked"`
 	mute    = `[RELAY] VERDICT=MUTE reason="wrong store: mail goes elsewhere"`
 
-	opus, sonnet = "claude-opus-5-6", "claude-sonnet-5"
-	pushCommand  = "git push origin fix-login"
+	opus, sonnet  = "claude-opus-5-6", "claude-sonnet-5"
+	pushCommand   = "git push origin fix-login"
+	scriptCommand = "cat >notes.md <<EOF\nThe login is mended.\nEOF\ngit reset --hard"
+	trainCommand  = "python train.py --epochs 3"
 )
 
 func (s *stage) setUp() {
@@ -46,6 +48,9 @@ func (s *stage) setUp() {
 	s.do(model.Halt, "docs-07")
 	s.do(model.Arm, "api-91", "infra-55", "old-01", "old-02")
 	s.do(model.Disarm, "docs-07")
+	s.prompt("infra-55", "default", sonnet)
+	s.run("infra-55", "terraform plan", succeeds)
+	s.begin("infra-55", "terraform apply -auto-approve")
 	s.with("infra-55", (*standin.Agent).Kill)
 	s.with("old-01", (*standin.Agent).Exit)
 	s.with("old-02", (*standin.Agent).Exit)
@@ -62,7 +67,16 @@ func (s *stage) setUp() {
 	}
 	s.tool("web-12", "check-relay.sh", mute, 0)
 	s.ask("web-12", pushCommand)
+	s.edit("docs-07", "guide/install.md")
 	s.tool("docs-07", "lint.sh", "", 2)
+	s.endTurn("docs-07", interrupted, "idle")
+	s.edit("etl-33", "etl/load.py")
+	s.endTurn("etl-33", finished, "idle")
+	s.run("api-91", "rm -rf /var/cache/api", isDenied)
+	s.begin("api-91", "go test ./...")
+	for range 4 {
+		s.run("ml-20", trainCommand, fails)
+	}
 
 	soon, past := time.Now().Add(15*time.Minute), time.Now().Add(-time.Hour)
 	for file, content := range map[string]string{
@@ -96,22 +110,49 @@ func (s *stage) hook(project, event, matcher, script string) {
 // play loops through the scenes, one every three seconds.
 func (s *stage) play(ctx context.Context) {
 	scenes := []func(){
-		func() { s.status("api-91", "idle"); s.tool("api-91", "check-relay.sh", healthy, 0) },
+		func() { s.approve("api-91", "check-relay.sh", healthy); s.endTurn("api-91", finished, "shell") },
 		func() {
 			s.agent("web-48", "web", "busy", nil)
 			s.prompt("web-48", "default", sonnet)
+			s.begin("web-48", "npm run build")
 			s.geminiTurn(true)
+			s.startAtDialog("blog")
 		},
-		func() { s.locked.Store(true) },
-		func() { s.tool("etl-33", "", "", 0) }, // it owes a verdict
-		func() { s.locked.Store(false); s.codexTurn(false); s.failRequest("etl-33") },
-		func() { s.approve("web-12", "check-relay.sh", healthy) },
-		func() { s.tool("docs-07", "lint.sh", "", 1); s.write(bypassToken, `{"code": "DEMO"}`) },
-		func() { s.away.Store(true); s.geminiTurn(false) },
-		func() { s.with("web-48", (*standin.Agent).Exit); s.tool("etl-33", "sync-inbox.sh", healthy, 0) },
-		func() { s.away.Store(false); s.status("api-91", "busy"); s.codexTurn(true) },
-		func() { s.tool("docs-07", "lint.sh", "", 0); s.write(bypassToken, "{}") },
-		func() { s.tool("web-12", "check-relay.sh", mute, 0); s.ask("web-12", pushCommand) },
+		func() { s.locked.Store(true); s.run("ml-20", trainCommand, fails); s.suspend("web-48", true) },
+		func() { s.prompt("etl-33", "default", sonnet); s.run("etl-33", "make load", succeeds) }, // Its hook owes a verdict.
+		func() { s.locked.Store(false); s.codexTurn(false); s.endTurn("etl-33", overloaded, "idle") },
+		func() {
+			s.approve("web-12", "check-relay.sh", healthy)
+			s.ask("web-12", scriptCommand)
+			s.suspend("web-48", false)
+		},
+		func() {
+			s.hookRun("docs-07", "lint.sh", "", 1)
+			s.write(bypassToken, `{"code": "DEMO"}`)
+			s.refuse("ml-20", "GPU watch")
+		},
+		func() { s.away.Store(true); s.geminiTurn(false); s.answerDialog() },
+		func() {
+			s.with("web-48", (*standin.Agent).Exit)
+			s.prompt("etl-33", "default", sonnet)
+			s.tool("etl-33", "sync-inbox.sh", healthy, 0)
+			s.endTurn("etl-33", finished, "idle")
+		},
+		func() {
+			s.away.Store(false)
+			s.prompt("api-91", "bypassPermissions", opus)
+			s.begin("api-91", "go test ./...")
+			s.codexTurn(true)
+		},
+		func() {
+			s.hookRun("docs-07", "lint.sh", "", 0)
+			s.write(bypassToken, "{}")
+			s.prompt("ml-20", "plan", opus)
+			for range 3 {
+				s.run("ml-20", trainCommand, fails)
+			}
+		},
+		func() { s.approve("web-12", "check-relay.sh", mute); s.ask("web-12", pushCommand) },
 	}
 	for i := 0; child.Sleep(ctx, 3*time.Second); i++ {
 		scenes[i%len(scenes)]()
@@ -120,3 +161,7 @@ func (s *stage) play(ctx context.Context) {
 }
 
 const bypassToken = "src/api/.claude/bypass-approval-token.json"
+
+func (s *stage) suspend(name string, stopped bool) {
+	s.with(name, func(a *standin.Agent) { a.Suspend(stopped) })
+}

@@ -18,49 +18,79 @@ func (s *stage) record(name string, members ...string) {
 
 // prompt begins a turn in a permission mode, which the model answers.
 func (s *stage) prompt(name, mode, model string) {
+	s.status(name, "busy")
 	s.record(name,
 		fmt.Sprintf(`"type": "user", "permissionMode": %q, "origin": {"kind": "human"}, "message": {"content": "go on"}`, mode),
 		fmt.Sprintf(`"type": "assistant", "message": {"model": %q, "content": [{"type": "text", "text": "I will."}]}`, model))
 }
 
-func (s *stage) failRequest(name string) {
-	s.record(name, `"type": "assistant", "isApiErrorMessage": true, "message": {"model": "<synthetic>", "content": "API Error: 529 Overloaded"}`)
+// The records with which a turn ends.
+const (
+	finished    = `"type": "assistant", "message": {"stop_reason": "end_turn", "content": [{"type": "text", "text": "It is done."}]}`
+	interrupted = `"type": "user", "message": {"content": "[Request interrupted by user]"}`
+	overloaded  = `"type": "assistant", "isApiErrorMessage": true, "message": {"model": "<synthetic>", "content": "API Error: 529 Overloaded"}`
+)
+
+// endTurn leaves the agent with that status in its registry.
+func (s *stage) endTurn(name, how, status string) {
+	s.record(name, how)
+	s.status(name, status)
 }
 
-// tool writes a call of Bash and its result, with the run of a hook after it unless that is empty.
+// begin starts a call of Bash.
+func (s *stage) begin(name, command string) { s.beginTool(name, "Bash", "command", command) }
+
+func (s *stage) beginTool(name, tool, key, value string) {
+	s.calls++
+	s.open[name] = fmt.Sprint("t", s.calls)
+	s.record(name, fmt.Sprintf(`"type": "assistant", "message": {"content": [{"type": "tool_use", "id": %q, "name": %q, "input": {%q: %q}}]}`, s.open[name], tool, key, value))
+}
+
+// The members of a result for each outcome of a call.
+const (
+	succeeds = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q}]}`
+	fails    = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q, "is_error": true}]}`
+	isDenied = fails + `, "permissionDecision": {"decision": "reject", "source": "config"}`
+)
+
+// end ends an agent's latest call.
+func (s *stage) end(name, outcome string) {
+	s.record(name, `"type": "user", `+fmt.Sprintf(outcome, s.open[name]))
+}
+
+func (s *stage) run(name, command, outcome string) {
+	s.begin(name, command)
+	s.end(name, outcome)
+}
+
+func (s *stage) edit(name, path string) {
+	s.beginTool(name, "Edit", "file_path", path)
+	s.end(name, succeeds)
+}
+
+// tool writes a call of Bash and its result, with the run of a hook after it.
 func (s *stage) tool(name, hook, stdout string, exit int) {
-	id, call := s.newCall("make test")
-	s.record(name, append([]string{call}, s.result(id, hook, stdout, exit)...)...)
+	s.run(name, "make test", succeeds)
+	s.hookRun(name, hook, stdout, exit)
 }
 
 // ask has an agent wait for the approval of a command, until approve.
 func (s *stage) ask(name, command string) {
-	id, call := s.newCall(command)
-	s.asked = id
-	s.record(name, call)
+	s.begin(name, command)
 	s.status(name, "waiting")
 }
 
 func (s *stage) approve(name, hook, stdout string) {
 	s.status(name, "busy")
-	s.record(name, s.result(s.asked, hook, stdout, 0)...)
+	s.end(name, succeeds)
+	s.hookRun(name, hook, stdout, 0)
 }
 
-func (s *stage) newCall(command string) (id, members string) {
-	s.calls++
-	id = fmt.Sprint("t", s.calls)
-	return id, fmt.Sprintf(`"type": "assistant", "message": {"content": [{"type": "tool_use", "id": %q, "name": "Bash", "input": {"command": %q}}]}`, id, command)
-}
-
-func (s *stage) result(id, hook, stdout string, exit int) (lines []string) {
-	lines = append(lines, fmt.Sprintf(`"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": %q}]}`, id))
-	if hook == "" {
-		return lines
-	}
+func (s *stage) hookRun(name, hook, stdout string, exit int) {
 	kind := "hook_success"
 	if exit != 0 {
 		kind = "hook_non_blocking_error"
 	}
-	return append(lines, fmt.Sprintf(`"type": "attachment", "attachment": {"type": %q, "hookName": "PostToolUse:Bash", "hookEvent": "PostToolUse", `+
-		`"toolUseID": %q, "command": "~/hooks/%s", "stdout": %q, "exitCode": %d, "durationMs": %d}`, kind, id, hook, stdout, exit, 20+s.calls%40))
+	s.record(name, fmt.Sprintf(`"type": "attachment", "attachment": {"type": %q, "hookName": "PostToolUse:Bash", "hookEvent": "PostToolUse", `+
+		`"toolUseID": %q, "command": "~/hooks/%s", "stdout": %q, "exitCode": %d, "durationMs": %d}`, kind, s.open[name], hook, stdout, exit, 20+s.calls%40))
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/activity"
 	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/model/verdict"
@@ -40,7 +41,7 @@ type message struct {
 	Snapshot *model.Snapshot `json:"snapshot,omitempty"`
 	// HookDetails complete the Snapshot, whose own JSON leaves them out.
 	HookDetails []hookDetails `json:"hook_details,omitempty"`
-	// Commands do so too, for the sessions that wait for an approval.
+	// Commands do so too, for the sessions that wait for an approval or have had a turn.
 	Commands []pendingCommand `json:"commands,omitempty"`
 	// ID pairs an Action with its Result.
 	ID     int           `json:"id,omitempty"`
@@ -56,15 +57,16 @@ type hookDetails struct {
 
 // pendingCommand belongs to the session at that index of the Snapshot.
 type pendingCommand struct {
-	Index   int    `json:"index"`
-	Command string `json:"command"`
+	Index   int              `json:"index"`
+	Command string           `json:"command"`
+	Turn    activity.Details `json:"turn,omitzero"`
 }
 
 // forConsole is a snapshot with the details of the hooks that have something to tell,
-// and the commands that wait for approval. Their number is bounded, so that they never
+// and the commands of the sessions. Their number is bounded, so that they never
 // make a message too large.
 func forConsole(s model.Snapshot) message {
-	const most = 100
+	const most, mostCommands = 100, 500
 	m := message{Snapshot: &s}
 	for i := range s.Hooks {
 		if h := &s.Hooks[i]; h.Verdict.Severity() > verdict.Unsure && len(m.HookDetails) < most {
@@ -72,8 +74,9 @@ func forConsole(s model.Snapshot) message {
 		}
 	}
 	for i := range s.Sessions {
-		if command := s.Sessions[i].Command; command != "" && len(m.Commands) < most {
-			m.Commands = append(m.Commands, pendingCommand{i, command})
+		// Those that wait for an approval have room of their own.
+		if row := &s.Sessions[i]; (row.Command != "" && len(m.Commands) < mostCommands+most) || (row.Turn.State != "" && len(m.Commands) < mostCommands) {
+			m.Commands = append(m.Commands, pendingCommand{i, row.Command, row.Turn.Details})
 		}
 	}
 	return m
@@ -164,7 +167,8 @@ func (r reader) answer() (message, error) {
 		}
 		for _, pending := range m.Commands {
 			if pending.Index >= 0 && pending.Index < len(m.Snapshot.Sessions) {
-				m.Snapshot.Sessions[pending.Index].Command = pending.Command
+				row := &m.Snapshot.Sessions[pending.Index]
+				row.Command, row.Turn.Details = pending.Command, pending.Turn
 			}
 		}
 	}
@@ -176,7 +180,7 @@ func (r reader) answer() (message, error) {
 func doubtMissingRoutes(sessions []model.Session) {
 	const why = "its host runs an older interlock, which does not look"
 	for i := range sessions {
-		if s := &sessions[i]; s.Lives && s.Inbound == nil {
+		if s := &sessions[i]; s.Lives && !s.Starting && s.Inbound == nil {
 			s.Inbound = &guard.Routes{{Route: guard.Pad, State: guard.Unknown, Reason: why}, {Route: guard.Peers, State: guard.Unknown, Reason: why}}
 		}
 	}
@@ -201,8 +205,12 @@ func clean(v reflect.Value) {
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
-			if v.Field(i).CanSet() {
-				clean(v.Field(i))
+			switch field := v.Field(i); {
+			case !field.CanSet():
+			case field.Kind() == reflect.String && v.Type().Field(i).Name == "Command":
+				field.SetString(text.Cut(field.String(), activity.LongestCommand))
+			default:
+				clean(field)
 			}
 		}
 	case reflect.Map, reflect.Interface:

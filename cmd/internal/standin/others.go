@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Other is a running stand-in for a session of Codex or Gemini CLI.
+// Other is a running stand-in for a session that has no entry in a registry.
 type Other struct {
 	PID int
 	// ID is the conversation's, and Transcript the path of its record.
@@ -59,6 +59,16 @@ func StartGemini(home, cwd string) (*Other, error) {
 	// The real one takes this lock as it starts, which has a console look for it.
 	lock := filepath.Join(home, ".gemini", "projects.json.lock")
 	return o, errors.Join(os.Mkdir(lock, 0o700), os.Remove(lock))
+}
+
+// StartAtDialog runs a stand-in for Claude Code as it asks whether cwd is trusted: a process
+// that has announced itself with a key file, and has no entry.
+func StartAtDialog(home, cwd string) (*Other, error) {
+	o := &Other{}
+	if err := o.start(home, cwd, "at-dialog", []string{"-s"}); err != nil {
+		return nil, err
+	}
+	return o, appendTo(filepath.Join(home, ".claude", "sessions", fmt.Sprint(o.PID, ".0.key")), "")
 }
 
 // start runs a shell that waits, under the program's name.

@@ -61,7 +61,8 @@ var (
 // latest when this process does.
 func Start(profile, name, cwd, socket string) (*Agent, error) {
 	cmd := exec.Command("cat")
-	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Setsid: true}
+	// In a group of its own within our session, one that is stopped is hung up when we end.
+	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
 	if socket != "" {
 		listener, err := listen(socket)
 		if err != nil {
@@ -127,6 +128,11 @@ func (p process) Kill() {
 		_ = p.cmd.Process.Kill()
 		_ = p.cmd.Wait()
 	}
+}
+
+// Suspend stops the process as Ctrl+Z does, or lets it go on.
+func (p process) Suspend(stopped bool) {
+	_ = p.cmd.Process.Signal(map[bool]syscall.Signal{true: syscall.SIGSTOP, false: syscall.SIGCONT}[stopped])
 }
 
 // Exit ends the agent cleanly: its socket and entry go first.

@@ -5,11 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"interlock/model/activity"
 	"interlock/model/verdict"
-	"interlock/sources/internal/file"
-	"interlock/sources/internal/toolinput"
 )
 
 // Summary is all that is kept of a session's transcripts.
@@ -19,6 +16,8 @@ type Summary struct {
 	// Waiting has the call that may wait for an approval, if there is one, of the session
 	// and of each subagent. The latest comes last.
 	Waiting []Call
+	// Turn is the latest, with the work of the subagents.
+	Turn activity.Progress
 }
 
 // Activity is what a transcript says of its session just now.
@@ -47,21 +46,16 @@ type Call struct {
 
 // Command reads from the transcript what the tool was asked to do.
 func (c Call) Command() (command string, err error) {
-	f, info, err := file.Open(c.Path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	lines := newLineReader()
-	lines.long.empties = true
-	line := lines.LineAt(f, c.offset, info.Size())
-	for _, block := range gjson.GetBytes(line, "message.content").Array() {
-		if block.Get("id").Str == c.ID {
-			command = toolinput.Describe(block.Get("input"))
-		}
-	}
-	return command, nil
+	line, err := readLine(c.Line())
+	input := inputIn(line, c.ID)
+	return cmp.Or(input.Command, input.Other), err
 }
+
+// Line is where the call stands.
+func (c Call) Line() activity.Line { return activity.Line{Path: c.Path, Offset: c.offset} }
+
+// synthetic is the model of the replies that Claude Code writes by itself.
+const synthetic = "<synthetic>"
 
 // noteActivity takes what a line says of the session's state.
 func (p *parser) noteActivity(r *record) {
@@ -80,7 +74,7 @@ func (p *parser) noteActivity(r *record) {
 		if r.APIError {
 			a.FailedAt = p.at
 		}
-		if r.Message.Model != "" && r.Message.Model != "<synthetic>" {
+		if r.Message.Model != "" && r.Message.Model != synthetic {
 			a.Model = name(r.Message.Model)
 		}
 	case "user":
@@ -97,9 +91,7 @@ func (p *parser) noteActivity(r *record) {
 	if r.Branch != "" {
 		a.Branch = name(r.Branch)
 	}
-	if p.at.After(a.LastActive) {
-		a.LastActive = p.at
-	}
+	a.LastActive = activity.Later(a.LastActive, p.at)
 }
 
 func (p *parser) findCall(id string) int {
@@ -112,16 +104,17 @@ func (p *parser) findCall(id string) int {
 }
 
 // summary describes the session by its own transcript, paths[0]. Of a subagent's it takes
-// only what the person would notice: that it is at work, and that it asks.
+// only what the person would notice: what it does, and that it asks.
 func (t *session) summary(paths []string) *Summary {
-	s := &Summary{Ledger: t.ledger.Clone(), Activity: t.cursors[paths[0]].activity}
+	s := &Summary{Ledger: t.ledger.Clone(), Activity: t.cursors[paths[0]].activity, Turn: t.cursors[paths[0]].progress.Clone()}
 	if s.Branch == "HEAD" { // That is what is recorded outside a repository.
 		s.Branch = ""
 	}
 	for _, path := range paths {
 		c := t.cursors[path]
-		if c.activity.LastActive.After(s.LastActive) {
-			s.LastActive = c.activity.LastActive
+		s.LastActive = activity.Later(s.LastActive, c.activity.LastActive)
+		if path != paths[0] {
+			s.Turn = s.Turn.With(c.progress)
 		}
 		// Of several calls in one reply, Claude Code asks about the first.
 		if i := slices.IndexFunc(c.calls, func(call Call) bool { return !call.pastAsking }); i >= 0 {

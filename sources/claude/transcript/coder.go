@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
+	"interlock/model/activity"
 	"interlock/model/verdict"
 )
 
@@ -188,6 +189,30 @@ func (c *coder) cursor(at *cursor) {
 		codeNumber(c, &call.offset)
 		c.flags(&call.pastAsking)
 	})
+	c.progress(&at.progress, at.path)
+}
+
+// progress codes all that the events of one transcript can set.
+func (c *coder) progress(p *activity.Progress, path string) {
+	call := func(call *activity.Call) {
+		c.name(&call.ID)
+		c.name(&call.Tool)
+		c.times(&call.At)
+		codeNumber(c, &call.Line.Offset)
+		if call.ID != "" {
+			call.Line.Path = path
+		}
+	}
+	for _, word := range []*string{(*string)(&p.State), (*string)(&p.StoppedBy), (*string)(&p.LastOutcome), &p.Error.Line.Path} {
+		c.name(word)
+	}
+	c.times(&p.StartedAt, &p.EndedAt, &p.TypedAt, &p.ChangedAt)
+	codeNumber(c, &p.Error.Line.Offset)
+	codeNumber(c, &p.Calls)
+	codeNumber(c, &p.Failures)
+	c.flags(&p.HasGap)
+	codeList(c, &p.Open, call)
+	call(&p.Last)
 }
 
 func (c *coder) place(p *place) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"interlock/model/activity"
 	"interlock/model/verdict"
 	"interlock/sources/internal/file"
 	"interlock/sources/internal/tail"
@@ -86,6 +87,8 @@ func (c *cursor) read(budget *int64, progress func()) error {
 			c.take(line.Text, lines)
 		} else if isHookRecord(line.Text) {
 			c.ledger.Fail("a hook record is larger than 1 MiB without its long strings")
+		} else if maySpeak(line.Text) {
+			c.emit(activity.Event{Kind: activity.Unreadable})
 		}
 		if c.texts.hasGrown() {
 			c.texts.keepOnly(c.ledger)

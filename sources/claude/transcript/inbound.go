@@ -6,9 +6,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"interlock/model/activity"
 	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/model/verdict"
+	"interlock/sources/internal/history"
 )
 
 // These are how the guard's own runs are known. They are no news among the hooks.
@@ -24,7 +26,7 @@ const (
 // maxMonitors bounds the monitors whose names are kept.
 const maxMonitors = 32
 
-// inbound notes what a line shows of pushes and their routes.
+// inbound notes who has spoken in a line, and what that shows of pushes and their routes.
 func (p *parser) inbound(r *record, line []byte) {
 	switch {
 	case r.Sidechain:
@@ -35,13 +37,16 @@ func (p *parser) inbound(r *record, line []byte) {
 			kept := p.ledger.Monitors[max(len(p.ledger.Monitors)+1-maxMonitors, 0):]
 			p.ledger.Monitors = append(slices.Clip(kept), started)
 		}
-	case r.needsText() && r.Type != "assistant" && holdsAny(line, `"origin"`, "teammate"):
+	case r.needsText() && r.Type != "assistant":
 		record := gjson.ParseBytes(line)
-		if speech := speechOf(record); speech.Kind == guard.Pushed {
-			p.noteText(speech.Push.From)
-			p.ledger.LastPush = speech.Push
+		r.speech = speechOf(record)
+		if r.speech.Kind == guard.Pushed {
+			p.noteText(r.speech.Push.From)
+			p.ledger.LastPush = r.speech.Push
 		}
-		if ended := finishedCall(textOf(record.Get("message.content")) + textOf(record.Get("attachment.prompt"))); ended != "" {
+		notice := textOf(record.Get("message.content")) + textOf(record.Get("attachment.prompt"))
+		if ended := finishedCall(notice); ended != "" && r.speech.Kind != guard.Typed {
+			r.finished = endOfTask(notice)
 			p.ledger.Monitors = slices.DeleteFunc(slices.Clone(p.ledger.Monitors), func(m verdict.Monitor) bool { return m.CallID == ended })
 		}
 	}
@@ -57,5 +62,5 @@ func (a *attachment) isGuardAtWork() bool {
 // isGuardsRefusal reports whether the prose of a refusal is the guard's own.
 func isGuardsRefusal(prose, lead string) bool {
 	_, reason, _ := strings.Cut(prose, lead)
-	return strings.HasPrefix(reason, RefusalText) || strings.HasPrefix(reason, NoticeLead)
+	return history.HookOrGuard(reason) == activity.ByGuard
 }

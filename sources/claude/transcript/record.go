@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"interlock/model/activity"
+	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/model/verdict"
 )
@@ -35,6 +37,9 @@ type record struct {
 	Mode     string `json:"permissionMode"`
 	Branch   string `json:"gitBranch"`
 	APIError bool   `json:"isApiErrorMessage"`
+	// CallEnded and DenialKind say why a call has not run to its end.
+	CallEnded  string `json:"toolCallEnded"`
+	DenialKind string `json:"toolDenialKind"`
 
 	Attachment attachment `json:"attachment"`
 	Content    content    `json:"content"`
@@ -45,17 +50,24 @@ type record struct {
 		Command    string   `json:"command"`
 		DurationMS *float64 `json:"durationMs"`
 	} `json:"hookInfos"`
-	Feedback   notice `json:"hookFeedback"`
-	Notice     notice `json:"promptHookNotice"`
-	Permission struct {
-		Decision string `json:"decision"`
-		Source   string `json:"source"`
-	} `json:"permissionDecision"`
+	Feedback   notice     `json:"hookFeedback"`
+	Notice     notice     `json:"promptHookNotice"`
+	Permission permission `json:"permissionDecision"`
+
+	// speech is who has addressed the model, and finished the end of a task that it tells of.
+	speech   guard.Speech
+	finished activity.Event
+}
+
+type permission struct {
+	Decision string `json:"decision"`
+	Source   string `json:"source"`
 }
 
 type message struct {
-	Model   string  `json:"model"`
-	Content content `json:"content"`
+	Model      string  `json:"model"`
+	Content    content `json:"content"`
+	StopReason string  `json:"stop_reason"`
 }
 
 type notice struct {
@@ -69,6 +81,7 @@ type attachment struct {
 	HookEvent  string  `json:"hookEvent"`
 	ToolUseID  string  `json:"toolUseID"`
 	Command    string  `json:"command"`
+	Message    string  `json:"message"`
 	Stdout     string  `json:"stdout"`
 	Stderr     string  `json:"stderr"`
 	ExitCode   *int    `json:"exitCode"`
@@ -133,6 +146,9 @@ type parser struct {
 	// calls are those without a result, oldest first.
 	calls    []Call
 	activity Activity
+	// progress is the sum of its events. onEvent, if set, gets each of them.
+	progress activity.Progress
+	onEvent  func(activity.Event)
 	// place is that of the line that is being parsed.
 	place
 	texts *textIndex
@@ -169,6 +185,9 @@ func (p *parser) parse(line []byte) {
 	case err != nil && isHookRecord(line):
 		p.ledger.Fail("a hook record is cut short or ill-formed")
 	}
+	if err != nil && !isJSON || line[0] != '{' {
+		p.emit(activity.Event{Kind: activity.Unreadable})
+	}
 	p.inbound(&r, line)
 	p.fold(&r)
 }
@@ -181,6 +200,7 @@ func (p *parser) fold(r *record) {
 		}
 	}
 	p.noteActivity(r)
+	p.noteEvents(r)
 	switch {
 	case r.Type == "bridge-session":
 		p.ledger.Bridged = p.ledger.Bridged || !r.Sidechain

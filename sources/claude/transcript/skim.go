@@ -23,6 +23,10 @@ func (r *record) skim(line []byte) bool {
 			r.Mode = s.text()
 		case "gitBranch":
 			r.Branch = s.text()
+		case "toolCallEnded":
+			r.CallEnded = s.text()
+		case "toolDenialKind":
+			r.DenialKind = s.text()
 		case "isSidechain":
 			r.Sidechain = s.boolean()
 		case "isApiErrorMessage":
@@ -32,7 +36,7 @@ func (r *record) skim(line []byte) bool {
 		case "attachment":
 			r.Attachment.skim(s)
 		case "permissionDecision":
-			skimPermission(s)
+			r.Permission.skim(s)
 		case "origin", "rowSource", "hookInfos", "hookFeedback", "promptHookNotice":
 			return false
 		default:
@@ -54,7 +58,7 @@ func (r *record) needsText() bool {
 	case "user":
 		return r.Message.Content.first().Type != "tool_result"
 	case "attachment":
-		return r.Attachment.Type == "queued_command" || r.Attachment.Type == "teammate_mailbox"
+		return r.Attachment.Type == "queued_command" || r.Attachment.Type == "teammate_mailbox" || r.Attachment.Type == "hook_stopped_continuation"
 	}
 	return r.Subtype == "local_command"
 }
@@ -64,6 +68,8 @@ func (m *message) skim(s *scanner) {
 		switch key := s.key(); {
 		case string(key) == "model":
 			m.Model = s.text()
+		case string(key) == "stop_reason" && s.peek() == '"':
+			m.StopReason = s.text()
 		case string(key) == "content" && s.peek() == '[':
 			for more := s.enter('[', ']'); more; more = s.more(']') {
 				m.Content = append(m.Content, skimBlock(s))
@@ -123,13 +129,19 @@ func (a *attachment) skim(s *scanner) {
 	}
 }
 
-// skimPermission gives up on a hook's decision, whose reason is in the text of the result.
-func skimPermission(s *scanner) {
+// skim gives up on a hook's decision, whose reason is in the text of the result.
+func (p *permission) skim(s *scanner) {
 	for more := s.enter('{', '}'); more; more = s.more('}') {
-		if string(s.key()) != "source" {
+		switch string(s.key()) {
+		case "decision":
+			p.Decision = s.text()
+		case "source":
+			p.Source = s.text()
+		default:
 			s.skip()
-		} else if s.text() == "hook" {
-			s.giveUp()
 		}
+	}
+	if p.Source == "hook" {
+		s.giveUp()
 	}
 }

@@ -1,6 +1,6 @@
 // Package transcript follows Claude Code's transcripts. They are private
 // conversations: it keeps hook runs, the session's state, and the times and origins of
-// events, never what was said. Call.Command alone reads some of that, on demand.
+// events, never what was said. A call's command and an API error are read on demand.
 package transcript
 
 import (

@@ -13,6 +13,9 @@ import (
 	"interlock/sources/procs"
 )
 
+// TrustDialog is what every agent asks before it starts in a new folder.
+const TrustDialog = "whether you trust its folder"
+
 // Args is a command line.
 type Args []string
 

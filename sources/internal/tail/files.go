@@ -93,9 +93,9 @@ func (all *Files[S]) cursor(path string) *cursor[S] {
 	return all.cursors[path]
 }
 
-// Retain forgets every other file.
-func (all *Files[S]) Retain(paths map[string]bool) {
+// Retain forgets every file that is not wanted.
+func (all *Files[S]) Retain(wanted func(path string) bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	maps.DeleteFunc(all.cursors, func(path string, _ *cursor[S]) bool { return !paths[path] })
+	maps.DeleteFunc(all.cursors, func(path string, _ *cursor[S]) bool { return !wanted(path) })
 }

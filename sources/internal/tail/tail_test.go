@@ -134,7 +134,7 @@ func TestFilesReadsTheFirstLineAndTheEnd(t *testing.T) {
 			t.Errorf("got %q and %v, want %q", got.all, err, step[1])
 		}
 	}
-	files.Retain(nil)
+	files.Retain(func(string) bool { return false })
 	if got, _ := files.ReadFromAnchor(f.Name()); strings.Join(got.all, " ") != "new turn" {
 		t.Errorf("from the anchor: got %q", got.all)
 	}

@@ -5,26 +5,39 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"interlock/model/activity"
+	"interlock/model/text"
 )
 
-// limit is how many bytes are kept, which is more than the console shows.
-const limit = 8 << 10
-
 // keys are the names of the input that says most, in the order in which they are tried.
-var keys = []string{"command", "cmd", "file_path", "notebook_path", "url", "query", "pattern", "path", "questions.0.question"}
+// None of them holds a prompt or a reply.
+var keys = []string{
+	"command", "cmd", "chars", "file_path", "notebook_path", "url", "query", "pattern", "path", "dir_path", "skill", "subagent_type", "agent_name",
+}
 
 // Describe gives a call's command, file or address. For a tool that has none of those
-// it gives the whole input.
-func Describe(input gjson.Result) string {
-	described := input.String()
+// it gives its question, or else the whole input.
+func Describe(input gjson.Result) activity.Input {
 	for _, key := range keys {
-		if value := input.Get(key).String(); value != "" {
-			described = value
-			break
+		value := input.Get(key)
+		if value.IsArray() && value.Get("#").Int() == 3 && text.IsOneOf("-c -lc", value.Get("1").Str) {
+			value = value.Get("2") // The rest only names the shell.
+		}
+		if command := value.String(); command != "" {
+			return Command(command)
 		}
 	}
-	if described == "{}" {
-		return ""
+	if question := input.Get("questions.0.question"); question.Exists() {
+		input = question
 	}
-	return strings.Clone(described[:min(len(described), limit)])
+	if input.String() == "{}" {
+		return activity.Input{}
+	}
+	return activity.Input{Other: Command(input.String()).Command}
+}
+
+// Command is the input of a tool that takes a command as it is.
+func Command(command string) activity.Input {
+	return activity.Input{Command: strings.Clone(text.Command(command, activity.LongestCommand))}
 }

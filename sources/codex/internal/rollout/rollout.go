@@ -1,6 +1,6 @@
 // Package rollout reads Codex's transcripts. They are private conversations: it keeps
-// the state, the settings and the times of events, never what was said. The one exception
-// is the command of a call that has no result yet.
+// the state, the settings and the times of events, never what was said. The exceptions are
+// the commands of the latest calls, and the first line of an API error.
 package rollout
 
 import (
@@ -13,19 +13,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"interlock/model/activity"
 	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/internal/tail"
-	"interlock/sources/internal/toolinput"
 )
 
-const (
-	// shellTool is what transcripts call the tool that hooks know as Bash.
-	shellTool                    = "exec_command"
-	blockLead                    = "Command blocked by PreToolUse hook: "
-	keptCalls, keptInterruptions = 64, 8
-)
+const keptInterruptions = 8
 
 // NewFiles follows no transcript yet. Its anchor is the line with which each turn begins.
 func NewFiles() *tail.Files[*Summary] {
@@ -54,8 +49,13 @@ type Summary struct {
 	Since        time.Time
 	// LastActive is the time of the latest message, call or result.
 	LastActive time.Time
-	// Calls are the tool calls of the turn that have no result yet.
-	Calls []Call
+	// Progress is the sum of its events. onEvent, if set, gets each of them.
+	Progress activity.Progress
+	onEvent  func(activity.Event)
+	// Background has the ids of the commands that may run on after their calls.
+	Background []string
+	// scriptHasCalled is set once the script that runs has called a tool.
+	scriptHasCalled bool
 	// Settings were recorded at SettingsAt.
 	Settings   Settings
 	SettingsAt time.Time
@@ -76,14 +76,6 @@ type Turn struct {
 	guard.TurnOrigin
 }
 
-// Call is a tool call.
-type Call struct {
-	ID, Tool string
-	At       time.Time
-	// Command is what the tool was asked to do.
-	Command string
-}
-
 // Settings are a thread's, as last recorded.
 type Settings struct {
 	// Policy says when it asks for approval, Reviewer whom, and Sandbox what confines its tools.
@@ -93,7 +85,7 @@ type Settings struct {
 // Clone gives a copy that later lines leave alone.
 func (s *Summary) Clone() *Summary {
 	c := *s
-	c.Calls, c.Ledger = slices.Clone(s.Calls), *s.Ledger.Clone()
+	c.Progress, c.Ledger = s.Progress.Clone(), *s.Ledger.Clone()
 	return &c
 }
 
@@ -110,6 +102,9 @@ func (s *Summary) Take(line []byte) {
 	switch kind {
 	case "":
 		s.fault = "it has a line of no known shape"
+		s.emit(activity.Event{Kind: activity.Unreadable})
+	case "compacted":
+		s.emit(activity.Event{Kind: activity.Compacted, At: timeOf(line)})
 	case "turn_context":
 		s.takeSettings(gjson.GetBytes(line, "payload"), timeOf(line))
 	case "event_msg":
@@ -157,19 +152,24 @@ func (s *Summary) takeSettings(settings gjson.Result, at time.Time) {
 func (s *Summary) takeEvent(event string, line []byte) {
 	switch event {
 	case "task_started":
-		s.Turn, s.Busy, s.Failed, s.Since, s.Calls, s.fault = turnOf(line), true, false, timeOf(line), nil, ""
+		s.Turn, s.Busy, s.Failed, s.Since, s.fault = turnOf(line), true, false, timeOf(line), ""
 		if s.Turn.Kind == guard.UnknownOrigin && (s.isReviewer || (s.review != "" && s.review == s.Turn.Root)) {
 			s.Turn.Kind = guard.OwnWork
+		}
+		if s.Turn.isOwn() {
+			s.announceTurn("")
 		}
 	case "task_complete":
 		payload := gjson.GetBytes(line, "payload")
 		began := s.Since
-		s.Busy, s.Failed, s.Since, s.Calls = false, payload.Get("error").IsObject(), timeOf(line), nil
+		s.Busy, s.Failed, s.Since = false, payload.Get("error").IsObject(), timeOf(line)
+		s.takeCompletion(payload)
 		if s.Turn.Prompts > 0 && s.Turn.Kind != guard.OwnWork && !s.Failed && payload.Get("last_agent_message").Type == gjson.String {
 			s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: verdict.Stop}, Began: began, At: s.Since, Over: true})
 		}
 	case "turn_aborted":
-		s.Busy, s.Failed, s.Since, s.Calls = false, false, timeOf(line), nil
+		s.Busy, s.Failed, s.Since = false, false, timeOf(line)
+		s.takeAbortion(gjson.GetBytes(line, "payload.reason").Str)
 		s.Interruptions = append(slices.Clip(s.Interruptions[max(len(s.Interruptions)+1-keptInterruptions, 0):]), s.Since)
 	case "thread_settings_applied":
 		s.takeSettings(gjson.GetBytes(line, "payload.thread_settings"), timeOf(line))
@@ -179,12 +179,14 @@ func (s *Summary) takeEvent(event string, line []byte) {
 			s.review = keep(gjson.GetBytes(line, "payload.turn_id").Str)
 		}
 		s.takeInput(item, timeOf(line))
+		s.takeTrueEnd(item, line)
 	case "user_message": // Threads with the older kind of history have this instead.
 		s.takeInput("UserMessage", timeOf(line))
 	case "turn_diff":
 	default:
 		if event == "" || strings.HasPrefix(event, "task_") || strings.HasPrefix(event, "turn_") {
 			s.fault = fmt.Sprintf("it has the unknown event %q", text.Cut(event, 64))
+			s.emit(activity.Event{Kind: activity.Unreadable})
 		}
 	}
 }
@@ -214,8 +216,16 @@ func (s *Summary) takeInput(item string, at time.Time) {
 	if item == "UserMessage" && s.Turn.Kind != guard.OwnWork {
 		s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: verdict.UserPromptSubmit}, Began: s.Since, At: at, Over: true})
 	}
+	if s.Turn.Prompts == 1 && !s.Turn.isOwn() {
+		s.announceTurn("")
+	}
 	switch {
 	case s.Turn.Prompts > 1:
+		speech := guard.Speech{Kind: guard.UnknownOrigin, MidTurn: true}
+		if item == "UserMessage" {
+			speech.Kind = guard.Typed
+		}
+		s.emit(activity.Event{Kind: activity.Spoke, At: at, Speech: speech})
 	case s.Turn.Kind == guard.Pushed:
 		s.LastPush = s.Turn.Push
 	case s.Turn.Kind == guard.UnknownOrigin:
@@ -226,17 +236,11 @@ func (s *Summary) takeInput(item string, at time.Time) {
 func (s *Summary) takeItem(item string, line []byte) {
 	switch item {
 	case "function_call", "custom_tool_call", "local_shell_call":
-		call := Call{keep(gjson.GetBytes(line, "payload.call_id").Str), keep(gjson.GetBytes(line, "payload.name").Str), timeOf(line), commandOf(line)}
-		if call.Tool == shellTool {
-			call.Tool = "Bash"
-		}
-		s.Calls = append(s.Calls[max(len(s.Calls)+1-keptCalls, 0):], call)
+		s.takeCall(gjson.GetBytes(line, "payload"), timeOf(line))
 		s.requireTurn()
 	case "function_call_output", "custom_tool_call_output":
-		id := gjson.GetBytes(line, "payload.call_id").Str
-		if at := slices.IndexFunc(s.Calls, func(call Call) bool { return call.ID == id }); at >= 0 {
-			s.takeResult(s.Calls[at], line)
-			s.Calls = slices.Delete(s.Calls, at, at+1)
+		if at := s.Progress.Find(gjson.GetBytes(line, "payload.call_id").Str); at >= 0 {
+			s.takeOutput(s.Progress.Open[at], gjson.GetBytes(line, "payload.output"), timeOf(line))
 		}
 	case "message":
 		if gjson.GetBytes(line, "payload.role").Str == "assistant" {
@@ -245,37 +249,9 @@ func (s *Summary) takeItem(item string, line []byte) {
 	}
 }
 
-// commandOf knows the three kinds of call. A function's arguments are JSON within a string.
-func commandOf(line []byte) string {
-	payload := gjson.GetBytes(line, "payload")
-	if arguments := payload.Get("arguments"); arguments.Exists() {
-		return toolinput.Describe(gjson.Parse(arguments.String()))
-	}
-	if action := payload.Get("action"); action.Exists() {
-		return toolinput.Describe(action)
-	}
-	return keep(payload.Get("input").Str)
-}
-
 // requireTurn is called when the model speaks, which it does only within a turn.
 func (s *Summary) requireTurn() {
 	if s.Turn.ID == "" {
 		s.fault = "it does not record where its turns begin"
-	}
-}
-
-// takeResult notes that the hooks before a command have run, and whether one refused it.
-func (s *Summary) takeResult(call Call, line []byte) {
-	output := gjson.GetBytes(line, "payload.output").Str
-	reason, blocked := strings.CutPrefix(output, blockLead)
-	if call.Tool != "Bash" || (!blocked && !strings.HasPrefix(output, "Chunk ID:")) {
-		return
-	}
-	topic, at := verdict.Topic{Event: verdict.PreToolUse, Subject: call.Tool}, timeOf(line)
-	s.Ledger.Fire(verdict.Firing{Topic: topic, ID: call.ID, Began: call.At, At: call.At, Over: true})
-	if blocked && !strings.HasPrefix(reason, strings.TrimSuffix(guard.RefusalText, ".")) && !strings.HasPrefix(reason, "The guard of interlock") {
-		run := verdict.Refused(topic, at, reason)
-		run.Firing = call.ID
-		s.Ledger.Add("", run)
 	}
 }

@@ -19,7 +19,7 @@ func FuzzTranscriptAndHooks(f *testing.F) {
 		for line := range strings.Lines(content) {
 			s.Take([]byte(line))
 		}
-		if len(s.Calls) > keptCalls || (s.Busy && s.Failed) {
+		if len(s.Background) > keptBackground || (s.Busy && s.Failed) {
 			t.Errorf("got %+v", s)
 		}
 		for _, hook := range settings.ParseHooks("hooks.json", content, time.Time{}).Declared() {

@@ -1,10 +1,11 @@
 // Package chat reads Gemini CLI's transcripts. They are private conversations: it keeps
-// the state and the times of events, never what was said. The one exception is the
-// command of a call that has no result yet.
+// the state and the times of events, never what was said. The exceptions are the
+// commands of the latest calls, and the first line of an API error.
 package chat
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,9 +13,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"interlock/model/activity"
 	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/model/verdict"
+	"interlock/sources/internal/history"
 	"interlock/sources/internal/tail"
 	"interlock/sources/internal/toolinput"
 )
@@ -26,12 +29,22 @@ const (
 	AfterTool   = "AfterTool"
 )
 
-const keptFailures = 32
+// ShellTool is the tool that runs commands.
+const ShellTool = "run_shell_command"
 
-// NewFiles follows no transcript yet.
+const keptFailures, keptEndedCalls = 32, 256
+
+// NewFiles follows no transcript yet. Its anchor is the prompt with which each turn begins.
 func NewFiles() *tail.Files[*Summary] {
-	isMessage := func(line []byte) bool { return text.IsOneOf("user gemini", gjson.GetBytes(line, "type").Str) }
-	return &tail.Files[*Summary]{New: func() *Summary { return &Summary{} }, Anchor: tail.Anchor{Marks: []string{`"timestamp"`}, Is: isMessage}}
+	beginsTurn := func(line []byte) bool {
+		return gjson.GetBytes(line, "type").Str == "user" && isPrompt(gjson.GetBytes(line, "content"))
+	}
+	return &tail.Files[*Summary]{New: func() *Summary { return &Summary{} }, Anchor: tail.Anchor{Marks: []string{`"user"`}, Is: beginsTurn}}
+}
+
+// Format is how a timeline is read.
+func Format() history.Format {
+	return history.OfSummary(func(emit func(activity.Event)) *Summary { return &Summary{onEvent: emit} })
 }
 
 // Summary is what is kept of one transcript.
@@ -41,14 +54,13 @@ type Summary struct {
 	hasHeader bool
 	badHeader bool
 
-	// Busy is set while a turn runs, and Since is when it began or ended. Failed is set if
-	// it ended in an error.
-	Busy, Failed bool
-	Since        time.Time
-	// Tool is the one that runs, or that waits for approval, since ToolSince. Command
-	// is what it was asked to do.
-	Tool, Command string
-	ToolSince     time.Time
+	// Progress is the sum of its events. onEvent, if set, gets each of them.
+	Progress activity.Progress
+	onEvent  func(activity.Event)
+	// endedCalls are the ids of the latest calls to end, since a reply is written again and again.
+	endedCalls []string
+	// BackgroundAt is when a command was last left to run in the background.
+	BackgroundAt time.Time
 	// CancelledAt is when the person last stopped a turn.
 	CancelledAt time.Time
 	Model       string
@@ -58,8 +70,6 @@ type Summary struct {
 	// Ledger has the firings, and the refusals that no warning has named a hook for.
 	Ledger   verdict.Ledger
 	Failures []Failure
-	// turnBegan is when the latest prompt was sent.
-	turnBegan time.Time
 }
 
 // Failure is the warning that some hooks of one firing have failed.
@@ -75,7 +85,7 @@ type Failure struct {
 // Clone gives a copy that later lines leave alone.
 func (s *Summary) Clone() *Summary {
 	c := *s
-	c.Ledger, c.Failures = *s.Ledger.Clone(), slices.Clone(s.Failures)
+	c.Ledger, c.Failures, c.Progress, c.endedCalls = *s.Ledger.Clone(), slices.Clone(s.Failures), s.Progress.Clone(), nil
 	return &c
 }
 
@@ -95,90 +105,136 @@ func (s *Summary) takeMessage(message gjson.Result, isCut bool) {
 	at, _ := time.Parse(time.RFC3339Nano, message.Get("timestamp").Str)
 	switch kind := message.Get("type").Str; kind {
 	case "user":
-		s.LastActive = later(s.LastActive, at)
+		s.LastActive = activity.Later(s.LastActive, at)
 		s.takePrompt(message.Get("content"), at)
 	case "gemini":
-		s.LastActive = later(s.LastActive, at)
+		s.LastActive = activity.Later(s.LastActive, at)
 		s.takeReply(message, at, isCut)
 	case "error":
-		if s.Busy || strings.HasPrefix(message.Get("content").Str, "[API Error") {
-			s.rest(at)
-			s.Failed = true
+		if report := message.Get("content").Str; s.Progress.State == activity.Running || strings.HasPrefix(report, "[API Error") {
+			s.emit(activity.Event{Kind: activity.TurnEnded, At: at, Outcome: activity.Failed, Error: history.APIError(0, report)})
 		}
 	case "info", "warning":
 		s.takeNotice(message.Get("content").Str, at)
 	case "":
 		if !message.Get("sessionId").Exists() {
-			s.Fault = "it has a line of no known shape"
+			s.fail("it has a line of no known shape")
 		}
 	default:
-		s.Fault = fmt.Sprintf("it has a message of the unknown type %q", text.Cut(kind, 64))
+		s.fail(fmt.Sprintf("it has a message of the unknown type %q", text.Cut(kind, 64)))
 	}
 }
 
-func (s *Summary) rest(at time.Time) {
-	s.Busy, s.Failed, s.Since, s.Tool, s.Command, s.Fault = false, false, at, "", "", ""
+func (s *Summary) emit(e activity.Event) {
+	s.Fault = ""
+	s.Progress.Take(e)
+	if s.onEvent != nil {
+		s.onEvent(e)
+	}
 }
 
-// takePrompt passes over what Gemini CLI itself adds under the person's name: its
+func (s *Summary) fail(why string) {
+	s.emit(activity.Event{Kind: activity.Unreadable})
+	s.Fault = why
+}
+
+// isPrompt is false for what Gemini CLI itself adds under the person's name: its
 // opening, the results of tools, and the output of the person's own shell commands.
-func (s *Summary) takePrompt(content gjson.Result, at time.Time) {
+func isPrompt(content gjson.Result) bool {
 	first := content.Get("0.text").Str + content.Str
-	if content.Get("0.functionResponse").Exists() || strings.HasPrefix(first, "<session_context>") || strings.HasPrefix(first, "I ran the following shell command:") {
-		return
-	}
-	s.rest(at)
-	s.Busy, s.turnBegan = true, at
-	s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: BeforeAgent}, Began: at, At: at, Over: true})
+	return !content.Get("0.functionResponse").Exists() && !strings.HasPrefix(first, "<session_context>") && !strings.HasPrefix(first, "I ran the following shell command:")
 }
 
+func (s *Summary) takePrompt(content gjson.Result, at time.Time) {
+	if isPrompt(content) {
+		s.emit(activity.Event{Kind: activity.Spoke, At: at, Speech: guard.Speech{Kind: guard.Typed}})
+		s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: BeforeAgent}, Began: at, At: at, Over: true})
+	}
+}
+
+// takeReply takes a reply without calls for the end of the turn. The text of a reply is
+// recorded before its calls, which then take that back.
 func (s *Summary) takeReply(message gjson.Result, at time.Time, isCut bool) {
 	if model := message.Get("model").Str; model != "" {
 		s.Model = strings.Clone(text.Cut(model, 64))
 	}
 	calls := message.Get("toolCalls").Array()
-	if len(calls) == 0 {
-		if message.Get("content").Str != "" && !isCut {
-			s.rest(at)
+	if len(calls) == 0 && message.Get("content").Str != "" && !isCut {
+		s.emit(activity.Event{Kind: activity.TurnEnded, At: at, Outcome: activity.Done})
+	}
+	for i, call := range calls {
+		id := cmp.Or(call.Get("id").Str, fmt.Sprint(message.Get("id").Str, at.UnixNano(), i))
+		s.takeCall(activity.Call{ID: strings.Clone(text.Cut(id, 256)), Tool: strings.Clone(text.Cut(call.Get("name").Str, 128)), At: at}, call, isCut)
+	}
+}
+
+func (s *Summary) takeCall(call activity.Call, record gjson.Result, isCut bool) {
+	// A call of a cancelled turn is written once more after that.
+	isOpen := s.Progress.Find(call.ID) >= 0
+	if !isOpen && (slices.Contains(s.endedCalls, call.ID) || (!call.At.IsZero() && !call.At.After(s.CancelledAt))) {
+		return
+	}
+	if !isOpen {
+		call.Input = toolinput.Describe(record.Get("args"))
+		s.emit(activity.Event{Kind: activity.CallBegan, At: call.At, Call: call})
+	}
+	end := activity.Event{Kind: activity.CallEnded, Call: call}
+	end.At, _ = time.Parse(time.RFC3339Nano, record.Get("timestamp").Str)
+	switch status, response := record.Get("status").Str, record.Get("result.0.functionResponse.response"); status {
+	case "scheduled", "validating", "awaiting_approval", "executing":
+		return
+	case "success":
+		end.Outcome = s.takeSuccess(call, response.Get("output").Str, end.At)
+	case "error":
+		end.Outcome, end.By = s.takeError(call, response.Get("error").Str, end.At)
+	case "cancelled":
+		end.Outcome, end.By = activity.Interrupted, activity.ByPerson
+		if strings.Contains(response.Get("error").Str, "User denied execution") {
+			end.Outcome = activity.Refused
+		}
+	default:
+		if !isCut {
+			s.fail(fmt.Sprintf("a tool call has the unknown status %q", text.Cut(status, 64)))
 		}
 		return
 	}
-	if !s.Busy && at.After(s.CancelledAt) { // The text of a reply is recorded before its tool calls.
-		s.Busy, s.Failed, s.Since = true, false, later(s.turnBegan, s.CancelledAt)
-	}
-	s.Tool, s.Command, s.Fault = "", "", ""
-	for _, call := range slices.Backward(calls) {
-		s.takeCall(call, at, isCut)
-	}
+	s.endedCalls = append(s.endedCalls[max(len(s.endedCalls)+1-keptEndedCalls, 0):], call.ID)
+	s.emit(end)
 }
 
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
+// takeSuccess finds a command's exit status, which stands only in the last lines of its output.
+func (s *Summary) takeSuccess(call activity.Call, output string, ended time.Time) activity.Outcome {
+	s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: BeforeTool, Subject: call.Tool}, Began: call.At, At: call.At, Over: true})
+	s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: AfterTool, Subject: call.Tool}, Began: call.At, At: ended, Over: true})
+	if call.Tool != ShellTool {
+		return activity.OK
 	}
-	return a
+	lines := strings.Split(strings.TrimSuffix(output[max(len(output)-512, 0):], "\n</untrusted_context>"), "\n")
+	for _, line := range slices.Backward(lines) {
+		switch label, _, _ := strings.Cut(line, ": "); label {
+		case "Exit Code", "Signal":
+			return activity.Failed
+		case "Background PIDs", "Command moved to background (PID":
+			s.BackgroundAt = ended
+		case "Process Group PGID":
+		default:
+			return activity.OK
+		}
+	}
+	return activity.OK
 }
 
-func (s *Summary) takeCall(call gjson.Result, began time.Time, isCut bool) {
-	tool := strings.Clone(text.Cut(call.Get("name").Str, 128))
-	ended, _ := time.Parse(time.RFC3339Nano, call.Get("timestamp").Str)
-	before := verdict.Topic{Event: BeforeTool, Subject: tool}
-	switch status := call.Get("status").Str; status {
-	case "scheduled", "validating", "awaiting_approval", "executing":
-		s.Tool, s.Command, s.ToolSince = tool, toolinput.Describe(call.Get("args")), began
-	case "success":
-		s.Ledger.Fire(verdict.Firing{Topic: before, Began: began, At: began, Over: true})
-		s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: AfterTool, Subject: tool}, Began: began, At: ended, Over: true})
-	case "error":
-		if reason, blocked := strings.CutPrefix(call.Get("result.0.functionResponse.response.error").Str, "Tool execution blocked: "); blocked {
-			s.takeRefusal(before, reason, began, ended)
-		}
-	case "cancelled":
-	default:
-		if !isCut {
-			s.Fault = fmt.Sprintf("a tool call has the unknown status %q", text.Cut(status, 64))
-		}
+func (s *Summary) takeError(call activity.Call, report string, ended time.Time) (activity.Outcome, activity.Actor) {
+	switch reason, blocked := strings.CutPrefix(report, "Tool execution blocked: "); {
+	case blocked:
+		s.takeRefusal(verdict.Topic{Event: BeforeTool, Subject: call.Tool}, reason, call.At, ended)
+		return activity.Refused, history.HookOrGuard(reason)
+	case strings.HasPrefix(report, "Agent execution stopped by hook"):
+		return activity.Refused, activity.ByHook
+	case strings.HasPrefix(report, "Tool execution denied by policy"):
+		return activity.Refused, activity.ByRule
 	}
+	return activity.Failed, ""
 }
 
 // takeRefusal files a blocked call under the hook that has just failed, or under none.
@@ -186,7 +242,7 @@ func (s *Summary) takeRefusal(topic verdict.Topic, reason string, began, ended t
 	reason = strings.Clone(reason[:min(len(reason), 2048)])
 	last := len(s.Failures) - 1
 	switch {
-	case strings.HasPrefix(reason, guard.RefusalText):
+	case history.HookOrGuard(reason) == activity.ByGuard:
 	case last >= 0 && s.Failures[last].Event == BeforeTool && !s.Failures[last].At.Before(began):
 		s.Failures[last].Refusal = reason
 	default:
@@ -195,8 +251,14 @@ func (s *Summary) takeRefusal(topic verdict.Topic, reason string, began, ended t
 }
 
 func (s *Summary) takeNotice(notice string, at time.Time) {
-	if strings.HasPrefix(notice, "Request cancelled") || strings.HasPrefix(notice, "User cancelled") || strings.HasPrefix(notice, "Agent execution stopped") {
-		s.rest(at)
+	stop := activity.Event{Kind: activity.TurnEnded, At: at, Outcome: activity.Interrupted}
+	if strings.HasPrefix(notice, "Request cancelled") || strings.HasPrefix(notice, "User cancelled") {
+		stop.By = activity.ByPerson
+	} else if strings.HasPrefix(notice, "Agent execution stopped") {
+		stop.By = activity.ByHook
+	}
+	if stop.By != "" {
+		s.emit(stop)
 		s.CancelledAt = at
 	}
 	rest, isFailure := strings.CutPrefix(notice, "Hook(s) [")
@@ -207,7 +269,8 @@ func (s *Summary) takeNotice(notice string, at time.Time) {
 	event, _, _ := strings.Cut(rest[end+len("] failed for event "):], ".")
 	failure := Failure{Topic: verdict.Topic{Event: strings.Clone(text.Cut(event, 64))}, At: at, Names: strings.Clone(rest[:min(end, 16<<10)])}
 	if event == BeforeTool || event == AfterTool {
-		failure.Subject = s.Tool
+		call, _ := s.Progress.Latest()
+		failure.Subject = call.Tool
 	}
 	s.Failures = append(s.Failures[max(len(s.Failures)+1-keptFailures, 0):], failure)
 }

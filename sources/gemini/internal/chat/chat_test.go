@@ -19,7 +19,7 @@ func FuzzTranscriptAndSettings(f *testing.F) {
 		for line := range strings.Lines(content) {
 			s.Take([]byte(line))
 		}
-		if len(s.Failures) > keptFailures || (s.Busy && s.Failed) {
+		if len(s.Failures) > keptFailures || len(s.endedCalls) > keptEndedCalls {
 			t.Errorf("got %+v", s)
 		}
 		for _, hook := range settings.Parse("settings.json", content, time.Time{}).Declared() {

@@ -1,0 +1,74 @@
+package core
+
+import (
+	"time"
+
+	"interlock/model"
+	"interlock/model/consent"
+)
+
+// probeEvery is how often a live view looks at what changes without any event. The process of
+// a session that is at rest is looked at only every probeRestingEvery.
+const probeEvery, probeRestingEvery = time.Second, 4 * time.Second
+
+// probes are the things of the latest pass that change without any event.
+type probes struct {
+	// sockets have a listener whose process is unknown.
+	sockets map[string]consent.Socket
+	// stopped says of each session's process whether it was stopped. urgent are those to
+	// look at every time.
+	stopped, urgent map[int]bool
+	// lastAt is when any were last looked at, and allAt when all were.
+	lastAt, allAt time.Time
+}
+
+func (p *probes) reset() {
+	clear(p.sockets)
+	clear(p.stopped)
+	clear(p.urgent)
+}
+
+func (p *probes) addProcess(pid int, stopped, urgent bool) {
+	p.stopped[pid] = stopped
+	if urgent {
+		p.urgent[pid] = true
+	}
+}
+
+// due yields when it is time for the next look, and is nil if there is nothing to look at.
+func (p *probes) due() <-chan time.Time {
+	switch {
+	case len(p.sockets)+len(p.urgent) > 0:
+		return time.After(probeEvery - time.Since(p.lastAt))
+	case len(p.stopped) > 0:
+		return time.After(probeRestingEvery - time.Since(p.allAt))
+	}
+	return nil
+}
+
+// probe gives what has changed. A socket that is slow counts as changed.
+func (r *reader) probe() (changes model.Changes) {
+	p := &r.probes
+	p.lastAt = time.Now()
+	all := time.Since(p.allAt) >= probeRestingEvery
+	if all {
+		p.allAt = p.lastAt
+	}
+	for pid, stopped := range p.stopped {
+		if (all || p.urgent[pid]) && r.w.Processes.Process(pid).Stopped != stopped {
+			changes.Exited = append(changes.Exited, pid) // That has the cache look at it again.
+		}
+	}
+	if len(p.sockets) == 0 {
+		return changes
+	}
+	fresh := r.newReader()
+	fresh.cache.Pass(fresh.now(), func() {
+		for path, node := range p.sockets {
+			if fresh.socket(path) != node {
+				changes.Paths = append(changes.Paths, path)
+			}
+		}
+	})
+	return changes
+}

@@ -1,0 +1,181 @@
+package transcript
+
+// This file turns records into events, for a session's row and for its timeline.
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"interlock/model/activity"
+	"interlock/model/evidence"
+	"interlock/model/guard"
+	"interlock/model/verdict"
+	"interlock/sources/internal/file"
+	"interlock/sources/internal/history"
+	"interlock/sources/internal/tail"
+	"interlock/sources/internal/toolinput"
+)
+
+// emit gives an event the time of the line that is being parsed.
+func (p *parser) emit(e activity.Event) {
+	e.At = p.at
+	p.progress.Take(e)
+	if p.onEvent != nil {
+		p.onEvent(e)
+	}
+}
+
+func (p *parser) endTurn(outcome activity.Outcome, by activity.Actor) {
+	p.emit(activity.Event{Kind: activity.TurnEnded, Outcome: outcome, By: by})
+}
+
+// noteEvents leaves the text of a command or an error in its line, from where it is fetched
+// on demand. So that text is never in a saved summary.
+func (p *parser) noteEvents(r *record) {
+	if r.speech.Kind != guard.NoSpeech {
+		p.emit(activity.Event{Kind: activity.Spoke, Speech: r.speech})
+	}
+	if r.finished.Kind != 0 {
+		p.emit(r.finished)
+	}
+	first := r.Message.Content.first()
+	switch {
+	case r.Type == "assistant":
+		p.noteReply(r)
+	case r.Type == "user" && first.Type == "tool_result":
+		for _, b := range r.Message.Content {
+			outcome, by := r.outcomeOf(b)
+			p.emit(activity.Event{Kind: activity.CallEnded, Call: activity.Call{ID: b.ToolUseID}, Outcome: outcome, By: by})
+		}
+	case r.Type == "user" && r.speech.Kind == guard.NoSpeech && strings.HasPrefix(first.Text, "[Request interrupted"):
+		p.endTurn(activity.Interrupted, activity.ByPerson)
+	case r.Type == "user" && r.speech.Kind == guard.NoSpeech && strings.HasPrefix(first.Text, "<command-name>/clear<"):
+		p.emit(activity.Event{Kind: activity.Cleared})
+	case r.Attachment.Type == "hook_stopped_continuation":
+		p.endTurn(activity.Interrupted, history.HookOrGuard(r.Attachment.Message))
+	case r.Subtype == "turn_duration" && p.progress.State == activity.Running:
+		p.endTurn(activity.Done, "")
+	case r.Subtype == "compact_boundary":
+		p.emit(activity.Event{Kind: activity.Compacted})
+	case r.Notice.Kind == "blocked" && r.Notice.Event == verdict.UserPromptSubmit && !isGuardsRefusal(r.Content.first().Text, "hook:\n"):
+		// The audit log has what the guard has refused, and its sender too.
+		p.emit(activity.Event{Kind: activity.Spoke, Speech: guard.Speech{Kind: guard.UnknownOrigin}, Outcome: activity.Refused})
+	}
+}
+
+func (p *parser) noteReply(r *record) {
+	here := activity.Line{Path: p.path, Offset: p.offset}
+	for _, b := range r.Message.Content {
+		if b.Type == "tool_use" {
+			p.emit(activity.Event{Kind: activity.CallBegan, Call: activity.Call{ID: name(b.ID), Tool: name(b.Name), Line: here}})
+		}
+	}
+	switch {
+	case r.APIError:
+		p.emit(activity.Event{Kind: activity.TurnEnded, Outcome: activity.Failed, Error: activity.APIError{Line: here}})
+	case r.Message.StopReason == "end_turn" && r.Message.Model != synthetic:
+		p.endTurn(activity.Done, "")
+	}
+}
+
+// outcomeOf says how the call of one result has ended.
+func (r *record) outcomeOf(result block) (activity.Outcome, activity.Actor) {
+	switch decision := r.Permission; {
+	case !result.IsError:
+		return activity.OK, ""
+	case r.CallEnded == "end_unknown":
+		return activity.Interrupted, ""
+	case strings.HasPrefix(r.CallEnded, "stopped_"):
+		return activity.Interrupted, activity.ByPerson
+	case r.DenialKind == "user-rejected", decision.Decision == "reject" && strings.HasPrefix(decision.Source, "user"):
+		return activity.Refused, activity.ByPerson
+	case decision.Decision == "reject" && decision.Source == "hook":
+		_, reason, _ := strings.Cut(result.resultText(), "hook error: ")
+		return activity.Refused, history.HookOrGuard(reason)
+	case decision.Decision == "reject" || r.DenialKind != "":
+		return activity.Refused, activity.ByRule
+	}
+	return activity.Failed, ""
+}
+
+// endOfTask is the true end of a call that has run on in the background, if a notice tells of one.
+func endOfTask(notice string) (end activity.Event) {
+	outcomes := map[string]activity.Outcome{"completed": activity.OK, "failed": activity.Failed, "killed": activity.Interrupted}
+	if outcome, known := outcomes[noticeField(notice, "status")]; known {
+		end = activity.Event{Kind: activity.CallEnded, Call: activity.Call{ID: finishedCall(notice)}, Outcome: outcome}
+	}
+	return end
+}
+
+func inputIn(line []byte, id string) (input activity.Input) {
+	for _, block := range gjson.GetBytes(line, "message.content").Array() {
+		if block.Get("id").Str == id {
+			input = toolinput.Describe(block.Get("input"))
+		}
+	}
+	return input
+}
+
+func errorIn(line []byte) activity.APIError {
+	return history.APIError(int(gjson.GetBytes(line, "apiErrorStatus").Int()), textOf(gjson.GetBytes(line, "message.content")))
+}
+
+func readLine(at activity.Line) ([]byte, error) {
+	f, info, err := file.Open(at.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	lines := newLineReader()
+	lines.long.empties = true
+	return lines.LineAt(f, at.Offset, info.Size()), nil
+}
+
+// InputOf fetches what a call was asked to do.
+func InputOf(cache *evidence.Cache, call activity.Call) (input activity.Input) {
+	cache.Optional(func() {
+		input, _ = evidence.Unwatched(cache, call.Line.Path+"#"+call.ID, func(string) (activity.Input, error) {
+			line, err := readLine(call.Line)
+			return inputIn(line, call.ID), err
+		})
+	})
+	return input
+}
+
+// ErrorOf fetches the status and the message of the error that has ended a turn.
+func ErrorOf(cache *evidence.Cache, turn activity.Progress) (failure activity.APIError) {
+	cache.Optional(func() {
+		failure, _ = evidence.Unwatched(cache, turn.Error.Line.Path+"#"+turn.EndedAt.String(), func(string) (activity.APIError, error) {
+			line, err := readLine(turn.Error.Line)
+			return errorIn(line), err
+		})
+	})
+	return failure
+}
+
+// Timeline reads the end of a transcript, paths[0], and of its subagents'.
+func Timeline(cache *evidence.Cache, paths []string, want activity.Request) activity.Timeline {
+	if len(paths) == 0 {
+		paths = []string{""}
+	}
+	return history.Format{Open: openForTimeline}.Read(cache, paths[0], want, func([]string) []string { return paths[1:] })
+}
+
+func openForTimeline(emit func(activity.Event)) (tail.Reader, func(tail.Line)) {
+	var text []byte
+	lines := newLineReader()
+	lines.long.empties, lines.short.keep = true, 1<<10 // A task's notice has its status that far in.
+	p := parser{ledger: &verdict.Ledger{}, onEvent: func(e activity.Event) {
+		if e.Kind == activity.CallBegan {
+			e.Call.Input = inputIn(text, e.Call.ID)
+		} else if e.Outcome == activity.Failed && e.Kind == activity.TurnEnded {
+			e.Error = errorIn(text)
+		}
+		emit(e)
+	}}
+	return lines.Reader, func(line tail.Line) {
+		text = line.Text
+		p.take(text, lines)
+	}
+}
