@@ -63,7 +63,7 @@ func (s *Session) Need() Need {
 	case NeedApproval:
 		n.Code, n.Words, n.Sentence = AlertWaiting, "waiting", "waits for you: "+cmp.Or(s.WaitingFor, "it has a question")+"."
 		if s.Tool != "" {
-			n.Words, n.Sentence = "asks "+ShortToolName(s.Tool), "asks to use "+s.Tool+"."
+			n.Words, n.Sentence = "asks "+text.Cut(ShortToolName(s.Tool), 10), "asks to use "+s.Tool+"."
 		}
 	case NeedDialog:
 		n.Code, n.Sentence = AlertWaiting, "has a dialog open."
@@ -93,7 +93,7 @@ func ShortToolName(tool string) string {
 		return "shell"
 	}
 	parts := strings.Split(tool, "__")
-	return text.Cut(parts[len(parts)-1], 10)
+	return text.Cut(parts[len(parts)-1], 24)
 }
 
 // CompareNeed puts the sessions that need the user first, and then those whose turn is done

@@ -45,7 +45,7 @@ func DescribeEntry(e activity.Entry) TimelineLine {
 	}
 	switch {
 	case e.Kind == activity.PromptEntry && e.Outcome == activity.Refused:
-		l.Detail = "a hook kept it from the model"
+		l.Detail, l.Outcome.Words = "that did not reach the model", l.Outcome.Words+ByWhom(activity.ByHook)
 	case e.Kind == activity.PromptEntry:
 		l.Detail = "from " + cmp.Or(actorWords[e.By], string(e.By))
 	case e.Kind == activity.PushEntry:

@@ -13,8 +13,10 @@ type column struct {
 	least int
 	// spare columns go when room runs out, the highest number first.
 	spare int
-	// roomy columns are shown only if no other has to shrink for them.
-	roomy bool
+	// roomy columns are shown only if no other has to shrink for them, unless there is
+	// the room of keptFrom.
+	roomy    bool
+	keptFrom int
 	// path columns keep their end rather than their start.
 	path bool
 	// spareWord columns leave out what follows a cell's last space, rather than cut it short.
@@ -31,6 +33,8 @@ type column struct {
 	spills bool
 }
 
+func (c column) isRoomy(room int) bool { return c.roomy && (c.keptFrom == 0 || room < c.keptFrom) }
+
 const (
 	gutter    = 3 // the cursor and the mark
 	leastGap  = 2
@@ -41,14 +45,14 @@ const (
 // layout gives each column a width, or 0 if it is left out. A column of commands is left out
 // only if the others would not fit beside it.
 func (l *list) layout(room int) (widths []int, gap int) {
-	const leastOfCommand, spillFrom = 8, 14
+	const leastOfCommand, spillFrom = 8, 15
 	measured := l.measure()
 	at := slices.IndexFunc(l.columns, func(c column) bool { return c.command })
 	if at >= 0 && measured[at] > 0 {
 		widths = slices.Clone(measured)
 		widths[at] = max(room/4, l.columns[at].least)
 		if at > 0 && l.columns[at-1].spills {
-			widths[at-1] = min(widths[at-1], max(spillFrom, room/8))
+			widths[at-1] = min(widths[at-1], max(spillFrom, room/10))
 		}
 		widths[at] += l.squeeze(widths, room)
 		if widths[at] >= leastOfCommand {
@@ -84,7 +88,7 @@ func (l *list) squeeze(widths []int, room int) (leftOver int) {
 	}
 	for excess(natural) > 0 {
 		drop := highest(widths, func(i int) int { return l.columns[i].spare })
-		if drop < 0 || (!l.columns[drop].roomy && excess(shrunk) <= 0) {
+		if drop < 0 || (!l.columns[drop].isRoomy(room) && excess(shrunk) <= 0) {
 			break
 		}
 		widths[drop] = 0

@@ -45,11 +45,13 @@ func (p painter) lineBreak() string {
 	return `\n`
 }
 
+func (p painter) commandBar() span { return muted(p.Bar + " ") }
+
 // commandLines sets a command behind a bar, so that none of it can pass for our words. If room
 // is short it keeps both ends, since the last line may be the one that matters.
 func (p painter) commandLines(command string, room size) (lines []line) {
 	const margins = 5
-	bar, parts := muted(p.Bar+" "), strings.Split(command, text.LineBreak)
+	bar, parts := p.commandBar(), strings.Split(command, text.LineBreak)
 	for i, part := range parts {
 		for piece := range strings.SplitSeq(ansi.Hardwrap(part, max(room.width-margins-2, 8), true), "\n") {
 			lines = append(lines, line{bar, {piece, theme.Strong}, {}})

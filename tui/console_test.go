@@ -82,7 +82,7 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 	withHosts := troubled()
 	withHosts.Hosts = []model.Host{{Name: "far", State: model.Unreachable, Last: new(troubled())}, {Name: "slow", State: model.Connecting}}
 	snapshots := []model.Snapshot{{}, troubled(), withHosts}
-	names := strings.Split("j|k|g|G|n|s|/|?|a|d|h|r|R|x|p|!|y|t|e|c| |1|2|3|4|5|enter|esc|pgdown", "|")
+	names := strings.Split("j|k|g|G|n|s|/|?|a|d|h|r|R|x|p|!|y|t|v|e|c| |1|2|3|4|5|enter|esc|pgdown", "|")
 	rapid.Check(t, func(t *rapid.T) {
 		room := size{rapid.IntRange(1, 220).Draw(t, "width"), rapid.IntRange(1, 60).Draw(t, "height")}
 		c := testConsole(succeed, room, rapid.SampledFrom(snapshots).Draw(t, "first"))

@@ -126,6 +126,9 @@ func (h header) tableNotes(filtering bool) line {
 	if l.filter != "" && !filtering {
 		notes = append(notes, say(theme.Accent, "/"+text.Cut(l.filter, 16)))
 	}
+	if l.follows {
+		notes = append(notes, say(theme.Muted, map[bool]string{true: "following", false: "G follows"}[l.isAtEnd()]))
+	}
 	if l.order != 0 {
 		notes = append(notes, say(theme.Muted, "by "+l.orders[l.order]))
 	}

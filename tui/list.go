@@ -126,7 +126,7 @@ func (l *list) move(by int) {
 
 // setRows takes new rows, and keeps the cursor and the marks on what they held.
 func (l *list) setRows(rows []row, withHosts bool) {
-	was, wasAtEnd := l.selected(), l.index >= len(l.shown)-1 || len(l.shown) == l.pinned()
+	was, wasAtEnd := l.selected(), l.isAtEnd()
 	l.columns = l.ownColumns
 	if withHosts {
 		l.columns = append([]column{{title: "HOST", least: 8}}, l.columns...)
@@ -141,11 +141,15 @@ func (l *list) setRows(rows []row, withHosts bool) {
 	}
 	l.marks = kept
 
-	switch at := l.find(l.cursor); {
+	at := l.find(l.cursor)
+	if at < 0 && was != nil && was.session != nil {
+		at = slices.IndexFunc(l.shown, func(r row) bool { return r.host.link.Name == was.host.link.Name && isDeathOf(r.session, was.session) })
+	}
+	switch {
 	case l.follows && wasAtEnd:
 		l.moveTo(len(l.shown) - 1)
 	case at >= 0:
-		l.index, l.lost = at, ""
+		l.index, l.lost, l.cursor = at, "", l.shown[at].id
 	case l.cursor == "" || !slices.ContainsFunc(l.shown, func(r row) bool { return r.actable() }):
 		l.moveToFirst()
 	case was != nil && was.actable() && was.id != l.leaving:
@@ -164,6 +168,8 @@ func (l *list) moveToFirst() {
 		l.cursor = ""
 	}
 }
+
+func (l *list) isAtEnd() bool { return l.index >= len(l.shown)-1 || len(l.shown) == l.pinned() }
 
 func (l *list) find(id string) int {
 	return slices.IndexFunc(l.shown, func(r row) bool { return r.id == id })

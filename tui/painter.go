@@ -79,7 +79,9 @@ func (p painter) box(paragraphs []line, room size) []string {
 	lines := wrapAll(paragraphs, room.width-2)
 	if len(lines) > room.height {
 		lines = lines[:room.height]
-		lines[room.height-1] = append(slices.Clone(lines[room.height-1]), muted(" "+p.Ellipsis))
+		if last := lines[room.height-1]; len(last) == 0 || last[0] != p.commandBar() { // A command would seem to be cut.
+			lines[room.height-1] = append(slices.Clone(last), muted(" "+p.Ellipsis))
+		}
 	}
 	return pad(p.paintAll(indent(lines), room.width), room)
 }

@@ -14,7 +14,7 @@ import (
 
 var sessionColumns = []column{
 	{title: "SESSION", least: 10},
-	{title: "AGENT", spare: 3, roomy: true, quiet: true},
+	{title: "AGENT", spare: 3, roomy: true, keptFrom: splitFrom, quiet: true},
 	{title: "PROJECT", least: 8, spare: 1, spareWord: true},
 	{title: "BRANCH", least: 10, spare: 2, quiet: true},
 	{title: "STATE", spills: true},

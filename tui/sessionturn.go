@@ -11,6 +11,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/activity"
+	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/theme"
 )
@@ -75,6 +76,9 @@ func errorWords(e activity.APIError) string {
 // turnWords sums up a turn that has ended.
 func turnWords(turn activity.Turn) string {
 	words := text.Count(turn.Calls, "call")
+	if turn.Calls == 0 {
+		words = "a reply"
+	}
 	if took := turn.EndedAt.Sub(turn.StartedAt); !turn.StartedAt.IsZero() && took >= time.Second {
 		words += " in " + model.Duration(took)
 	}
@@ -119,7 +123,7 @@ func (r sessionRow) explainTurn(e *explanation) {
 	case turn.State == "" || turn.State == activity.Failed || s.Waiting():
 	case turn.Failing():
 		e.say(theme.Warn, fmt.Sprintf("%s has been at work%s, and its last %d calls have failed.", s.Name, since, turn.FailuresInARow))
-	case turn.State == activity.Running && !s.NeedsYou():
+	case turn.State == activity.Running && !s.NeedsYou() && s.Halt != guard.Halted:
 		e.say(theme.Plain, fmt.Sprintf("%s has been at work%s, with %s so far.", s.Name, since, text.Count(turn.Calls, "call")))
 	case turn.State == activity.Done:
 		e.say(theme.Plain, s.Name+" finished its turn on "+shortClock(turn.EndedAt, r.now)+", after "+turnWords(turn)+".")
@@ -158,4 +162,10 @@ func (r sessionRow) explainRecentCalls(e *explanation, oneIsQuoted bool) {
 	if len(calls) > 0 {
 		e.paragraphs = append(e.paragraphs, paragraph{calls: calls})
 	}
+}
+
+// isDeathOf reports whether a row, which may be nil, is what a session has left by dying. It may
+// have another id, since the session's was that of its folder or its process.
+func isDeathOf(row, session *model.Session) bool {
+	return row != nil && row.Needs == model.NeedDied && row.AgentSession != "" && row.AgentSession == session.AgentSession
 }

@@ -21,6 +21,8 @@ type timelineView struct {
 	list
 	target model.Target
 	name   string
+	// session is as it was last seen.
+	session model.Session
 	// entries is how many are wanted, and latest the last answer.
 	entries int
 	latest  fetched
@@ -47,6 +49,17 @@ func (v *timelineView) find(s scene) (*host, *model.Session) {
 	return h, nil
 }
 
+// followSession keeps to a session that has died.
+func (v *timelineView) followSession(s scene) {
+	h, session := v.find(s)
+	if at := slices.IndexFunc(h.snap.Sessions, func(row model.Session) bool { return isDeathOf(&row, &v.session) }); session == nil && at >= 0 {
+		session = &h.snap.Sessions[at]
+	}
+	if session != nil {
+		v.target, v.session = h.targetOf(session), *session
+	}
+}
+
 // take keeps the entries that it has if the answer is a failure.
 func (v *timelineView) take(f fetched) {
 	if f.failure != "" {
@@ -66,6 +79,7 @@ func (v *timelineView) rows(h hostScene) (rows []row) {
 	if h.link.Name != v.target.Host {
 		return nil
 	}
+	v.followSession(h.scene)
 	rows = append(rows, v.heading(h))
 	notes := v.latest.timeline.Notes
 	if v.latest.failure != "" {

@@ -108,7 +108,7 @@ func TestAMistakeInAlertOnIsExplainedAndAlerted(t *testing.T) {
 	h := testrig.NewHome(t)
 	wantText(t, h.Run("config"), `alert_on = ["problem"]`)
 	h.Config(noteAlerts + `alert_on = ["problems"]`)
-	wantText(t, h.Exits(1, "config"), `(key "alert_on"): it may list "problem" and "waiting", but not "problems"`)
+	wantText(t, h.Exits(1, "config"), `(key "alert_on"): it may list "problem", "waiting" and "done", but not "problems"`)
 	h.Start("daemon")
 	awaitAlerts(h, "bad-config", 1)
 }

@@ -34,7 +34,7 @@ func TestThoseWhoNeedYouComeFirstAndTheCursorStaysOnItsSession(t *testing.T) {
 	}
 
 	screen.Press("/web", testrig.Enter, "n").See(`> +web`, "web asks to use Bash\\. It has waited since", "│ git push -f")
-	screen.Press(testrig.Esc, "n").See(`> +etl`, "etl has stopped on an API error").Press("n").See(`> +web`)
+	screen.Press(testrig.Esc, "n").See(`> +etl`, "etl has stopped on API error 529").Press("n").See(`> +web`)
 	screen.Press("/api$", testrig.Enter).See("Nothing matches").Press("5", "n").See(`> +(web|etl)`, "docs")
 
 	setStatus(t, web.agent, "busy")
@@ -80,11 +80,12 @@ func TestAPushableSessionThatNeverAsksIsTheRiskiestRow(t *testing.T) {
 	h.Write("src/web/.git/HEAD", "ref: refs/heads/fix-login\n")
 	web := &chat{Home: h, agent: h.Agent("web", "src/web")}
 	web.add(web.path(), stamped(`"type":"user","permissionMode":"bypassPermissions","message":{"content":"go"}`)+
-		stamped(`"type":"assistant","message":{"model":"claude-opus-5","content":"ok"}`))
-	screen := h.Console(80, 24).See("1 risky", `web +claude +web fix-login +! idle, never asks +! open`)
+		stamped(`"type":"assistant","message":{"model":"claude-opus-5","content":"ok","stop_reason":"end_turn"}`))
+	h.Run("ack", "done")
+	screen := h.Console(80, 24).See("1 risky", `web +web.* +! idle, never asks .*! open`)
 	screen.Press("ss").See(`web .*\n> +api`).Press("k").See("Risky: web can be pushed to", `claude-opus-5 · bypassPermissions\s+mode`)
 	screen.Press("a").See(`will run tools without asking you`).Press("n")
-	screen.Resize(160, 50).See(`web +claude +~/src/web +fix-login +idle +! never asks +! open +✓ alive +opus-5 +\w+ \d\d:\d\d`, `Mode +bypassPermissions, as recorded at`)
+	screen.Resize(160, 50).See(`web +claude +~/src/web +fix-login +idle +a reply +! never asks +! open +✓ alive +opus-5 +\w+ \d\d:\d\d`, `Mode +bypassPermissions, as recorded at`)
 	screen.Resize(40, 10).See(`web +! never asks`)
 }
 

@@ -36,6 +36,7 @@ func TestOperatorArmsDisarmsAndReaps(t *testing.T) {
 	h.Run("arm", "api")
 	h.Kill(api)
 	screen.See(`! stale +✗ dead`, "1 problem", "pad, which checks less, would call it armed")
+	screen.See("◆ died").SeeNo("x to silence").Press("x").See("Press x to silence").SeeNo("died")
 	screen.Press("x").See("1 silenced").SeeNo("1 problem")
 	screen.Press("r").See("cleaned up after api", "No agent sessions")
 	screen.Press("5").See(`clean up +api +console +✓ done`, `arm +api +cli`)

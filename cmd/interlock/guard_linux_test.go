@@ -36,7 +36,7 @@ func TestWithoutTheGuardADisarmSaysThatPeersStayOpen(t *testing.T) {
 	}
 	one.Type("SEND:two DO " + g.touch("second") + " END")
 	g.awaitRefusals("peers")
-	screen.See(`two .*○ disarmed`, "It refuses pushes", "Last push: .*, from one, refused")
+	screen.See(`two .*○ disarmed`).Press(testrig.Enter).See("It refuses pushes", "Last push: .*, from one, refused")
 	two.See("refused a push from one")
 	g.wantNoMark("second")
 }

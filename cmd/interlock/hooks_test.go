@@ -71,9 +71,9 @@ func TestOperatorSeesAHookGoFromHealthyToMuteToMissing(t *testing.T) {
 	api := &chat{Home: h, agent: h.Agent("api", "api")}
 	screen.See(`api .*- 1 quiet`)
 	api.add(api.path(), api.tool(saysHealthy))
-	screen.See(`api .*✓ 1 healthy`, `✓ HEALTHY relay.sh \(PostToolUse\): inbox checked`).SeeNo("problem")
+	screen.See(`api .*✓ 1 heal`).SeeNo("problem").Press(testrig.Enter).See(`✓ HEALTHY relay.sh \(PostToolUse\): inbox checked`).Press(testrig.Esc)
 	api.add(api.path(), api.tool(saysMute))
-	screen.See(`api .*✗ MUTE relay.sh`, "1 problem", "wrong store")
+	screen.See(`api .*✗ MUTE r`, "1 problem", "wrong store")
 	screen.Press("3").See(`relay.sh +PostToolUse +✗ MUTE +api +✓✗`, "will receive nothing").Press("x").See("1 silenced")
 	api.add(api.path(), api.tool(saysMute))
 	screen.See("✓✗✗", "1 silenced")

@@ -12,6 +12,7 @@ import (
 
 	"interlock/cmd/testrig"
 	"interlock/model"
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/gate"
@@ -92,6 +93,7 @@ func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {
 	want.Agents, want.Guards, want.Sessions[0].Inbound = got.Agents, got.Guards, got.Sessions[0].Inbound
 	want.Hooks[0].Script = ""                 // Such a world has no way to look at scripts,
 	want.Sessions[0].LastActive = time.Time{} // or to ask what a session is doing.
+	want.Sessions[0].Turn = activity.Turn{}
 	want.Sessions[0].GuardReason, want.Sessions[0].GuardInstallable = got.Sessions[0].GuardReason, false
 	if !reflect.DeepEqual(got, want) || !got.Hooks[0].Healthy || got.Totals().Armed != 1 {
 		t.Errorf("got\n%+v\nwant\n%+v", got, want)

@@ -151,7 +151,7 @@ func BenchmarkFirstFrameAgainstBtop(b *testing.B) {
 	})
 }
 
-// BenchmarkBusyTranscripts has this console and the first release's follow the same 40
+// BenchmarkBusyTranscripts has this console and the last release's follow the same 40
 // sessions at the same time, while 100 steps a second are added to their transcripts.
 func BenchmarkBusyTranscripts(b *testing.B) {
 	once(b, func() {
@@ -159,12 +159,9 @@ func BenchmarkBusyTranscripts(b *testing.B) {
 		h := testrig.NewHome(b)
 		agents := crowd(h, nil, 40)
 		talk(h, agents, 1e6)
-		for _, a := range agents {
-			a.Status = "busy"
-			testrig.Must(b, a.Register())
-		}
+		setBusy(h, agents)
 		ours := h.Console(120, 60).See("s00039")
-		released := h.OnTerminal(h.Program(testrig.ReleasedBinary(b)), 120, 60).See("s00039")
+		released := h.OnTerminal(h.Program(testrig.SecondRelease.Binary(b)), 120, 60).See("s00039")
 		time.Sleep(3 * time.Second)
 		t, tick := newTalker(h), time.NewTicker(every)
 		defer tick.Stop()

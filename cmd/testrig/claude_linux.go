@@ -29,7 +29,7 @@ func (s *Sandbox) Launch(dir string, args ...string) *Claude {
 	if err := os.Symlink(agentsInside+"/node_modules/.bin/claude", program); !errors.Is(err, os.ErrExist) {
 		Must(s.T, err)
 	}
-	return &Claude{s.launch(dir, func(h *Home) *Screen { return h.OnTerminal(h.Program(program, args...), 160, 50) }), s}
+	return &Claude{s.launch(dir, func(h *Home) *Screen { return h.OnTerminal(s.job(h, program, args...), 160, 50) }), s}
 }
 
 // Session starts a session of that name in src/NAME, which asks before it runs a

@@ -71,7 +71,7 @@ type Terminal struct {
 func (s *Sandbox) terminal(dir, program string, args []string) *Screen {
 	s.T.Helper()
 	return s.launch(dir, func(h *Home) *Screen {
-		return h.OnAnsweringTerminal(h.Program("/usr/bin/env", append([]string{program}, args...)...), 160, 50)
+		return h.OnAnsweringTerminal(s.job(h, "/usr/bin/env", append([]string{program}, args...)...), 160, 50)
 	})
 }
 

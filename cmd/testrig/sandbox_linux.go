@@ -29,6 +29,9 @@ type Sandbox struct {
 	API *MockAPI
 	// address is the mock API's.
 	address string
+	// AsJobs has the agents on terminals run as a shell's jobs, so that Ctrl+Z stops them. Their
+	// PID is then the shell's, and Enter brings back one that is stopped.
+	AsJobs bool
 }
 
 // Sandbox skips the test unless `make agents` has installed the pinned agents.
@@ -99,6 +102,14 @@ func (s *Sandbox) launch(dir string, start func(*Home) *Screen) *Screen {
 		}
 	})
 	return screen
+}
+
+// job is a program as it is to run on a terminal.
+func (s *Sandbox) job(h *Home, program string, args ...string) *exec.Cmd {
+	if !s.AsJobs {
+		return h.Program(program, args...)
+	}
+	return h.Program("/bin/bash", append([]string{"-c", `set -m; "$@"; read -r line; fg; read -r line`, "bash", program}, args...)...)
 }
 
 // RunToEnd runs a program of the sandbox in dir, and gives its output and its status.

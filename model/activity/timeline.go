@@ -82,7 +82,7 @@ func (t *Timeline) Take(e Event) {
 	switch e.Kind {
 	case Spoke:
 		if e.beginsTurn(t.progress.State == Running) {
-			t.interrupt("")
+			t.Interrupt("")
 		}
 		t.Entries = append(t.Entries, speechEntry(e))
 	case CallBegan:
@@ -155,26 +155,26 @@ func (t *Timeline) endTurn(e Event) {
 	t.Entries = append(t.Entries, end)
 }
 
-// interrupt ends the turn that runs, if one does, at its latest event.
-func (t *Timeline) interrupt(by Actor) {
+// Interrupt ends the turn that runs, if one does, at its latest event.
+func (t *Timeline) Interrupt(by Actor) {
 	if t.progress.State == Running {
 		t.Take(Event{Kind: TurnEnded, At: t.progress.ChangedAt, Outcome: Interrupted, By: by})
 	}
 }
 
-// Stop is for a session that is known to be at work no longer, whatever its transcript has
-// left open. Only a command in the background can run on, and not after a death.
+// Stop is for a session that is known to be at work no longer, and to run no command,
+// whatever its transcript has left open.
 func (t *Timeline) Stop(by Actor) {
 	for i := range t.Entries {
 		e := &t.Entries[i]
 		if e.Subagent {
 			t.progress.ChangedAt = Later(t.progress.ChangedAt, e.Time)
 		}
-		if e.Outcome == Running && (e.Subagent || by == ByDeath) {
+		if e.Outcome == Running {
 			e.Outcome = Interrupted
 		}
 	}
-	t.interrupt(by)
+	t.Interrupt(by)
 }
 
 // AddLogged adds an entry of the audit log. A push that the guard has refused replaces the

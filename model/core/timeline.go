@@ -74,7 +74,10 @@ func (r *reader) endUnrecordedTurn(t *activity.Timeline, s *session) {
 		t.Stop(activity.ByDeath)
 	case !s.decision.Lives, t.ChangedAt().Before(s.startedAt().Add(-activity.Lag)):
 		t.Stop("")
-	case s.entry.Status == "idle" && rested.Before(r.now()):
+	case s.entry.Status != "idle" || rested.After(r.now()):
+	case s.entry.Background:
+		t.Interrupt("")
+	default:
 		t.Stop("")
 	}
 }

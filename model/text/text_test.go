@@ -43,3 +43,16 @@ func FuzzClean(f *testing.F) {
 		}
 	})
 }
+
+func TestACommandKeepsItsLinesAndBothItsEnds(t *testing.T) {
+	for command, want := range map[string]string{
+		"cat <<EOF\nx\nEOF\ngit reset --hard\n":          "cat <<EOF⏎x⏎EOF⏎git reset --hard",
+		"true ⏎#; rm x\rls\x1b[2J":                       "true \ufffd#; rm x\ufffdls\ufffd[2J",
+		"start" + strings.Repeat("é", 200) + "\nrm -r /": "startéééééé [... 191 characters left out ...] ééé⏎rm -r /",
+		strings.Repeat("x", 60_000):                      "xxxxxxxxxxx [... at least 59978 characters left out ...] xxxxxxxxxxx",
+	} {
+		if got := Command(command, 70); got != want || Cut(got, 70) != got {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

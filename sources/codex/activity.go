@@ -37,6 +37,9 @@ func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.
 	if own.dir == "" {
 		now.Unknown = append(now.Unknown, "Its directory is unknown until its first prompt, because Codex has not named it.")
 	}
+	if own.transcript == "" {
+		now.Unknown = append(now.Unknown, "It has no transcript, which Codex begins at the first prompt.")
+	}
 	if why := a.whyUnreadable(scope, own); why != "" {
 		now.Unknown = append(now.Unknown, "Its state and its mode are unknown, because "+why+".")
 	} else {

@@ -167,10 +167,13 @@ func openForTimeline(emit func(activity.Event)) (tail.Reader, func(tail.Line)) {
 	lines := newLineReader()
 	lines.long.empties, lines.short.keep = true, 1<<10 // A task's notice has its status that far in.
 	p := parser{ledger: &verdict.Ledger{}, onEvent: func(e activity.Event) {
-		if e.Kind == activity.CallBegan {
+		switch {
+		case e.Kind == activity.CallBegan:
 			e.Call.Input = inputIn(text, e.Call.ID)
-		} else if e.Outcome == activity.Failed && e.Kind == activity.TurnEnded {
+		case e.Kind == activity.TurnEnded && e.Outcome == activity.Failed:
 			e.Error = errorIn(text)
+		case e.Kind == activity.CallEnded && e.Outcome == activity.OK && holdsAny(text, `"backgroundTaskId":`):
+			e.Outcome = activity.Running // A notice will tell of its end.
 		}
 		emit(e)
 	}}

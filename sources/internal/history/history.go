@@ -90,12 +90,12 @@ func (f Format) readOne(cache *evidence.Cache, path string, want activity.Reques
 		case file.Missing(err):
 			timeline.Note("Its transcript is missing.")
 		case errors.Is(err, evidence.ErrOverdue):
-			timeline.Note("Its transcript takes too long to read, so earlier entries are missing.")
+			timeline.Note("Earlier entries are missing, because its transcript takes too long to read.")
 		case err != nil:
 			timeline.Note("Its transcript cannot be read: " + file.Cause(err).Error() + ".")
 		case read.isWhole || timeline.Covers(want):
 		case size >= lastWindow:
-			timeline.Note(fmt.Sprintf("Only the last %d MiB of a transcript are read, so earlier entries are missing.", lastWindow>>20))
+			timeline.Note(fmt.Sprintf("Earlier entries are missing: only a transcript's last %d MiB are read.", lastWindow>>20))
 		default:
 			continue
 		}
@@ -121,6 +121,9 @@ func (f Format) readWindow(path string, size int64) (w window, err error) {
 		}
 		return true
 	})
+	if w.isWhole && len(w.Entries) == 0 && !f.HasHeader && end > 0 {
+		w.Note("Its transcript records no turn that interlock can read.")
+	}
 	if end < info.Size() && end > from && time.Since(info.ModTime()) > activity.Lag {
 		w.Note("The last line of its transcript is cut short.")
 	}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"interlock/cmd/internal/child"
+	"interlock/cmd/internal/standin"
+	"interlock/cmd/testrig"
+)
+
+func setBusy(h *testrig.Home, agents []*standin.Agent) {
+	for _, a := range agents {
+		a.Status = "busy"
+		testrig.Must(h.T, a.Register())
+	}
+}
+
+// BenchmarkTimeline lists the last 50 entries of a transcript of 500 MB, and of one of 1 MB.
+func BenchmarkTimeline(b *testing.B) {
+	once(b, func() {
+		h := testrig.NewHome(b)
+		agents := crowd(h, nil, 2)
+		(&chat{Home: h, agent: agents[1]}).addHalfAGigabyte()
+		talk(h, agents, 1e6)
+		syscall.Sync()
+		var times [2]samples
+		for n := range 202 {
+			began := time.Now()
+			entries, warnings := h.Timeline(agents[n%2].Name)
+			times[n%2].add(time.Since(began))
+			if len(entries) != 50 || warnings != "" {
+				b.Fatalf("got %d entries, with %q", len(entries), warnings)
+			}
+		}
+		compare(b, "ms", times[1].median(), "1MB", times[0].median())
+	})
+}
+
+// BenchmarkCallToScreen times a call from its record to its row, among 40 busy sessions: after a
+// pause, and while another session's transcript grows 100 times a second.
+func BenchmarkCallToScreen(b *testing.B) {
+	for _, beside := range []string{"quiet", "busy"} {
+		b.Run(beside, func(b *testing.B) {
+			once(b, func() {
+				h := testrig.NewHome(b)
+				agents := crowd(h, nil, 40)
+				setBusy(h, agents)
+				screen, c, random := h.Console(120, 60).See("s00039.*healthy"), &chat{Home: h, agent: agents[1]}, rand.New(rand.NewPCG(1, 2))
+				if other, t := (&chat{Home: h, agent: agents[2]}), newTalker(h); beside == "busy" {
+					ctx, stop := context.WithCancel(b.Context())
+					var growing sync.WaitGroup
+					defer growing.Wait()
+					defer stop()
+					growing.Go(func() { child.Every(ctx, 10*time.Millisecond, func(time.Time) { other.add(other.path(), t.step()) }) })
+				}
+				var ours samples
+				for i := range 41 {
+					time.Sleep(time.Duration(520+random.IntN(250)) * time.Millisecond)
+					var began time.Time
+					shown := screen.When(fmt.Sprintf(`s00001 .* make-%d `, i), func() {
+						began = time.Now()
+						c.add(c.path(), stamped(`"type":"assistant","message":{"content":[{"type":"tool_use","id":"%d","name":"Bash","input":{"command":"make-%[1]d"}}]}`, i))
+					})
+					ours.add(shown.Sub(began))
+					c.add(c.path(), stamped(`"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"%d"}]}`, i))
+				}
+				b.ReportMetric(ours.median(), "ms")
+				b.ReportMetric(ours.at(1), "worst-ms")
+			})
+		})
+	}
+}
+
+// BenchmarkIdleAgainstTheLastRelease has both consoles show the same 40 sessions at the same time,
+// each with a gate of its own to keep. A quarter of the sessions are in the middle of a call.
+func BenchmarkIdleAgainstTheLastRelease(b *testing.B) {
+	once(b, func() {
+		const window = time.Minute
+		h, _ := testrig.NewHome(b).SessionBus()
+		h = h.Desktop().Home
+		agents := crowd(h, nil, 40)
+		talk(h, agents, 1e5)
+		setBusy(h, agents[:10])
+		const ready = "s00039.*healthy"
+		ours := h.With("XDG_STATE_HOME="+h.Path("ours")).Console(160, 60).See("● OPEN", ready)
+		released := h.OnTerminal(h.With("XDG_STATE_HOME="+h.Path("released")).Program(testrig.SecondRelease.Binary(b)), 160, 60).See("● OPEN", ready)
+		time.Sleep(7 * time.Second)
+		ourStart, releasedStart := cpu(h, ours.PID), cpu(h, released.PID)
+		time.Sleep(window)
+		percent := func(pid int, start time.Duration) float64 {
+			return 100 * (cpu(h, pid) - start).Seconds() / window.Seconds()
+		}
+		compare(b, "cpu-%", percent(ours.PID, ourStart), "released", percent(released.PID, releasedStart))
+	})
+}
+
+// BenchmarkStatusLineAgainstTheLastRelease has 40 sessions with a transcript of 1 MB each, a quarter of them busy.
+func BenchmarkStatusLineAgainstTheLastRelease(b *testing.B) {
+	once(b, func() {
+		h := testrig.NewHome(b)
+		agents := crowd(h, nil, 40)
+		talk(h, agents, 1e6)
+		setBusy(h, agents[:10])
+		// Each keeps summaries that the other would replace.
+		ours, released := h.With("XDG_STATE_HOME="+h.Path("ours")), h.With("XDG_STATE_HOME="+h.Path("released"))
+		var times [2]samples
+		for range 201 {
+			times[0].add(cpuToEnd(b, ours.Command("status", "--line")))
+			times[1].add(cpuToEnd(b, released.Program(testrig.SecondRelease.Binary(b), "status", "--line")))
+		}
+		compare(b, "cpu-ms", times[0].median(), "released", times[1].median())
+	})
+}
