@@ -196,11 +196,19 @@ func TestEachAgentHasARowAtItsTrustDialog(t *testing.T) {
 	t.Run("claude", func(t *testing.T) {
 		t.Parallel()
 		g := newGuarded(t, autoMode)
-		c := g.Launch("new")
+		g.Write("src/new/.git/HEAD", "ref: refs/heads/main\n") // The trust in src does not reach into a repository.
+		c := g.Launch("src/new")
 		g.awaitDialog("claude", "new", "trust its folder")
 		g.wantQuiet()
 		c.Signal(syscall.SIGKILL)
 		g.watch.Until("no row", func(s model.Snapshot) bool { return len(s.Sessions) == 0 })
+	})
+	t.Run("claude's settings", func(t *testing.T) {
+		t.Parallel()
+		g := newGuarded(t, autoMode)
+		g.Write("src/web/.claude/settings.json", "{")
+		g.Launch("src/web")
+		g.awaitDialog("claude", "web", "settings that it rejects")
 	})
 	t.Run("codex", func(t *testing.T) {
 		t.Parallel()

@@ -6,8 +6,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"interlock/cmd/testrig"
+	"interlock/model/activity"
 	"interlock/model/guard"
 )
 
@@ -58,15 +60,15 @@ func (p *manualPage) save(path string) string {
 }
 
 // repeatUntil is for settings that a running agent takes up only after some seconds.
-func repeatUntil(t *testing.T, agent *testrig.Claude, prompt string, ok func() bool) {
-	t.Helper()
-	testrig.Until(t, "new settings to be taken up", func() bool {
-		agent.AwaitStatus("idle")
-		before := agent.Entry().StatusAt
+func repeatUntil(h *testrig.Home, agent *testrig.Claude, prompt string, ok func() bool) {
+	h.T.Helper()
+	testrig.Until(h.T, "new settings to be taken up", func() bool {
+		// The registry may say nothing of a turn that is over at once.
+		before := time.Now()
 		agent.Type(prompt)
-		testrig.Until(t, "the turn to end", func() bool {
-			now := agent.Entry()
-			return now.Status == "idle" && now.StatusAt > before
+		testrig.Until(h.T, "the turn to end", func() bool {
+			turn := testrig.Session(h.Status(), agent.Entry().Name).Turn
+			return turn.State == activity.Done && turn.EndedAt.After(before)
 		})
 		return ok()
 	})
@@ -74,7 +76,11 @@ func repeatUntil(t *testing.T, agent *testrig.Claude, prompt string, ok func() b
 
 func TestTheWalkThroughIsTrue(t *testing.T) {
 	t.Parallel()
+	testrig.Need(t, "git")
 	box := testrig.NewHome(t).Sandbox()
+	if output, status := box.RunToEnd("src", "git", "init"); status != 0 {
+		t.Fatal(output)
+	}
 	console := box.Console(80, 24).See("No agent sessions are running")
 	web, api := box.Session("web"), box.Session("api")
 	page := &manualPage{box.In("src/api"), box.Read(filepath.Join(testrig.Root(), "docs/walkthrough.md"))}
@@ -85,12 +91,11 @@ func TestTheWalkThroughIsTrue(t *testing.T) {
 	page.see(console, `> +web .*◆ asks Bash \S+ +git push origin.* ! open`)
 	page.see(console, "│ git push origin fix-login")
 	page.see(console, "Press I to install the guard, a hook that refuses them")
-	t.Log(console.Text())
 	web.Deny()
 
 	page.run(0, "guard install")
-	repeatUntil(t, web, "hello", func() bool { return testrig.Session(box.Status(), "web").Guard == guard.On })
-	repeatUntil(t, api, "hello", func() bool { return testrig.Session(box.Status(), "api").Guard == guard.On })
+	repeatUntil(box.Home, web, "hello", func() bool { return testrig.Session(box.Status(), "web").Guard == guard.On })
+	repeatUntil(box.Home, api, "hello", func() bool { return testrig.Session(box.Status(), "api").Guard == guard.On })
 	api.Type("SEND:web please rebase")
 	page.see(web.Screen, "interlock: refused a push from api. This session is not armed")
 	page.run(0, "guard status")
@@ -101,13 +106,11 @@ func TestTheWalkThroughIsTrue(t *testing.T) {
 	web.Type("RUN:git status")
 	web.See("running PreToolUse hook")
 	page.see(console, `web .*‖ halted \S+ +git status +○ disarmed`)
-	t.Log(console.Text())
 	page.run(0, "resume web")
-	page.see(console, `> +web .*✓ done`)
-	t.Log(console.Text())
 	console.Press("v")
 	page.see(console, `push +from api +! refused by the guard`)
-	page.see(console, `Bash +git status +✗ failed`)
+	page.see(console, `Bash +git status +✓ ok`)
+	page.see(console, `> .* end +of the turn +✓ done`)
 	t.Log(console.Text())
 	console.Press(testrig.Esc)
 	web.AwaitStatus("idle")
@@ -119,6 +122,6 @@ func TestTheWalkThroughIsTrue(t *testing.T) {
 	page.run(1, "hook check")
 	box.Write(settings, strings.Replace(box.Read(settings), `"bash"`, `"Bash"`, 1))
 	page.run(0, "hook check")
-	repeatUntil(t, api, "RUN:echo git push --force", func() bool { return strings.Contains(box.Run("hook", "list"), "BLOCKED") })
+	repeatUntil(box.Home, api, "RUN:echo git push --force", func() bool { return strings.Contains(box.Run("hook", "list"), "BLOCKED") })
 	page.run(0, "hook list")
 }

@@ -17,6 +17,7 @@ import (
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/gitdir"
 	"interlock/sources/internal/startup"
 	"interlock/sources/procs"
 )
@@ -139,7 +140,7 @@ func (a *Agent) dialogOf(scope *core.Scope, l launch) string {
 	if err != nil || !filepath.IsAbs(l.dir) {
 		return ""
 	}
-	if !trusted.cover(l.dir) {
+	if repository, _ := gitdir.Top(scope.Cache, l.dir, ".git"); !trusted.cover(l.dir, repository) {
 		return startup.TrustDialog
 	}
 	layers := a.sessionLayers(scope, &consent.Registration{Profile: l.profile, Cwd: l.dir})
@@ -153,8 +154,9 @@ func (a *Agent) dialogOf(scope *core.Scope, l launch) string {
 
 type trustedDirs map[string]bool
 
-func (t trustedDirs) cover(dir string) bool {
-	for !t[dir] && dir != "/" {
+// cover looks no higher than the top of the repository, if dir is in one.
+func (t trustedDirs) cover(dir, repository string) bool {
+	for !t[dir] && dir != "/" && dir != repository {
 		dir = filepath.Dir(dir)
 	}
 	return t[dir]
