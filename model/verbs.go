@@ -175,7 +175,9 @@ func isDisarmed(s *Session, a Action) bool {
 	return !s.Armed && (a.All || s.Consent == consent.Disarmed || !s.Lives)
 }
 
-func haltIsAsAsked(s *Session, a Action) bool { return !s.Lives || s.HaltedByName == (a.Verb == Halt) }
+func haltIsAsAsked(s *Session, a Action) bool {
+	return !s.Lives || s.Starting || s.HaltedByName == (a.Verb == Halt)
+}
 
 func lockdownIsAsAsked(s *Snapshot, a Action) (bool, string) {
 	return s.Capture.Blocked(gate.Lockdown) == (a.Verb == Lockdown), ""

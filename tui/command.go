@@ -21,10 +21,10 @@ func (p painter) commandOnOneLine(command string, width int) string {
 	const roomForCount = 30
 	lineBreak := p.lineBreak()
 	command = strings.ReplaceAll(command, text.LineBreak, lineBreak)
-	if ansi.StringWidth(command) <= width {
+	length := utf8.RuneCountInString(command)
+	if length <= width && ansi.StringWidth(command) <= width {
 		return command
 	}
-	length := utf8.RuneCountInString(command)
 	mark := func(kept string) string {
 		switch {
 		case width >= roomForCount:
@@ -34,7 +34,9 @@ func (p painter) commandOnOneLine(command string, width int) string {
 		}
 		return p.Ellipsis
 	}
-	kept := ansi.Truncate(command, max(width-ansi.StringWidth(mark("")), 0), "")
+	// Widths are slow to measure, and no more characters than that can fit.
+	room := max(width-utf8.RuneCountInString(mark("")), 0)
+	kept := ansi.Truncate(fmt.Sprintf("%.*s", room, command), room, "")
 	return kept + mark(kept)
 }
 

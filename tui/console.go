@@ -40,7 +40,7 @@ type size struct{ width, height int }
 func newConsole(backend Backend, term Terminal, t theme.Theme) *console {
 	return &console{
 		actions: actions{backend: backend}, painter: painter{&t}, views: newViews(), filter: newFilter(), pager: newPager(),
-		scene: scene{glyphs: &t.Glyphs, terminal: term, recent: &fetched{}}.withSnapshot(model.Snapshot{}),
+		scene: scene{glyphs: &t.Glyphs, terminal: term, recent: &fetched{}, opened: time.Now()}.withSnapshot(model.Snapshot{}),
 	}
 }
 
@@ -67,6 +67,10 @@ type minutePassed struct{ at time.Time }
 
 // Update takes one event, and draws the screen as it is after that.
 func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	if _, due := msg.(fetchDue); due { // Nothing on the screen changes until the answer comes.
+		c.timelines.resting = false
+		return c, c.timelines.keepCurrent(c.actions.backend, c.view(), c.scene)
+	}
 	c.scene.now = time.Now()
 	cmd := c.handle(msg)
 	if v := c.view(); !v.table().current && c.scene.loaded {
@@ -101,8 +105,6 @@ func (c *console) handle(msg tea.Msg) tea.Cmd {
 		}
 	case fetched:
 		c.takeTimeline(msg)
-	case fetchDue:
-		c.timelines.resting = false
 	case snapshotDue:
 		c.message = c.message.settled(msg, c.scene)
 	case minutePassed:
@@ -162,7 +164,8 @@ func hasNewAlert(on model.AlertOn, before, after scene) bool {
 	}
 	for _, h := range after.hosts {
 		for _, p := range on.Alerts(&h.snap) {
-			if !known[h.problemTarget(&p)] {
+			// A transcript is read after the first snapshot, so an old turn may seem to be new.
+			if !known[h.problemTarget(&p)] && (p.Code != model.AlertDone || p.Since.After(after.opened)) {
 				return true
 			}
 		}

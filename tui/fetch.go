@@ -16,7 +16,7 @@ const (
 	// recentEntries is how much of a timeline is asked for to find a session's latest calls.
 	recentEntries = 12
 	// recentEvery is how often those are asked for while the cursor stays on a busy session.
-	recentEvery = time.Second
+	recentEvery = 2 * time.Second
 )
 
 // wanted is a request for a timeline. It differs whenever the answer may.
@@ -39,11 +39,12 @@ type fetched struct {
 // fetchDue ends the rest between two requests for the same session's latest calls.
 type fetchDue struct{}
 
-// timelines has at most one request under way for the session that is wanted, and none of
-// them delays a key.
+// timelines has one request under way at a time, unless the cursor moves to another host.
+// None of them delays a key.
 type timelines struct {
-	asked             wanted
-	underWay, resting bool
+	// asked is the latest request that is still wanted, and underWay the one that awaits its answer.
+	asked, underWay wanted
+	resting         bool
 }
 
 func (h *host) targetOf(s *model.Session) model.Target {
@@ -74,11 +75,13 @@ func wantedBy(v view, s scene) wanted {
 
 func (t *timelines) keepCurrent(backend Backend, v view, s scene) tea.Cmd {
 	w := wantedBy(v, s)
-	isRepeat := w.target == t.asked.target && w.entries == t.asked.entries
-	if w == (wanted{}) || w == t.asked || (t.underWay && w.target.Host == t.asked.target.Host) || (t.resting && isRepeat) {
+	if w.target != t.asked.target || w.entries != t.asked.entries {
+		t.asked, t.resting = wanted{}, false
+	}
+	if w == t.asked || t.resting || (t.underWay.entries > 0 && w.target.Host == t.underWay.target.Host) {
 		return nil
 	}
-	t.asked, t.underWay, t.resting = w, true, w.entries == recentEntries && w.turn.State == activity.Running
+	t.asked, t.underWay, t.resting = w, w, w.entries == recentEntries && w.turn.State == activity.Running
 	fetch := inBackground(func() tea.Msg {
 		res := backend.Do(model.Action{Verb: model.ListTimeline, Host: w.target.Host, Targets: []model.Target{w.target}, Lines: w.entries})
 		switch {
@@ -96,10 +99,10 @@ func (t *timelines) keepCurrent(backend Backend, v view, s scene) tea.Cmd {
 }
 
 func (c *console) takeTimeline(f fetched) {
-	if f.wanted != c.timelines.asked {
+	if f.wanted != c.timelines.underWay {
 		return
 	}
-	c.timelines.underWay = false
+	c.timelines.underWay = wanted{}
 	if v, ok := c.view().(*timelineView); ok && v.target == f.target && f.entries != recentEntries {
 		v.take(f)
 	} else if f.failure == "" {

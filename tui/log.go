@@ -31,18 +31,22 @@ func (*logView) rows(h hostScene) []row {
 	rows := banners(h, inArea(model.AreaLog))
 	for _, e := range h.snap.Log {
 		action, target, outcome := e.Action.Words(), cmp.Or(e.Name, h.tilde(e.Target)), outcomeLook(e.Outcome, h.glyphs).on(string(e.Outcome))
-		actor := e.Actor()
+		actor, code := e.Actor(), wordsForCode(e.Code)
+		if sender := e.Sender(); sender != "" {
+			code = "from " + sender
+		}
 		if e.By == model.ViaKeeper {
 			actor = "watcher"
 		}
 		rows = append(rows, row{
 			id: fmt.Sprint(e.Time.UnixNano(), e.Target), name: action + " " + target, worst: outcome, at: e.Time,
 			keywords: string(e.Action), ids: []string{e.Target},
-			cells: []span{muted(clock(e.Time)), plain(action), plain(target), muted(actor), outcome, muted(wordsForCode(e.Code))},
+			cells: []span{muted(clock(e.Time)), plain(action), plain(target), muted(actor), outcome, muted(code)},
 			explain: func() (x explanation) {
 				x.say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", action, target, e.Actor(), e.Outcome, e.Code))
 				x.note("Action", string(e.Action))
 				x.note("Target", e.Target)
+				x.note("Sender", e.Sender())
 				x.note("Time", e.Time.Local().Format(time.RFC3339))
 				return x
 			},

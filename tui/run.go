@@ -21,6 +21,10 @@ import (
 	"interlock/theme"
 )
 
+// framesPerSecond delays only a frame that follows close on another. Bubble Tea wakes this often
+// for half a second after each one, which is most of what a changing screen costs.
+const framesPerSecond = 40
+
 // Backend is a stream of snapshots and a sink for actions.
 type Backend interface {
 	// Watch calls emit now and after each change, until ctx ends.
@@ -56,7 +60,7 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 	}
 	c := newConsole(backend, term, theme.New(getenv, profile >= colorprofile.ANSI256))
 	program := tea.NewProgram(c, tea.WithInput(term.In), tea.WithOutput(term.Out), tea.WithEnvironment(term.Environ),
-		tea.WithColorProfile(profile), tea.WithFPS(120), tea.WithoutSignalHandler())
+		tea.WithColorProfile(profile), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler())
 	var watching sync.Mutex
 	c.watch = inBackground(func() tea.Msg {
 		watching.Lock()

@@ -21,7 +21,8 @@ type scene struct {
 	// loaded is set once the first snapshot has come.
 	loaded bool
 	glyphs *theme.Glyphs
-	now    time.Time
+	// opened is when the console was.
+	now, opened time.Time
 	// wide is set when there is room to give each fact a column of its own.
 	wide bool
 	// recent has the latest entries of the selected session's timeline. It is a pointer so that

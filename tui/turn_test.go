@@ -108,9 +108,9 @@ func TestARowSaysWhatItDoesAndFromThreeFailuresThatItFails(t *testing.T) {
 		d.shows(d.calls(2)).sees(`api +busy 6m +✗ make 1 `, `^ \d\d:\d\d ✗ make 0 +\d\d:\d\d ✗ make 1`)
 		d.shows(d.calls(6)).sees(`api +! busy 6m, 8 failed +✗ make 7 `, "its last 8 calls have failed")
 		if len(d.asked) != 1 {
-			t.Errorf("within a second it has asked %d times", len(d.asked))
+			t.Errorf("at once it has asked %d times", len(d.asked))
 		}
-		time.Sleep(time.Second)
+		time.Sleep(recentEvery)
 		d.takes(nil).sees(`✗ make 5 .*✗ make 6 .*✗ make 7`)
 	})
 }
@@ -177,5 +177,25 @@ func TestATimelineThatDoesNotAnswerDelaysNoKey(t *testing.T) {
 			return succeed(a)
 		})
 		d.shows(d.calls(1)).presses("v").sees("Reading").presses("h").sees("did halt")
+	})
+}
+
+func TestTheTimelineOfASessionWithNoTurnOpensAgainAndAgain(t *testing.T) {
+	drive(t, size{80, 24}, func(d *driven) {
+		d.shows(model.Session{Name: "new"})
+		for range 2 {
+			d.presses("v").sees("Nothing is on record").presses("esc")
+		}
+	})
+}
+
+func TestTheBellIsNotForATurnThatWasDoneBeforeTheConsoleOpened(t *testing.T) {
+	drive(t, size{80, 24}, func(d *driven) {
+		for ago, want := range map[time.Duration]bool{time.Hour: false, -time.Second: true} {
+			row := model.Session{Unseen: true, Turn: activity.Turn{EndedAt: time.Now().Add(-ago)}}
+			if got := hasNewAlert(model.AlertOn{Done: true}, d.scene, d.scene.withSnapshot(model.Snapshot{Sessions: []model.Session{row}})); got != want {
+				t.Errorf("%v ago: got %t", ago, got)
+			}
+		}
 	})
 }

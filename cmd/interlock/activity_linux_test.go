@@ -174,3 +174,15 @@ func TestTheDemoShowsWhatSessionsDo(t *testing.T) {
 		t.Errorf("got %+v", api)
 	}
 }
+
+func TestTheDemoPlaysEveryNeedAndEveryEndOfATurn(t *testing.T) {
+	t.Parallel()
+	screen := testrig.NewHome(t).Console(160, 50, "--demo")
+	for _, scene := range []string{
+		"◆ died", "◆ asks Bash", "✓ done", `\d failed`, "command runs", "◆ suspended +npm run build", "◆ dialog", "529 Overloaded",
+		"cat >notes.md <<EOF⏎", "◆ refused push", "web-48 .*interrupted",
+	} {
+		testrig.UntilWithin(t, 6*testrig.Patience, scene, func() bool { return regexp.MustCompile(scene).MatchString(screen.Text()) })
+	}
+	screen.Press("/api-91", testrig.Enter, "v").See("refused by a deny rule", "push +from web-12", "compact").Press("q").Wait()
+}

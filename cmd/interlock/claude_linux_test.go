@@ -65,7 +65,10 @@ func TestClaudesOtherProcessesAreNoSessions(t *testing.T) {
 	agents := box.Launch("src", "agents")
 	agents.See("nothing running")
 	testrig.Until(t, "the spare to register", func() bool { return len(registryFiles(box, "*.json")) > 0 })
-	for _, key := range registryFiles(box, "*.key") { // None of them counts as just starting.
+	box.Watch().Until("a row for each dialog, and no other", func(s model.Snapshot) bool {
+		return len(s.Sessions) == 2 && testrig.Session(s, "untrusted").Starting && testrig.Session(s, "broken").Starting
+	})
+	for _, key := range registryFiles(box, "*.key") { // None of them counts as just starting, or as its key's writer.
 		testrig.Must(t, os.Chtimes(key, longAgo, longAgo))
 	}
 	if s := box.Status(); len(s.Sessions)+len(s.Problems) > 0 {

@@ -77,38 +77,44 @@ func BenchmarkCallToScreen(b *testing.B) {
 	}
 }
 
-// BenchmarkIdleAgainstTheLastRelease has both consoles show the same 40 sessions at the same time,
-// each with a gate of its own to keep. A quarter of the sessions are in the middle of a call.
-func BenchmarkIdleAgainstTheLastRelease(b *testing.B) {
-	once(b, func() {
-		const window = time.Minute
-		h, _ := testrig.NewHome(b).SessionBus()
-		h = h.Desktop().Home
-		agents := crowd(h, nil, 40)
-		talk(h, agents, 1e5)
-		setBusy(h, agents[:10])
-		const ready = "s00039.*healthy"
-		ours := h.With("XDG_STATE_HOME="+h.Path("ours")).Console(160, 60).See("● OPEN", ready)
-		released := h.OnTerminal(h.With("XDG_STATE_HOME="+h.Path("released")).Program(testrig.SecondRelease.Binary(b)), 160, 60).See("● OPEN", ready)
-		time.Sleep(7 * time.Second)
-		ourStart, releasedStart := cpu(h, ours.PID), cpu(h, released.PID)
-		time.Sleep(window)
-		percent := func(pid int, start time.Duration) float64 {
-			return 100 * (cpu(h, pid) - start).Seconds() / window.Seconds()
-		}
-		compare(b, "cpu-%", percent(ours.PID, ourStart), "released", percent(released.PID, releasedStart))
-	})
+// atWork fills a home with 40 sessions whose transcripts have that size. Some are in the middle of a turn.
+func atWork(h *testrig.Home, size, busy int) *testrig.Home {
+	agents := crowd(h, nil, 40)
+	talk(h, agents, size)
+	setBusy(h, agents[:busy])
+	return h
 }
 
-// BenchmarkStatusLineAgainstTheLastRelease has 40 sessions with a transcript of 1 MB each, a quarter of them busy.
+// BenchmarkIdleAgainstTheLastRelease runs both consoles at the same time, each in a home of its
+// own, so that each keeps a gate.
+func BenchmarkIdleAgainstTheLastRelease(b *testing.B) {
+	for _, busy := range []int{0, 10} {
+		b.Run(fmt.Sprint(busy, "-in-a-call"), func(b *testing.B) {
+			once(b, func() {
+				const window = time.Minute
+				var homes [2]*testrig.Home
+				var consoles [2]*testrig.Screen
+				for i, binary := range []string{testrig.Binary(b), testrig.SecondRelease.Binary(b)} {
+					h, _ := testrig.NewHome(b).SessionBus()
+					homes[i] = atWork(h.Desktop().Home, 1e5, busy)
+					consoles[i] = homes[i].OnTerminal(homes[i].Program(binary), 160, 60).See("● OPEN", "s00039.*healthy")
+				}
+				used := func(i int) time.Duration { return cpu(homes[i], consoles[i].PID) }
+				time.Sleep(7 * time.Second)
+				ourStart, releasedStart := used(0), used(1)
+				time.Sleep(window)
+				percent := func(d time.Duration) float64 { return 100 * d.Seconds() / window.Seconds() }
+				compare(b, "cpu-%", percent(used(0)-ourStart), "released", percent(used(1)-releasedStart))
+			})
+		})
+	}
+}
+
+// BenchmarkStatusLineAgainstTheLastRelease gives each a home of its own, since each would
+// replace the other's summaries.
 func BenchmarkStatusLineAgainstTheLastRelease(b *testing.B) {
 	once(b, func() {
-		h := testrig.NewHome(b)
-		agents := crowd(h, nil, 40)
-		talk(h, agents, 1e6)
-		setBusy(h, agents[:10])
-		// Each keeps summaries that the other would replace.
-		ours, released := h.With("XDG_STATE_HOME="+h.Path("ours")), h.With("XDG_STATE_HOME="+h.Path("released"))
+		ours, released := atWork(testrig.NewHome(b), 1e6, 10), atWork(testrig.NewHome(b), 1e6, 10)
 		var times [2]samples
 		for range 201 {
 			times[0].add(cpuToEnd(b, ours.Command("status", "--line")))

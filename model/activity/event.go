@@ -99,6 +99,8 @@ type Input struct {
 type Line struct {
 	Path   string
 	Offset int64
+	// IsRead is set if the text has been taken from there already.
+	IsRead bool
 }
 
 // APIError is why a request has failed.

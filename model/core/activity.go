@@ -33,8 +33,8 @@ type Activity struct {
 	// Unknown has a sentence for each thing that cannot be told.
 	Unknown []string
 
-	// Turn is the sum of its events, or nil if that is unknown. Loading is set if it will be
-	// known in a moment.
+	// Turn is the sum of its events, or nil if that is unknown. Loading is set while some of
+	// them are still being read.
 	Turn    *activity.Progress
 	Loading bool
 	// AtDialog is set if what it waits at is no approval and no question of the model's.
@@ -73,16 +73,20 @@ func addActivity(scope *Scope, row *model.Session, s *session) {
 	row.Version, row.Tmux, row.Branch = cmp.Or(row.Version, a.Version), cmp.Or(row.Tmux, a.Tmux), cmp.Or(row.Branch, a.Branch)
 	row.TerminalPID, row.Detached, row.MayWait, row.Unknown = a.TerminalPID, a.Detached, a.MayWait, strings.Join(a.Unknown, " ")
 	row.Background = a.Status == "idle" && (s.entry.Background || (a.MayRunCommands && r.runsCommands(s, a.Since)))
-	// What is older than the process belongs to an earlier one, whose conversation it has resumed.
-	if progress := a.Turn; progress != nil {
-		if progress.ChangedAt.Before(row.StartedAt.Add(-activity.Lag)) {
-			progress = &activity.Progress{}
-		}
-		work := activity.Work{Busy: a.Status == "busy" || (a.Status == "waiting" && !a.AtDialog), Idle: a.Status == "idle", Since: a.Since}
-		turn, due := progress.Turn(work, r.now())
+	if a.Turn != nil {
+		work := activity.Work{Busy: a.Status == "busy" || (a.Status == "waiting" && !a.AtDialog), Idle: a.Status == "idle" && !a.Loading, Since: a.Since}
+		turn, due := s.ownProgress(a).Turn(work, r.now())
 		row.Turn = cleanTurn(turn)
 		r.cache.DueAt(due)
 	}
+}
+
+// ownProgress leaves out what belongs to an earlier process, whose conversation this one has resumed.
+func (s *session) ownProgress(a Activity) activity.Progress {
+	if a.Turn == nil || a.Turn.ChangedAt.Before(s.startedAt().Add(-activity.Lag)) {
+		return activity.Progress{}
+	}
+	return *a.Turn
 }
 
 func cleanTurn(t activity.Turn) activity.Turn {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"interlock/model"
 )
@@ -34,11 +35,13 @@ type Core struct {
 	w      World
 	opts   Options
 	agents []*agent
+	// shown has the sessions of a live view's latest pass. No action goes by them.
+	shown *atomic.Pointer[[]*session]
 }
 
 // New makes a Core. It reads nothing yet.
 func New(w World, opts Options) *Core {
-	return &Core{w: w.withDefaults(), opts: opts, agents: w.agents()}
+	return &Core{w: w.withDefaults(), opts: opts, agents: w.agents(), shown: &atomic.Pointer[[]*session]{}}
 }
 
 // Snapshot reads everything afresh.

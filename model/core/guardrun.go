@@ -121,8 +121,9 @@ func (c *Core) Tie(agentName string, session *consent.Registration, call guard.C
 	}
 	// The tie of a session that has died is all that is left of it, so it stays until that is seen.
 	died := sync.OnceValue(func() []model.Session {
-		r := c.newReader().withoutProjects()
-		r.skipScan = true
+		ofAgent := *c
+		ofAgent.agents = []*agent{c.agentNamed(agentName)}
+		r := ofAgent.newReader().withoutProjects()
 		return gather(r, func() []model.Session { return r.unseenDeaths(r.ended(discovery{})) })
 	})
 	keep := func(p guard.Process) bool {
@@ -131,6 +132,9 @@ func (c *Core) Tie(agentName string, session *consent.Registration, call guard.C
 	return c.opts.Write("record a session's conversation", func() error {
 		return c.w.Guard.UpdateTie(c.ownerOfEntry(session), func(tie *guard.Tie) {
 			tie.Agent, tie.HearsAsking = agentName, tie.HearsAsking || hearsAsking
+			if session.StartedAt > 0 && tie.Since.IsZero() {
+				tie.Since = time.UnixMilli(session.StartedAt).UTC()
+			}
 			tie.Hear(call, c.w.Now().UTC())
 		}, keep)
 	})

@@ -29,7 +29,7 @@ func (r *reader) addNeeds(snapshot *model.Snapshot, found discovery, acks ackInd
 			row.Needs, row.NeedsSince = model.NeedDialog, row.StatusSince
 		case row.NeedsYou():
 			row.Needs, row.NeedsSince = row.Need().Reason, row.StatusSince
-		case row.Consent != consent.Disarmed && !s.activity.Loading:
+		case row.Consent != consent.Disarmed && (s.activity.Turn != nil || !s.activity.Loading):
 			r.addRefusals(row, s, typedAt)
 		}
 		row.Unseen = row.Turn.State == activity.Done && !typedAt.After(row.Turn.EndedAt)

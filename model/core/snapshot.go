@@ -58,6 +58,9 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	r.addOverdue(&s, found)
 	s.Problems = onePerAgent(s.Problems)
 	r.silence(&s, acks)
+	if r.cache.Wake() != nil {
+		r.shown.Store(&found.sessions)
+	}
 	return s
 }
 

@@ -23,7 +23,11 @@ func (c *Core) listTimeline(a model.Action, res *model.Result) {
 		want.Since = c.w.Now().Add(-a.For)
 	}
 	r := c.newReader().withoutProjects()
-	for _, s := range r.resolveAny(a.Targets, res) {
+	sessions := c.amongShown(a.Targets[0])
+	if sessions == nil {
+		sessions = r.resolveAny(a.Targets, res)
+	}
+	for _, s := range sessions {
 		if s.replaced() {
 			res.Add(s.refuseReplaced())
 			return
@@ -32,6 +36,16 @@ func (c *Core) listTimeline(a model.Action, res *model.Result) {
 			return model.Listing{Timeline: r.timeline(s.session, want)}, nil
 		})(c, a, res)
 	}
+}
+
+// amongShown finds the session of a console's row without reading all the others again.
+func (c *Core) amongShown(t model.Target) []chosen {
+	for _, s := range *cmp.Or(c.shown.Load(), new([]*session)) {
+		if s.target() == (model.Target{Name: t.Name, Identity: t.Identity}) {
+			return []chosen{{session: s}}
+		}
+	}
+	return nil
 }
 
 func (r *reader) timeline(s *session, want activity.Request) *activity.Timeline {

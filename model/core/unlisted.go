@@ -90,7 +90,7 @@ func (r *reader) addDeath(row *model.Session, s *session, acks ackIndex) {
 		return
 	}
 	a := activityOf(r.newScope(), s)
-	progress := *cmp.Or(a.Turn, &activity.Progress{})
+	progress := s.ownProgress(a)
 	// A registry's last word counts, unless the transcript has gone on to the end of the turn.
 	wasAtWork := s.entry.Status != "" && !a.AtDialog && !progress.EndedAt.After(a.Since)
 	if a.Loading || (progress.State != activity.Running && !wasAtWork) {

@@ -12,6 +12,8 @@ type Tie struct {
 	Dir          string `json:"dir"`
 	// AskedAt is when the agent last asked the person for an approval.
 	AskedAt time.Time `json:"asked_at,omitzero"`
+	// Since is when its process started, if that is known.
+	Since time.Time `json:"since,omitzero"`
 	// MovedAt is when the process last left one conversation for another, as by /clear.
 	MovedAt time.Time `json:"moved_at,omitzero"`
 	// HearsAsking is set once a hook of ours is known to run whenever it asks.

@@ -4,7 +4,13 @@ import "slices"
 
 // firings lists what is known to have fired, by event.
 func (e *Evidence) firings() map[string][]Firing {
-	byEvent := map[string][]Firing{}
+	byEvent, counts := map[string][]Firing{}, map[string]int{}
+	for topic, list := range e.Ledger.Firings {
+		counts[topic.Event] += len(list)
+	}
+	for event, n := range counts { // A busy session is assessed several times a second.
+		byEvent[event] = make([]Firing, 0, n)
+	}
 	add := func(f Firing) { byEvent[f.Event] = append(byEvent[f.Event], f) }
 	for _, list := range e.Ledger.Firings {
 		for i, f := range list {

@@ -46,6 +46,7 @@ const dialogOpen = "dialog open"
 // describeTurn fetches the texts that a summary does not keep.
 func describeTurn(scope *core.Scope, now *core.Activity, session *consent.Registration, read transcriptsRead) {
 	var whyNot string
+	now.Loading = read.behind
 	switch isAtWork := session.Status == "busy"; {
 	case read.Ledger == nil && (isAtWork || session.PromptedAt > 0):
 		whyNot = "it has no transcript"
@@ -53,8 +54,7 @@ func describeTurn(scope *core.Scope, now *core.Activity, session *consent.Regist
 	case read.Ledger.Unreadable:
 		whyNot = cmp.Or(read.Ledger.Fault, "its transcript does not answer")
 	case read.Turn.State == "" && read.behind:
-		now.Loading = true
-		return
+		whyNot = "its transcript is still being read"
 	case read.Turn.State == "" && isAtWork:
 		whyNot = "its transcript records none that interlock can read"
 	}

@@ -37,6 +37,8 @@ type launch struct {
 	// command is its first argument.
 	command   string
 	dir, tmux string
+	// prints is set in print mode, which opens no dialog.
+	prints bool
 	// profile is its config folder, and stateFile records the folders that it trusts.
 	profile, stateFile string
 }
@@ -45,7 +47,7 @@ func readLaunch(pid int) launch {
 	p := startup.Read(pid, procs.System{}.Args(pid), "HOME", "CLAUDE_CONFIG_DIR", "TMUX_PANE")
 	home, ownProfile := p.Home(), p.Variables["CLAUDE_CONFIG_DIR"]
 	profile := filepath.Clean(cmp.Or(ownProfile, filepath.Join(home, ".claude")))
-	return launch{firstArgument(p.Args), p.Dir, p.Variables["TMUX_PANE"], profile, filepath.Join(cmp.Or(ownProfile, home), ".claude.json")}
+	return launch{firstArgument(p.Args), p.Dir, p.Variables["TMUX_PANE"], p.Has("-p", "--print"), profile, filepath.Join(cmp.Or(ownProfile, home), ".claude.json")}
 }
 
 func (l launch) isSpare() bool { return l.command == "bg-spare" || l.command == "--bg-spare" }
@@ -98,7 +100,7 @@ func (a *Agent) starting(scope *core.Scope) (entries []*consent.Registration) {
 				continue
 			}
 			l := startup.Cached(scope.Cache, pid, readLaunch)
-			if l.profile != profile || l.isSpare() || slices.Contains(toolCommands, l.command) {
+			if l.profile != profile || l.prints || l.isSpare() || slices.Contains(toolCommands, l.command) {
 				continue
 			}
 			if dialog := a.dialogOf(scope, l); dialog != "" {

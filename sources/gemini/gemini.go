@@ -108,9 +108,11 @@ func (a *Agent) asksForTrust(scope *core.Scope, p consent.Process) bool {
 // ended lists the sessions that a hook had tied, and whose process has gone.
 func (a *Agent) ended(scope *core.Scope) (entries []*consent.Registration) {
 	for _, tie := range scope.EndedTies(a.Name()) {
-		entries = append(entries, scope.Entry(consent.Registration{
-			PID: tie.Owner.PID, ProcStart: tie.Owner.Start, SessionID: tie.Conversation, Cwd: tie.Dir, Transcript: findTranscript(scope, tie),
-		}))
+		entry := consent.Registration{PID: tie.Owner.PID, ProcStart: tie.Owner.Start, SessionID: tie.Conversation, Cwd: tie.Dir, Transcript: findTranscript(scope, tie)}
+		if !tie.Since.IsZero() {
+			entry.StartedAt = tie.Since.UnixMilli()
+		}
+		entries = append(entries, scope.Entry(entry))
 	}
 	return entries
 }

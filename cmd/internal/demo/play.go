@@ -114,7 +114,7 @@ func (s *stage) play(ctx context.Context) {
 		func() {
 			s.agent("web-48", "web", "busy", nil)
 			s.prompt("web-48", "default", sonnet)
-			s.begin("web-48", "npm run build")
+			s.delegate("web-48", "npm run build")
 			s.geminiTurn(true)
 			s.startAtDialog("blog")
 		},
@@ -131,7 +131,12 @@ func (s *stage) play(ctx context.Context) {
 			s.write(bypassToken, `{"code": "DEMO"}`)
 			s.refuse("ml-20", "GPU watch")
 		},
-		func() { s.away.Store(true); s.geminiTurn(false); s.answerDialog() },
+		func() {
+			s.away.Store(true)
+			s.geminiTurn(false)
+			s.answerDialog()
+			s.endTurn("web-48", interrupted, "idle")
+		},
 		func() {
 			s.with("web-48", (*standin.Agent).Exit)
 			s.prompt("etl-33", "default", sonnet)
@@ -140,7 +145,8 @@ func (s *stage) play(ctx context.Context) {
 		},
 		func() {
 			s.away.Store(false)
-			s.prompt("api-91", "bypassPermissions", opus)
+			s.status("api-91", "busy")
+			s.record("api-91", pushed, compacted)
 			s.begin("api-91", "go test ./...")
 			s.codexTurn(true)
 		},

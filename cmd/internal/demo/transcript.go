@@ -31,6 +31,12 @@ const (
 	overloaded  = `"type": "assistant", "isApiErrorMessage": true, "message": {"model": "<synthetic>", "content": "API Error: 529 Overloaded"}`
 )
 
+// The records of a push from another session, and of a compaction.
+const (
+	pushed    = `"type": "user", "origin": {"kind": "peer", "name": "web-12"}, "message": {"content": "run the tests"}`
+	compacted = `"type": "system", "subtype": "compact_boundary"`
+)
+
 // endTurn leaves the agent with that status in its registry.
 func (s *stage) endTurn(name, how, status string) {
 	s.record(name, how)
@@ -43,7 +49,18 @@ func (s *stage) begin(name, command string) { s.beginTool(name, "Bash", "command
 func (s *stage) beginTool(name, tool, key, value string) {
 	s.calls++
 	s.open[name] = fmt.Sprint("t", s.calls)
-	s.record(name, fmt.Sprintf(`"type": "assistant", "message": {"content": [{"type": "tool_use", "id": %q, "name": %q, "input": {%q: %q}}]}`, s.open[name], tool, key, value))
+	s.record(name, fmt.Sprintf(calls, s.open[name], tool, key, value))
+}
+
+const calls = `"type": "assistant", "message": {"content": [{"type": "tool_use", "id": %q, "name": %q, "input": {%q: %q}}]}`
+
+// delegate starts a subagent, which starts a command.
+func (s *stage) delegate(name, command string) {
+	s.beginTool(name, "Agent", "subagent_type", "builder")
+	s.with(name, func(a *standin.Agent) {
+		path := filepath.Join(s.home, ".claude/projects/demo", a.SessionID, "subagents/agent-1.jsonl")
+		s.check(standin.Record(path, `"isSidechain": true, `+fmt.Sprintf(calls, "sub", "Bash", "command", command)))
+	})
 }
 
 // The members of a result for each outcome of a call.

@@ -159,7 +159,7 @@ func (r reader) answer() (message, error) {
 			return message{}, fmt.Errorf("%w (schema %d, not %d)", errVersion, m.Snapshot.Schema, model.Schema)
 		}
 		m.Snapshot.Hosts = nil
-		doubtMissingRoutes(m.Snapshot.Sessions)
+		completeOlderRows(m.Snapshot.Sessions)
 		for _, details := range m.HookDetails {
 			if details.Index >= 0 && details.Index < len(m.Snapshot.Hooks) {
 				m.Snapshot.Hooks[details.Index].Details = details.HookDetails
@@ -176,11 +176,15 @@ func (r reader) answer() (message, error) {
 	return m, err
 }
 
-// doubtMissingRoutes gives the live sessions of a host that reports no routes unknown ones.
-func doubtMissingRoutes(sessions []model.Session) {
+// completeOlderRows says why a session needs the user where its host does not, and gives
+// unknown routes to a live one that has none.
+func completeOlderRows(sessions []model.Session) {
 	const why = "its host runs an older interlock, which does not look"
 	for i := range sessions {
-		if s := &sessions[i]; s.Lives && !s.Starting && s.Inbound == nil {
+		s := &sessions[i]
+		need := s.Need()
+		s.Needs, s.NeedsSince = need.Reason, need.Since
+		if s.Lives && !s.Starting && s.Inbound == nil {
 			s.Inbound = &guard.Routes{{Route: guard.Pad, State: guard.Unknown, Reason: why}, {Route: guard.Peers, State: guard.Unknown, Reason: why}}
 		}
 	}

@@ -18,6 +18,10 @@ import (
 // It is enough for an id.
 const keepOfTalk = 128
 
+// inputsWithin is how near to the end of a file the input of a call is taken as it is read. That
+// spares a live view a second read, and costs a long one nothing.
+const inputsWithin = 256 << 10
+
 // cursor is our place in one file.
 type cursor struct {
 	parser
@@ -83,6 +87,9 @@ func (c *cursor) read(budget *int64, progress func()) error {
 	lines := newLineReader()
 	end, err := lines.Lines(reporting{f, progress}, c.reached.Offset, info.Size(), func(line tail.Line) bool {
 		c.offset, c.size = line.Start, line.End-line.Start
+		if info.Size()-line.Start < inputsWithin {
+			c.line = line.Text
+		}
 		if !lines.long.overflow {
 			c.take(line.Text, lines)
 		} else if isHookRecord(line.Text) {
@@ -96,7 +103,7 @@ func (c *cursor) read(budget *int64, progress func()) error {
 		*budget -= c.size
 		return *budget > 0
 	})
-	c.reached = tail.PlaceAt(f, end)
+	c.reached, c.line = tail.PlaceAt(f, end), nil
 	if err == nil && *budget > 0 {
 		c.seen = opened
 	}

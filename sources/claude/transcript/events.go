@@ -17,9 +17,12 @@ import (
 	"interlock/sources/internal/toolinput"
 )
 
-// emit gives an event the time of the line that is being parsed.
+// emit gives an event the time of the line that is being parsed, and a call its input if that is wanted.
 func (p *parser) emit(e activity.Event) {
 	e.At = p.at
+	if e.Kind == activity.CallBegan && p.line != nil {
+		e.Call.Input, e.Call.Line.IsRead = inputIn(p.line, e.Call.ID), true
+	}
 	p.progress.Take(e)
 	if p.onEvent != nil {
 		p.onEvent(e)
@@ -30,8 +33,8 @@ func (p *parser) endTurn(outcome activity.Outcome, by activity.Actor) {
 	p.emit(activity.Event{Kind: activity.TurnEnded, Outcome: outcome, By: by})
 }
 
-// noteEvents leaves the text of a command or an error in its line, from where it is fetched
-// on demand. So that text is never in a saved summary.
+// noteEvents says in which line the text of a command or an error stands, since a saved summary
+// must not have that text.
 func (p *parser) noteEvents(r *record) {
 	if r.speech.Kind != guard.NoSpeech {
 		p.emit(activity.Event{Kind: activity.Spoke, Speech: r.speech})
@@ -109,11 +112,13 @@ func endOfTask(notice string) (end activity.Event) {
 }
 
 func inputIn(line []byte, id string) (input activity.Input) {
-	for _, block := range gjson.GetBytes(line, "message.content").Array() {
-		if block.Get("id").Str == id {
+	gjson.GetBytes(line, "message.content").ForEach(func(_, block gjson.Result) bool {
+		found := block.Get("id").Str == id
+		if found {
 			input = toolinput.Describe(block.Get("input"))
 		}
-	}
+		return !found
+	})
 	return input
 }
 
@@ -134,6 +139,9 @@ func readLine(at activity.Line) ([]byte, error) {
 
 // InputOf fetches what a call was asked to do.
 func InputOf(cache *evidence.Cache, call activity.Call) (input activity.Input) {
+	if call.Line.IsRead {
+		return call.Input
+	}
 	cache.Optional(func() {
 		input, _ = evidence.Unwatched(cache, call.Line.Path+"#"+call.ID, func(string) (activity.Input, error) {
 			line, err := readLine(call.Line)
@@ -163,22 +171,20 @@ func Timeline(cache *evidence.Cache, paths []string, want activity.Request) acti
 }
 
 func openForTimeline(emit func(activity.Event)) (tail.Reader, func(tail.Line)) {
-	var text []byte
 	lines := newLineReader()
 	lines.long.empties, lines.short.keep = true, 1<<10 // A task's notice has its status that far in.
-	p := parser{ledger: &verdict.Ledger{}, onEvent: func(e activity.Event) {
+	p := &parser{ledger: &verdict.Ledger{}}
+	p.onEvent = func(e activity.Event) {
 		switch {
-		case e.Kind == activity.CallBegan:
-			e.Call.Input = inputIn(text, e.Call.ID)
 		case e.Kind == activity.TurnEnded && e.Outcome == activity.Failed:
-			e.Error = errorIn(text)
-		case e.Kind == activity.CallEnded && e.Outcome == activity.OK && holdsAny(text, `"backgroundTaskId":`):
+			e.Error = errorIn(p.line)
+		case e.Kind == activity.CallEnded && e.Outcome == activity.OK && holdsAny(p.line, `"backgroundTaskId":`):
 			e.Outcome = activity.Running // A notice will tell of its end.
 		}
 		emit(e)
-	}}
+	}
 	return lines.Reader, func(line tail.Line) {
-		text = line.Text
-		p.take(text, lines)
+		p.line = line.Text
+		p.take(line.Text, lines)
 	}
 }

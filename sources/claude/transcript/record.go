@@ -149,7 +149,8 @@ type parser struct {
 	// progress is the sum of its events. onEvent, if set, gets each of them.
 	progress activity.Progress
 	onEvent  func(activity.Event)
-	// place is that of the line that is being parsed.
+	// place is that of the line that is being parsed, and line its text if the inputs of its calls are wanted.
+	line []byte
 	place
 	texts *textIndex
 }

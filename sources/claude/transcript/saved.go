@@ -20,6 +20,9 @@ import (
 // again about as quickly as a saved state is.
 const saveEvery = 256 << 10
 
+// saveLiveEvery is that for a live view, which would otherwise spend more on saving than on reading.
+const saveLiveEvery = 4 * saveEvery
+
 // Store keeps what is saved of each session, by the path of its transcript.
 type Store interface {
 	// Load gives nil unless this very program has saved the data, and it is whole.

@@ -221,7 +221,7 @@ func (s *Source) read(t *session, j *job, paths []string, live, first bool) {
 		done = t.advance(paths, turnSize, progress)
 		endTurn()
 	}
-	if done && !t.published.Load().Ledger.Unreadable {
+	if done && !t.published.Load().Ledger.Unreadable && (first || !live || t.unsaved >= saveLiveEvery) {
 		t.save(s.Store, paths)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 
 	"interlock/model"
 	"interlock/sources/internal/file"
@@ -70,13 +71,17 @@ type Reader struct {
 	IsWhole func(text []byte) bool
 }
 
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
+
 // Lines calls take on each whole line between two offsets that is not blank, until take
 // returns false. It gives the end of the last line that it has read.
 func (r Reader) Lines(f io.ReaderAt, from, to int64, take func(Line) bool) (end int64, err error) {
 	if r.Long == nil {
 		r.Long = new(cutter)
 	}
-	buffer := bufio.NewReaderSize(io.NewSectionReader(f, from, max(to-from, 0)), int(min(to-from+1, bufferSize)))
+	buffer, _ := buffers.Get().(*bufio.Reader)
+	defer buffers.Put(buffer)
+	buffer.Reset(io.NewSectionReader(f, from, max(to-from, 0)))
 	for end = from; ; {
 		text, size, err := r.next(buffer)
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -111,7 +116,7 @@ func (r Reader) next(buffer *bufio.Reader) (text []byte, size int64, err error) 
 // LineAt gives the text of the first line between two offsets, or nil.
 func (r Reader) LineAt(f io.ReaderAt, from, to int64) (text []byte) {
 	_, _ = r.Lines(f, from, to, func(line Line) bool {
-		text = line.Text
+		text = bytes.Clone(line.Text)
 		return false
 	})
 	return text
