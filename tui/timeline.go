@@ -155,5 +155,5 @@ func (v *timelineView) keys(s scene) []binding {
 		return nil
 	}
 	r := &row{name: v.name, host: h, session: session, target: v.target}
-	return []binding{haltKey(where([]*row{r}, func(r *row) bool { return session.Lives && !session.Starting })), jumpKey(s, r)}
+	return []binding{haltKey(where([]*row{r}, func(*row) bool { return session.Lives && !session.Starting })), jumpKey(s, r)}
 }

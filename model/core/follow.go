@@ -115,7 +115,7 @@ func pass[V any](r *reader, look func() V) (result V, complete bool) {
 // false or ctx ends. watchErr says why events cannot be relied on.
 func (c *Core) follow(ctx context.Context, w Watcher, look func(r *reader, watchErr error) bool) {
 	r, scannedAt := c.readerOn(evidence.NewLive(c.w.Reads, w.Wake)), c.w.Now()
-	r.probes.lastAt, r.probes.allAt = time.Now(), time.Now()
+	r.probes.lastAt, r.probes.allAt = scannedAt, scannedAt
 	var watchErr error
 	var pace pacer
 	for look(r, watchErr) {
@@ -156,7 +156,7 @@ func (r *reader) awaitChanges(ctx context.Context, w Watcher, pace *pacer, until
 	if at := r.cache.Due(); !at.IsZero() {
 		due = time.After(at.Sub(r.w.Now()))
 	}
-	probe := r.probes.due()
+	probe := r.probes.due(r.w.Now())
 	for {
 		select {
 		case <-ctx.Done():
@@ -180,7 +180,7 @@ func (r *reader) awaitChanges(ctx context.Context, w Watcher, pace *pacer, until
 			if changes := r.probe(); len(changes.Paths)+len(changes.Exited) > 0 {
 				return changes, true
 			}
-			probe = r.probes.due()
+			probe = r.probes.due(r.w.Now())
 		}
 	}
 }

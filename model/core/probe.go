@@ -36,12 +36,13 @@ func (p *probes) addProcess(pid int, stopped, urgent bool) {
 }
 
 // due yields when it is time for the next look, and is nil if there is nothing to look at.
-func (p *probes) due() <-chan time.Time {
+// The wait is never longer than one period, whatever the clock did.
+func (p *probes) due(now time.Time) <-chan time.Time {
 	switch {
 	case len(p.sockets)+len(p.urgent) > 0:
-		return time.After(probeEvery - time.Since(p.lastAt))
+		return time.After(min(probeEvery-now.Sub(p.lastAt), probeEvery))
 	case len(p.stopped) > 0:
-		return time.After(probeRestingEvery - time.Since(p.allAt))
+		return time.After(min(probeRestingEvery-now.Sub(p.allAt), probeRestingEvery))
 	}
 	return nil
 }
@@ -49,8 +50,8 @@ func (p *probes) due() <-chan time.Time {
 // probe gives what has changed. A socket that is slow counts as changed.
 func (r *reader) probe() (changes model.Changes) {
 	p := &r.probes
-	p.lastAt = time.Now()
-	all := time.Since(p.allAt) >= probeRestingEvery
+	p.lastAt = r.w.Now()
+	all := p.lastAt.Sub(p.allAt).Abs() >= probeRestingEvery
 	if all {
 		p.allAt = p.lastAt
 	}

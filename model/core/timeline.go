@@ -107,7 +107,7 @@ func (c *Core) loggedOn(s *session, since time.Time) ([]model.Entry, error) {
 		if err != nil || len(entries) < n || entries[0].Time.Before(since) {
 			return slices.DeleteFunc(entries, func(e model.Entry) bool {
 				wasLockedDown := (e.Action == model.Lockdown || e.Action == model.ReleaseLockdown) && e.Target == string(gate.Lockdown) && s.decision.Lives && e.Time.After(s.startedAt())
-				return e.Time.Before(since) || e.Outcome == model.Unchanged || !(s.isTargetOf(e) || wasLockedDown)
+				return e.Time.Before(since) || e.Outcome == model.Unchanged || (!s.isTargetOf(e) && !wasLockedDown)
 			}), err
 		}
 	}
