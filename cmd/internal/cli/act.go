@@ -126,7 +126,8 @@ func (a *app) ackCommand() *cobra.Command {
 		Use:   "ack PROBLEM",
 		Short: "Silence a problem until it changes",
 		Long: `Silence a problem until it changes. PROBLEM is its id, as status prints it, or a
-unique prefix such as its code. An ack turns nothing healthy.`,
+unique prefix such as its code. An ack turns nothing healthy.
+With done:ID, refused:ID or died:ID it marks that of the session with this ID as seen.`,
 		Args: cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(func(local wire.Local) (codes []string) {
 			for _, p := range local.Snapshot().Problems {
