@@ -24,12 +24,14 @@ type Action struct {
 	For     time.Duration  `json:"for,omitempty"`
 	Capture CaptureOptions `json:"capture,omitzero"`
 	Token   TokenOptions   `json:"token,omitzero"`
-	// Freeze has a halt stop the running commands too.
+	// Freeze has a halt or a lockdown stop the running commands too.
 	Freeze bool `json:"freeze,omitempty"`
 	// Agents are those whose guard is meant. Left empty, it is all that are set up.
 	Agents []string `json:"agents,omitempty"`
 	// Lines is how many entries of the audit log or of a timeline to list.
 	Lines int `json:"lines,omitempty"`
+	// WithArguments adds their arguments to the processes that are listed.
+	WithArguments bool `json:"with_arguments,omitempty"`
 }
 
 // Target names what an Action is about.
@@ -117,6 +119,7 @@ type Listing struct {
 	Home         string             `json:"home"`
 	Log          []Entry            `json:"log,omitempty"`
 	Timeline     *activity.Timeline `json:"timeline,omitempty"`
+	Processes    []Process          `json:"processes,omitempty"`
 	Hooks        []Hook             `json:"hooks,omitempty"`
 	Tokens       []Token            `json:"tokens,omitempty"`
 	TokenFolders []TokenFolder      `json:"token_folders,omitempty"`

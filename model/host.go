@@ -68,6 +68,7 @@ func (s Snapshot) Merged() Snapshot {
 	// The lists are shared with the caller, so the first append must copy each.
 	s.Sessions, s.Hooks, s.Problems, s.Acked = slices.Clip(s.Sessions), slices.Clip(s.Hooks), slices.Clip(s.Problems), slices.Clip(s.Acked)
 	s.Tokens, s.TokenFolders, s.Hosts = slices.Clip(s.Tokens), slices.Clip(s.TokenFolders), slices.Clone(s.Hosts)
+	s.Leftovers = slices.Clip(s.Leftovers)
 	for i := range s.Hosts {
 		h := &s.Hosts[i]
 		if h.Last == nil {
@@ -87,6 +88,7 @@ func (s Snapshot) Merged() Snapshot {
 				row.Healthy, row.Verdict = false, verdict.Pending
 			}
 		})
+		s.Leftovers = appendCopies(s.Leftovers, last.Leftovers, func(row *Process) { row.Origin = from })
 		s.Tokens = appendCopies(s.Tokens, last.Tokens, func(row *Token) { row.Origin = from })
 		s.TokenFolders = appendCopies(s.TokenFolders, last.TokenFolders, func(row *TokenFolder) { row.Origin = from })
 		s.Problems = appendCopies(s.Problems, last.Problems, func(row *Problem) { row.Origin = from })

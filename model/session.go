@@ -109,8 +109,15 @@ type Session struct {
 	// HaltedByName is set unless only a lockdown halts it.
 	HaltedByName bool      `json:"halted_by_name,omitempty"`
 	HaltedAt     time.Time `json:"halted_at,omitzero"`
-	// Frozen counts the processes that `halt --now` has stopped.
+	// Frozen counts its processes that are stopped now, by `halt --now` or by anything else.
 	Frozen int `json:"frozen,omitempty"`
+	// CommandsRunning counts, while it has a halt, the commands of its tools that run on.
+	CommandsRunning int `json:"commands_running,omitempty"`
+
+	// Leftovers counts the processes that it has left, but for those that are spared. LeftBy is
+	// the title of an agent, if the row stands for no session but for what that has left in Cwd.
+	Leftovers int    `json:"leftovers,omitempty"`
+	LeftBy    string `json:"left_by,omitempty"`
 }
 
 // Target addresses this very session, and no later one with the same id.
@@ -120,7 +127,9 @@ func (s *Session) Target() Target { return Target{Name: s.ID, Identity: s.Identi
 func (s *Session) Waiting() bool { return s.Lives && s.Status == "waiting" }
 
 // Ended reports whether all that is left is a harmless stale file.
-func (s *Session) Ended() bool { return s.Stale && !s.Lives && !s.PadArmed && s.Needs == "" }
+func (s *Session) Ended() bool {
+	return s.Stale && !s.Lives && !s.PadArmed && s.Needs == "" && s.Leftovers == 0
+}
 
 // Disputed reports whether pad would say armed where we do not.
 func (s *Session) Disputed() bool { return s.PadArmed && !s.Armed && s.Consent != consent.Undecided }
@@ -129,6 +138,8 @@ func (s *Session) Disputed() bool { return s.PadArmed && !s.Armed && s.Consent !
 func (s *Session) Why(home string) string {
 	auto, owner := text.Tilde(s.AutoArmFile, home), s.OwnerReason.Words()
 	switch {
+	case s.LeftBy != "":
+		return "Nothing says which session of " + s.LeftBy + " that was."
 	case s.Starting:
 		return s.Name + " has not begun, so it cannot be armed, disarmed or halted yet."
 	case s.Reason == consent.ArmFile && s.ArmedEarlier:

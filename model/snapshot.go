@@ -14,9 +14,11 @@ type Snapshot struct {
 	Host     string    `json:"host"`
 	Home     string    `json:"home"`
 	Sessions []Session `json:"sessions"`
-	Capture  Capture   `json:"capture"`
-	Hooks    []Hook    `json:"hooks"`
-	Tokens   []Token   `json:"tokens"`
+	// Leftovers are the processes that ended sessions have left.
+	Leftovers []Process `json:"leftovers"`
+	Capture   Capture   `json:"capture"`
+	Hooks     []Hook    `json:"hooks"`
+	Tokens    []Token   `json:"tokens"`
 	// TokenFolders are the folders that Tokens lie in.
 	TokenFolders []TokenFolder `json:"token_folders"`
 	// Problems need attention. Acked ones would, had they not been silenced.

@@ -18,6 +18,8 @@ type Totals struct {
 	Unseen int
 	// Exposed are not armed, and yet may be pushed to. Halting have a halt that is pending.
 	Exposed, Halted, Halting int
+	// CommandsRunning are those of the sessions with a halt. Leftovers are processes.
+	CommandsRunning, Leftovers int
 
 	// open is a part of Exposed. notHalted and frozen are parts of Halting.
 	risky, open, notHalted, frozen, tokens, problems int
@@ -48,6 +50,8 @@ func (s Snapshot) Totals() Totals {
 		count(&t.NeedYou, row.NeedsYou() && !row.Old)
 		count(&t.Unseen, row.Unseen && !row.NeedsYou() && !row.Old)
 		count(&t.risky, row.Risky())
+		t.CommandsRunning += max(row.CommandsRunning, 0) // A remote host may report a count below zero.
+		t.Leftovers += max(row.Leftovers, 0)
 	}
 	return t
 }
@@ -72,10 +76,16 @@ func (t Totals) Phrases() (phrases []Phrase) {
 	add(t.Halted, halted)
 	add(t.frozen, frozen)
 	add(t.Halting-t.notHalted-t.frozen, halting)
+	if t.CommandsRunning > 0 {
+		phrases = append(phrases, commandsRun(t.CommandsRunning))
+	}
 	phrases = append(phrases, t.armedPhrase())
 	add(t.risky, MoodAlarm.says("risky"))
 	add(t.open, MoodWarning.says("open to pushes"))
 	add(t.Exposed-t.open, MoodUnsure.says("with pushes unknown"))
+	if t.Leftovers > 0 {
+		phrases = append(phrases, MoodWarning.says(text.Count(t.Leftovers, "leftover")))
+	}
 	if t.tokens > 0 {
 		phrases = append(phrases, MoodGranted.says(text.Count(t.tokens, "active token")))
 	}

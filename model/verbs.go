@@ -21,6 +21,9 @@ const (
 	Reap            Verb = "reap"
 	Halt            Verb = "halt"
 	Unhalt          Verb = "unhalt"
+	Freeze          Verb = "freeze" // This follows a lockdown, and freezes the commands of every session.
+	Kill            Verb = "kill"
+	ReapProcesses   Verb = "reap-processes" // With no target, this ends all leftovers.
 	Pause           Verb = "pause"
 	Resume          Verb = "resume" // This resumes capture, and Unhalt a session.
 	Lockdown        Verb = "lockdown"
@@ -37,6 +40,7 @@ const (
 	ListLog         Verb = "list-log"         // This lists the last Action.Lines entries of the audit log.
 	ListSessionLog  Verb = "list-session-log" // This is ListLog for the one session that is its target.
 	ListTimeline    Verb = "list-timeline"    // This lists the last Action.Lines entries of its target, of the last Action.For.
+	ListProcesses   Verb = "list-processes"   // With no target, this lists those of all sessions.
 	ListHooks       Verb = "list-hooks"       // This lists each declared hook once.
 	ListTokens      Verb = "list-tokens"      // The target is a project. With none, it lists those of all.
 	GateOpened      Verb = "gate-open"        // The keeper logs this and the next.
@@ -60,6 +64,10 @@ const (
 	WeakWithoutGuard
 	// ForEveryHost goes to all the configured hosts, unless some are named.
 	ForEveryHost
+	// NeedsProcesses is unknown to a host whose interlock does not tie processes to sessions.
+	NeedsProcesses
+	// Signals may stop, continue or end processes.
+	Signals
 	// grants can move toward permission. Any other verb of its subject moves toward safety.
 	grants
 	// needsTargets is no longer in effect once one of its sessions has gone.
@@ -94,12 +102,15 @@ var verbs = map[Verb]verbRules{
 	Disarm:          {about: onSessions, traits: WeakWithoutGuard, inSession: isDisarmed},
 	Reset:           {about: onSessions, traits: grants, inSession: func(s *Session, _ Action) bool { return s.File == "" }},
 	Reap:            {words: "clean up", about: onSessions, traits: grants | HasDryRun},
-	Halt:            {about: onHalts, traits: NeedsGuard | needsTargets, inSession: haltIsAsAsked},
-	Unhalt:          {words: "resume", about: onHalts, traits: grants | NeedsGuard, inSession: haltIsAsAsked},
+	Halt:            {about: onHalts, traits: Signals | NeedsGuard | needsTargets, inSession: haltIsAsAsked},
+	Unhalt:          {words: "resume", about: onHalts, traits: grants | Signals | NeedsGuard, inSession: haltIsAsAsked},
+	Freeze:          {about: onLockdown, traits: Signals | NeedsProcesses},
+	Kill:            {about: onHalts, traits: Signals | NeedsProcesses | HasDryRun},
+	ReapProcesses:   {words: "end leftovers", traits: Signals | NeedsProcesses | HasDryRun},
 	Pause:           {words: "pause capture", about: onCapture, inSnapshot: isPaused},
 	Resume:          {words: "resume capture", about: onCapture, traits: grants, inSnapshot: isResumed},
 	Lockdown:        {about: onLockdown, traits: ForEveryHost | WeakWithoutGuard, inSnapshot: lockdownIsAsAsked},
-	ReleaseLockdown: {words: "end lockdown", about: onLockdown, traits: grants | ForEveryHost, inSnapshot: lockdownIsAsAsked},
+	ReleaseLockdown: {words: "end lockdown", about: onLockdown, traits: grants | Signals | ForEveryHost, inSnapshot: lockdownIsAsAsked},
 	InstallGuard:    {words: "install guard", traits: HasDryRun | NeedsGuard, inSnapshot: isInstalled},
 	UninstallGuard:  {words: "remove guard", traits: HasDryRun | NeedsGuard},
 	Acknowledge:     {words: "silence", inSnapshot: isSilenced},
@@ -112,6 +123,7 @@ var verbs = map[Verb]verbRules{
 	ListLog:         {traits: OnlyLooks},
 	ListSessionLog:  {traits: OnlyLooks},
 	ListTimeline:    {traits: OnlyLooks},
+	ListProcesses:   {traits: OnlyLooks},
 	ListHooks:       {traits: OnlyLooks},
 	ListTokens:      {traits: OnlyLooks},
 	GateOpened:      {words: "capture on", traits: onlyLogged},

@@ -51,6 +51,13 @@ var (
 	done      = MoodDone.says("done")
 )
 
+func commandsRun(n int) Phrase {
+	if n == 1 {
+		return MoodWarning.says("1 command runs")
+	}
+	return MoodWarning.says(fmt.Sprint(n, " commands run"))
+}
+
 // haltState is empty without a halt.
 func (s *Session) haltState() Phrase {
 	switch {
@@ -60,7 +67,7 @@ func (s *Session) haltState() Phrase {
 		return halted
 	case s.Guard == guard.Off || s.Guard == guard.Broken:
 		return notHalted
-	case s.Frozen > 0 && !s.Old:
+	case s.Frozen > 0 && s.CommandsRunning == 0 && !s.Old:
 		return frozen
 	}
 	return halting
@@ -79,6 +86,10 @@ func (s *Session) State() (state []Phrase) {
 	case halt.Words != "":
 		state = append(state, halt)
 	case len(state) > 0:
+	case s.LeftBy != "":
+		state = append(state, MoodQuiet.says("left by "+s.LeftBy))
+	case s.Leftovers > 0 && !s.Lives:
+		state = append(state, MoodQuiet.says("ended"))
 	case s.Status == "" && s.Unknown != "":
 		state = append(state, MoodUntold.says("unknown"))
 	case s.MayWait:
@@ -90,7 +101,12 @@ func (s *Session) State() (state []Phrase) {
 	case s.Status != "" && !s.Background:
 		state = append(state, MoodQuiet.says(s.Status))
 	}
-	if s.Background {
+	switch {
+	case s.CommandsRunning > 0:
+		state = append(state, commandsRun(s.CommandsRunning))
+	case s.Frozen > 0 && s.haltState() != frozen && !s.Old:
+		state = append(state, frozen.Mood.says(fmt.Sprint(s.Frozen, " ", frozen.Words)))
+	case s.Background && s.Frozen == 0:
 		state = append(state, MoodPlain.says("command runs"))
 	}
 	if s.Turn.Failing() {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -23,10 +24,14 @@ type console struct {
 	// cover stands in front of the active view while it is set.
 	cover     view
 	timelines timelines
+	// listing has the sessions whose processes have just been asked for.
+	listing []model.Target
 
 	filter   filter
 	pager    pager
 	question *ask
+	// previewing is the question whose dry run is under way.
+	previewing *preview
 	// dismissed is the message that the latest key has taken away.
 	message, dismissed message
 	// wakeAt is when the next age on the screen changes.
@@ -40,7 +45,7 @@ type size struct{ width, height int }
 func newConsole(backend Backend, term Terminal, t theme.Theme) *console {
 	return &console{
 		actions: actions{backend: backend}, painter: painter{&t}, views: newViews(), filter: newFilter(), pager: newPager(),
-		scene: scene{glyphs: &t.Glyphs, terminal: term, recent: &fetched{}, opened: time.Now()}.withSnapshot(model.Snapshot{}),
+		scene: scene{glyphs: &t.Glyphs, terminal: term, recent: &fetched{}, processes: &processList{}, opened: time.Now()}.withSnapshot(model.Snapshot{}),
 	}
 }
 
@@ -76,7 +81,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if v := c.view(); !v.table().current && c.scene.loaded {
 		rebuild(v, c.scene)
 	}
-	cmd = tea.Batch(cmd, c.timelines.keepCurrent(c.actions.backend, c.view(), c.scene))
+	cmd = tea.Batch(cmd, c.timelines.keepCurrent(c.actions.backend, c.view(), c.scene), c.fetchProcesses())
 	bindings := c.bindings()
 	c.message = c.message.checked(c.scene, bindings)
 	c.drawn = c.draw(bindings)
@@ -105,6 +110,12 @@ func (c *console) handle(msg tea.Msg) tea.Cmd {
 		}
 	case fetched:
 		c.takeTimeline(msg)
+	case processList:
+		return c.takeProcesses(msg)
+	case processesDue:
+		c.listing = slices.DeleteFunc(c.listing, func(t model.Target) bool { return t == msg.target })
+	case previewed:
+		return c.takePreview(msg)
 	case snapshotDue:
 		c.message = c.message.settled(msg, c.scene)
 	case minutePassed:

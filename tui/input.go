@@ -14,7 +14,7 @@ import (
 
 // press hands a key to the open question, the filter or the action table.
 func (c *console) press(k tea.KeyPressMsg) tea.Cmd {
-	c.dismissed, c.message = c.message, message{}
+	c.dismissed, c.message, c.previewing = c.message, message{}, nil
 	switch {
 	case k.String() == "ctrl+c":
 		return c.carryOut(quit{})
@@ -75,6 +75,8 @@ func (c *console) carryOut(wanted intent) tea.Cmd {
 		wanted.yes = cmp.Or(wanted.yes, "y")
 		c.question = &wanted
 		c.pager.close()
+	case *preview:
+		return c.startPreview(wanted)
 	case start:
 		return wanted.cmd
 	case cover:

@@ -77,7 +77,7 @@ func (l *list) chosen() []*row {
 
 // acted forgets the marks that an action has used.
 func (l *list) acted(a model.Action) {
-	if r := l.selected(); r != nil && a.Verb == model.Reap {
+	if r := l.selected(); r != nil && (a.Verb == model.Reap || a.Verb == model.ReapProcesses || a.Verb == model.Kill) {
 		l.leaving = r.id
 	}
 	if len(a.Targets) > 0 {

@@ -28,6 +28,8 @@ type scene struct {
 	// recent has the latest entries of the selected session's timeline. It is a pointer so that
 	// an answer needs no new rows.
 	recent *fetched
+	// processes are those of the session whose details are open.
+	processes *processList
 	// terminal knows how to reach a tmux pane and an editor.
 	terminal Terminal
 }

@@ -8,6 +8,7 @@ import (
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/guard"
+	"interlock/model/text"
 	"interlock/theme"
 )
 
@@ -17,6 +18,7 @@ func (r sessionRow) explain() (e explanation) {
 	s := r.s
 	r.explainNeed(&e)
 	r.explainHalt(&e)
+	r.explainProcesses(&e)
 	if s.Risky() {
 		e.say(theme.Bad, "Risky: "+s.Name+" can be pushed to, and runs tools without asking you.")
 	}
@@ -53,6 +55,10 @@ func (r sessionRow) explain() (e explanation) {
 
 func (r sessionRow) explainHalt(e *explanation) {
 	s := r.s
+	if s.Halt == "" && s.Frozen > 0 {
+		e.say(theme.Warn, s.Name+" is not halted, but has "+model.CountProcesses(s.Frozen)+" frozen.")
+		e.suggest("Press h to thaw what is frozen.")
+	}
 	if s.Halt == "" || s.Guard == guard.Off || s.Guard == guard.Broken {
 		return // A halt that does not hold is a problem, which says so itself.
 	}
@@ -64,9 +70,15 @@ func (r sessionRow) explainHalt(e *explanation) {
 		words = s.Name + " should wait at its next tool call, but the guard has not been heard from there."
 	}
 	if s.Frozen > 0 {
-		words += " Its running commands are frozen; the agent's own time-outs may kill them."
+		words += " It has " + model.CountProcesses(s.Frozen) + " frozen; the agent's own time-outs may kill a frozen command."
+	}
+	if s.CommandsRunning > 0 {
+		words += " It still has " + text.Count(s.CommandsRunning, "command") + " running."
 	}
 	e.say(theme.Warn, words)
+	if s.CommandsRunning > 0 {
+		e.suggest("Press f to freeze its commands.")
+	}
 	if r.lockedDown() {
 		e.suggest("Press U to end the lockdown.")
 	} else {
@@ -80,6 +92,7 @@ func nextStep(s *model.Session) string {
 		return "Press a to arm it too, or d to disarm the directory."
 	case s.Armed || s.Consent == consent.Undecided:
 		return "Press d to disarm."
+	case s.Leftovers > 0: // The key ends those first.
 	case s.Consent == consent.Unreadable && s.Lives && s.Cwd != "":
 		return "Press a or d to replace the file, or r to remove it."
 	case s.Consent == consent.Unreadable:

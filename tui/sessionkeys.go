@@ -41,7 +41,8 @@ func (v *sessionsView) keys(s scene) []binding {
 				return ask{send: actionOn(model.Reset, rows), title: "Undo your arm or disarm of " + names(rows, "session") + "?", effect: autoArmEffect(rows)}
 			},
 		}),
-	}, v.cleanUpKeys(s, rows), v.guardKeys(s, rows), []binding{jumpKey(s, v.selected()), timelineKey(v.selected())})
+	}, v.cleanUpKeys(s, rows), v.guardKeys(s, rows), processKeys(where(rows, func(r *row) bool { return r.session.Lives })),
+		[]binding{jumpKey(s, v.selected()), timelineKey(v.selected())})
 }
 
 // where gives the rows for which keep is true.
@@ -70,29 +71,32 @@ func autoArmEffect(rows []*row) string {
 func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 	unreadable := func(r *row) bool { return r.session.Consent == consent.Unreadable }
 	rows := where(sessions, func(r *row) bool { return r.session.Stale || unreadable(r) || r.session.Needs == model.NeedDied })
+	withLeftovers := where(sessions, func(r *row) bool { return r.session.Leftovers > 0 })
 	onFold := len(sessions) == 0 && v.selected() != nil && v.selected().folds
 	askAll := func() intent {
 		stale := text.Count(s.overall.Stale, "stale file")
 		return ask{
 			send: send{action: model.Action{Verb: model.Reap}}, title: "Clean up " + stale + s.onEveryHost() + "?",
-			effect: "Other records, rows and halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept.",
+			effect: "Other records, rows and halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept. No process is ended.",
 		}
 	}
 	return []binding{
 		binding{
-			Binding: keys("r", "clean up after a session that has died, a stale arm file, or an unreadable one (asks first)", "r"), hint: "clean up", acts: true,
+			Binding: keys("r", "clean up after an ended session: its leftover processes (asks first), its row, or a stale or unreadable arm file", "r"), hint: "clean up", acts: true,
 			press: func() intent {
 				reap := actionOn(model.Reap, rows)
 				switch {
 				case onFold:
 					return askAll()
+				case len(withLeftovers) > 0:
+					return &preview{send: actionOn(model.ReapProcesses, withLeftovers), title: "End the leftover processes?"}
 				case !slices.ContainsFunc(rows, unreadable):
 					return reap
 				}
 				reap.action.Force = true
 				return ask{send: reap, title: "Remove the arm file of " + names(rows, "session") + "?", effect: "An unreadable file may be a disarm. " + autoArmEffect(rows)}
 			},
-		}.disabledIf(!onFold && len(rows) == 0, "Only a stale or unreadable arm file can be cleaned up."),
+		}.disabledIf(!onFold && len(rows)+len(withLeftovers) == 0, "Only leftover processes, or a stale or unreadable arm file, can be cleaned up."),
 		{Binding: keys("R", "clean up all stale files (asks first)", "R"), acts: true, press: askAll},
 	}
 }
@@ -148,13 +152,14 @@ func (v *sessionsView) guardKeys(s scene, sessions []*row) []binding {
 	}
 }
 
-// haltKey resumes only if all of the rows are halted, so that for a mixed choice it moves toward safety.
+// haltKey resumes only if all of the rows are halted or frozen, so that for a mixed choice it moves toward safety.
 func haltKey(rows []*row) binding {
 	b := binding{
 		Binding: keys("h", "halt at the next tool call, or resume (asks first)", "h"), hint: "halt", acts: true,
 		press: func() intent { return actionOn(model.Halt, rows) },
 	}.disabledIf(len(rows) == 0, "No live session is selected.")
-	if len(rows) == 0 || slices.ContainsFunc(rows, func(r *row) bool { return !r.session.HaltedByName }) {
+	mayRun := func(r *row) bool { return !r.session.HaltedByName && (r.session.Frozen == 0 || r.session.Halt != "") }
+	if len(rows) == 0 || slices.ContainsFunc(rows, mayRun) {
 		return b
 	}
 	b.hint = "resume"

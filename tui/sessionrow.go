@@ -86,7 +86,7 @@ func (r sessionRow) row() row {
 func (r sessionRow) worstCell(stateCell, pushesCell, hooksCell span) span {
 	s, worst := r.s, pushesCell
 	switch {
-	case s.NeedsYou() || s.Halt != "" || s.Turn.Failing() || (s.Unseen && !s.Risky() && hooksCell.tone < theme.Bad && pushesCell.tone < theme.Bad):
+	case s.NeedsYou() || s.Halt != "" || s.Frozen+s.Leftovers > 0 || s.Turn.Failing() || (s.Unseen && !s.Risky() && hooksCell.tone < theme.Bad && pushesCell.tone < theme.Bad):
 		worst = stateCell
 		worst.tone = max(worst.tone, pushesCell.tone)
 	case s.Risky():

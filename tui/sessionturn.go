@@ -52,6 +52,8 @@ func (r sessionRow) doingCell() span {
 	switch latest := turn.Details; {
 	case s.Starting:
 		return muted(s.WaitingFor)
+	case s.Leftovers > 0:
+		return span{fmt.Sprint(s.Leftovers, " left: ", model.NameProcesses(r.snap.LeftoversOf(s))), theme.Warn}
 	case s.Waiting() && s.Command != "":
 		return span{r.inProject(s.Command), theme.Strong}
 	case turn.State == activity.Failed && latest.Error != (activity.APIError{}):
@@ -137,7 +139,7 @@ func (r sessionRow) explainTurn(e *explanation) {
 	if isUnfinished && len(e.paragraphs) > 0 && !s.Waiting() {
 		e.quote(callWords(latest.Tool, latest.Command))
 	}
-	if s.Background {
+	if s.Background && s.Halt == "" && s.Frozen == 0 {
 		e.say(theme.Plain, "A command that it has started still runs in the background.")
 	}
 	r.explainRecentCalls(e, isUnfinished)

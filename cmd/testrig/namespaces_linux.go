@@ -4,9 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
+	"testing"
 
 	"golang.org/x/sys/unix"
 )
@@ -131,4 +135,32 @@ func (h *Home) SmallDisk(dir string) (fromOutside string) {
 		return errors.Join(os.MkdirAll(dir, 0o700), unix.Mount("tmpfs", dir, "tmpfs", 0, "size=4m"))
 	})
 	return fromOutside
+}
+
+// WithOwnPIDs runs a test again in a process that has private pid and mount namespaces. So
+// what it ends can only be its own, and nothing that it leaves outlives it.
+func WithOwnPIDs(t *testing.T, test func(t *testing.T)) {
+	t.Helper()
+	if os.Getenv(builtVariable) != "" {
+		test(t)
+		return
+	}
+	t.Parallel()
+	binary := Binary(t)
+	NeedRoot(t, "to make a pid namespace")
+	Need(t, "unshare", "bash")
+	unshare := []string{"--pid", "--fork", "--kill-child", "--mount-proc"}
+	if out, err := exec.Command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
+		Skip(t, "needs pid namespaces: "+string(out))
+	}
+	// The shell is the first process there, and takes up the orphans.
+	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+	cmd := exec.Command("unshare", append(unshare, "bash", "-c", `"$@"; exit $?`, "bash", os.Args[0], "-test.v", "-test.timeout=5m", "-test.run", only)...)
+	cmd.Env = append(os.Environ(), builtVariable+"="+filepath.Dir(binary))
+	switch out, err := cmd.CombinedOutput(); {
+	case err == nil && strings.Contains(string(out), "--- SKIP: "+t.Name()+" "):
+		Skip(t, string(out))
+	case err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+" "):
+		t.Fatalf("in its own pid namespace: %v\n%s", err, out)
+	}
 }

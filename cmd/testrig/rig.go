@@ -98,6 +98,9 @@ func Root() string {
 	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
 }
 
+// builtVariable gives the folder of the binary to a test that runs in a pid namespace of its own.
+const builtVariable = "INTERLOCK_TEST_BUILT"
+
 var (
 	binDir string
 	build  = sync.OnceValue(func() error {
@@ -117,6 +120,11 @@ var (
 
 // Main is the TestMain of a package whose tests use Binary.
 func Main(m *testing.M) {
+	if binDir = os.Getenv(builtVariable); binDir != "" {
+		build = func() error { return nil }
+		m.Run()
+		return
+	}
 	var err error
 	binDir, err = os.MkdirTemp("", "ilbin")
 	if err != nil {

@@ -34,6 +34,8 @@ type Processes struct {
 	Agents    []string `toml:"agents"`
 	Lockers   []string `toml:"lockers"`
 	Recorders []string `toml:"recorders"`
+	// Spare are never signalled once they have left an agent's tree.
+	Spare []string `toml:"spare"`
 }
 
 // Default is what applies with no file.
@@ -87,6 +89,7 @@ func (c Config) Check() []Fault {
 		checkNames("processes.agents", c.Processes.Agents),
 		checkNames("processes.lockers", c.Processes.Lockers),
 		checkNames("processes.recorders", c.Processes.Recorders),
+		checkNames("processes.spare", c.Processes.Spare),
 		c.checkAlertOn(),
 		c.Capture.Idle.check(),
 		c.checkRemote(),

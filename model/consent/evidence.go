@@ -49,6 +49,10 @@ type Process struct {
 	StartedAt int64
 	// Stopped is set while a signal or a debugger keeps it from running.
 	Stopped bool
+	// Leader is the pid of the process that leads its session in the kernel's sense, and
+	// HasTerminal is set if that session has a terminal.
+	Leader      int
+	HasTerminal bool
 }
 
 // HasName reports whether its name, which the kernel may have cut short, is in names.

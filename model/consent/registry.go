@@ -28,6 +28,8 @@ type Registration struct {
 	Spare bool
 	// Background is set while an idle session has a command or a monitor running.
 	Background bool
+	// Job is the id by which the agent's daemon knows a session that it keeps running.
+	Job string
 	// RemoteControlled is set while it can be driven from another device.
 	RemoteControlled bool
 	// Thread is set for a session that may share its process with others. SessionID

@@ -47,6 +47,7 @@ func New(w World, opts Options) *Core {
 // Snapshot reads everything afresh.
 func (c *Core) Snapshot() model.Snapshot {
 	r := c.newReader()
+	r.sharesTable = c.w.Guard != nil && c.w.Guard.Table != nil
 	return gather(r, func() model.Snapshot { return r.snapshot() })
 }
 

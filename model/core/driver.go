@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"interlock/model"
 	"interlock/model/activity"
 	"interlock/model/config"
 	"interlock/model/consent"
@@ -55,8 +56,35 @@ type Driver struct {
 	// an agent that has no Environment.
 	CallingSession func(*Scope) *consent.Registration
 
-	Hooks HookDriver
-	Guard GuardDriver
+	Hooks     HookDriver
+	Guard     GuardDriver
+	Processes ProcessDriver
+}
+
+// ProcessDriver is the part of a Driver that ties to a session what GuardDriver.IsCommand does
+// not: its MCP servers, and the processes that have left its tree. All of it may be left out.
+type ProcessDriver struct {
+	// Variables are all that ReadMark is given of a process's environment. found is false
+	// unless they show that a tool has started it, or that it is an MCP server.
+	Variables []string
+	ReadMark  func(variables map[string]string) (mark guard.Mark, found bool)
+	// IsUnmarkedServer is for an agent whose MCP servers have no mark at all.
+	IsUnmarkedServer func(agent, child consent.Process) bool
+	// Unnamed are the kinds of process whose marks name no session. The guard and live
+	// views record those while they are below the agent.
+	Unnamed []model.ProcessKind
+	// Ending says what is special about ending a session.
+	Ending func(*Scope, *consent.Registration) Ending
+}
+
+// Ending is what is special about ending one session.
+type Ending struct {
+	// KeepsProcess is set if its process serves others too, so that only its commands are ended.
+	KeepsProcess bool
+	// LeavesTerminalRaw is set if it does not restore its terminal on SIGTERM.
+	LeavesTerminalRaw bool
+	// Warning says what else the person should know.
+	Warning string
 }
 
 // Environment is what an agent says of a session to the hooks and commands that it starts.

@@ -106,7 +106,7 @@ func (r *reader) reapHalt(owner guard.Owner, name string, dryRun bool, res *mode
 	if dryRun {
 		return model.Unchanged.Because(code, "would remove the halt of %s, which has ended%s", name, andCount(", and thaw ", len(r.stillFrozen(owner).Processes)))
 	}
-	thawed, err := r.thaw(owner, nil, res)
+	thawed, _, err := r.thaw(owner, res)
 	if err == nil {
 		err = r.w.Guard.Halts.Remove(owner)
 	}

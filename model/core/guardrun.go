@@ -80,6 +80,7 @@ func (c *Core) Guard(request GuardCall) (guard.Answer, error) {
 		return guard.Answer{}, fmt.Errorf("there is no guard for the agent %q", request.Agent)
 	}
 	r.findSession()
+	r.recordChildren()
 	switch request.Hook {
 	case guard.AtPrompt:
 		return r.atPrompt(), nil

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"time"
+
 	"interlock/model/consent"
 	"interlock/model/guard"
 )
@@ -11,8 +13,11 @@ type GuardWorld struct {
 	Memory   GuardMemory
 	Settings SettingsEditor
 	Freezer  Freezer
-	// Ties may be nil.
-	Ties TieStore
+	// Ties and Sightings may be nil. Without Table, a session has only the commands that
+	// are below its agent, and no process can be ended.
+	Ties      TieStore
+	Sightings SightingStore
+	Table     ProcessTable
 	// Binary gives this program's absolute path, and a warning if `interlock` on
 	// PATH is another.
 	Binary func() (path, warning string, err error)
@@ -82,4 +87,36 @@ type Freezer interface {
 	All() ([]consent.Process, error)
 	Stop(guard.Process) error
 	Continue(guard.Process) error
+}
+
+// ProcessTable tells what ties processes to sessions, and ends them. Like a Freezer, it signals
+// a process only if it is the very one that is named, and succeeds if that has ended.
+type ProcessTable interface {
+	// List gives the running processes of every user.
+	List() ([]consent.Process, error)
+	Children(pid int) []consent.Process
+	// IsOwn reports whether a process is the user's, and SharesPIDs whether a pid means the
+	// same to it as to this process.
+	IsOwn(pid int) bool
+	SharesPIDs(pid int) bool
+	// Variables gives those of the named variables that a process was started with, or nil
+	// if its environment cannot be read.
+	Variables(pid int, names ...string) map[string]string
+	Args(pid int) []string
+	StartTime(consent.Process) time.Time
+	// Ports gives the TCP ports that each of the processes listens on.
+	Ports(pids []int) map[int][]int
+
+	// Terminate asks a process to end, even if it is stopped. Kill forces it to.
+	Terminate(guard.Process) error
+	Kill(guard.Process) error
+	// AwaitEnd returns when all the processes have ended, or after the time-out.
+	AwaitEnd(processes []guard.Process, timeout time.Duration)
+}
+
+// SightingStore keeps which processes were seen to belong to which agent.
+type SightingStore interface {
+	Path() string
+	Read() ([]guard.Sighting, error)
+	Update(change func([]guard.Sighting) []guard.Sighting) error
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -87,10 +88,10 @@ func (r *reader) addHalt(row *model.Session, s *session) (problems []model.Probl
 	// A registry that has a status also says whether commands run in the background.
 	atRest := row.Status == "idle" && !s.entry.Background && (s.entry.Status != "" || !r.runsCommands(s, row.StatusSince))
 	row.Halt = guard.JudgeHalt(g.status, holdsCall, atRest)
-	if halt == nil {
+	if halt == nil || (halt.ByLockdown && s.evidence.Lockdown) {
 		return nil
 	}
-	row.HaltedByName, row.HaltedAt, row.Frozen = true, halt.Since, len(r.stillFrozen(r.owner(s)).Processes)
+	row.HaltedByName, row.HaltedAt = true, halt.Since
 	if halt.Fault != "" {
 		problems = append(problems, s.problem(model.UnreadableHalt, "its halt is unreadable: "+halt.Fault, halt.Fault))
 	}
@@ -119,21 +120,22 @@ func (c *Core) sessionsToHalt(a model.Action, res *model.Result) (r *reader, ses
 func (c *Core) halt(a model.Action, res *model.Result) {
 	r, sessions, blindSpots := c.sessionsToHalt(a, res)
 	var written []*session
-	notes := map[*session]string{}
+	var notes map[*session]string
 	c.withHaltsLocked(len(sessions) > 0, res, func() {
 		for _, s := range sessions {
-			if err := r.writeHalt(s.session); err != "" {
+			if err := r.writeHalt(s.session, false); err != nil {
 				res.Add(s.outcome(model.Failed, "not-halted", "%s is NOT HALTED: %s", s.name(), err))
 				continue
 			}
 			written = append(written, s.session)
 		}
-		for _, s := range written {
-			if a.Freeze {
-				notes[s] = r.freeze(s, res)
-			}
+		if a.Freeze {
+			notes = r.freeze(written, func(*session) error { return nil }, res)
 		}
 	})
+	if !a.Freeze {
+		c.warnStillRunning(written, "halt --now", res)
+	}
 	guards := gather(r, func() (guards []guarding) {
 		for _, s := range written {
 			guards = append(guards, r.guarding(s))
@@ -158,26 +160,23 @@ func (c *Core) withHaltsLocked(needed bool, res *model.Result, act func()) {
 	act()
 }
 
-// writeHalt says why it could not, or returns "".
-func (r *reader) writeHalt(s *session) (failure string) {
+// writeHalt keeps a halt that is there, unless that is only a lockdown's and this one is not.
+func (r *reader) writeHalt(s *session, byLockdown bool) error {
 	switch {
 	case !s.decision.Lives:
-		return "it has ended"
+		return errors.New("it has ended")
 	case !r.haltable(s):
-		return "no agent's registry lists it, so its process is not known"
+		return errors.New("no agent's registry lists it, so its process is not known")
 	}
 	owner, store := r.owner(s), r.w.Guard.Halts
-	if old := store.Read(owner); old.Holds(owner) && old.Fault == "" {
-		return ""
+	if old := store.Read(owner); old.Holds(owner) && (byLockdown || (old.Fault == "" && !old.ByLockdown)) {
+		return nil
 	}
-	halt := guard.Halt{Owner: owner, Name: text.Cut(s.name(), 128), Since: r.w.Now().UTC()}
+	halt := guard.Halt{Owner: owner, Name: text.Cut(s.name(), 128), Since: r.w.Now().UTC(), ByLockdown: byLockdown}
 	if s.isThread() {
 		halt.ThreadFile = s.entry.Path
 	}
-	if err := store.Write(halt); err != nil {
-		return err.Error()
-	}
-	return ""
+	return store.Write(halt)
 }
 
 func haltOutcome(s *session, g guarding, frozen string, res *model.Result) model.Outcome {
@@ -202,8 +201,9 @@ func (c *Core) unhalt(a model.Action, res *model.Result) {
 		return
 	}
 	c.withHaltsLocked(len(sessions) > 0, res, func() {
+		stoppedCommands := c.stoppedCommands()
 		for _, s := range sessions {
-			if o := r.resumeSession(s, res); !a.All || o.Status != model.Unchanged {
+			if o := r.resumeSession(s, stoppedCommands, res); !a.All || o.Status != model.Unchanged {
 				res.Add(o)
 			}
 		}
@@ -216,8 +216,9 @@ func (c *Core) unhalt(a model.Action, res *model.Result) {
 	}
 }
 
-// resumeSession thaws first, so that a crash leaves the halt to show that something is frozen.
-func (r *reader) resumeSession(s chosen, res *model.Result) model.Outcome {
+// resumeSession thaws first, so that a crash leaves the halt to show that something is frozen. What
+// somebody else has stopped stays so, unless there is no record to tell the two apart.
+func (r *reader) resumeSession(s chosen, stoppedCommands func(*session) []guard.Process, res *model.Result) model.Outcome {
 	if s.replaced() {
 		return s.refuseReplaced()
 	}
@@ -226,13 +227,21 @@ func (r *reader) resumeSession(s chosen, res *model.Result) model.Outcome {
 	}
 	owner, store := r.owner(s.session), r.w.Guard.Halts
 	halted := store.Read(owner).Holds(owner)
-	thawed, err := r.thaw(owner, s.session, res)
+	thawed, isRecorded, err := r.thaw(owner, res)
 	if err == nil && halted {
 		err = store.Remove(owner)
 	}
+	if err != nil {
+		return s.outcome(model.Failed, "write-failed", "%s is still halted: %v", s.name(), err)
+	}
+	if others := stoppedCommands(s.session); !isRecorded {
+		thawed, err = r.continueEach(others)
+	} else if len(others) > 0 {
+		res.Warn("%s still has %s frozen, by something else: another resume thaws that too", s.name(), model.CountProcesses(len(others)))
+	}
 	switch {
 	case err != nil:
-		return s.outcome(model.Failed, "write-failed", "%s is still halted: %v", s.name(), err)
+		return s.outcome(model.Failed, "not-thawed", "%s goes on, but not all its commands do: %v", s.name(), err)
 	case !halted && thawed == 0:
 		return s.outcome(model.Unchanged, "not-halted", "%s is not halted", s.name())
 	}

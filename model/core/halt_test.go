@@ -193,11 +193,13 @@ func TestAFreezeStopsCommandsAloneAndAResumeThawsJustThose(t *testing.T) {
 
 		g.does(haltNow("web"), true, "froze 2 processes")
 		g.wantStopped(command, child, byAnother)
-		if row := s.row(); row.Frozen != 2 {
+		if row := s.row(); row.Frozen != 3 {
 			t.Errorf("got %+v", row)
 		}
 		g.does(on(model.Unhalt, "web"), true, "thawed 2 processes")
 		g.wantStopped(byAnother)
+		g.does(on(model.Unhalt, "web"), true, "thawed 1 process")
+		g.wantStopped()
 	})
 }
 
@@ -209,12 +211,12 @@ func TestNothingIsFrozenUnrecordedAndNothingIsLeftFrozen(t *testing.T) {
 		g.does(haltNow("web"), false, "NOT ALL FROZEN")
 		g.wantStopped()
 		g.frozenErr, g.stopErr = nil, errors.New("not permitted")
-		g.does(haltNow("web"), false, "NOT ALL FROZEN: not permitted")
+		g.does(haltNow("web"), false, "NOT ALL FROZEN: command (pid 1002) cannot be signalled: not permitted")
 
 		g.stopErr = nil
 		g.does(haltNow("web"), true, "froze 1 process")
 		g.frozenErr = errDisk
-		g.does(on(model.Unhalt, "web"), true, "every stopped command of web was thawed")
+		g.does(on(model.Unhalt, "web"), true, "thawed 1 process")
 		g.wantStopped()
 
 		g.frozenErr = nil

@@ -134,7 +134,7 @@ func (c *Core) releaseOne(kind gate.Block, res *model.Result) (had bool, err err
 
 // startLockdown sets its file first, so that should-arm says no from then on, and
 // every guard holds its session's next tool call.
-func (c *Core) startLockdown(_ model.Action, res *model.Result) {
+func (c *Core) startLockdown(a model.Action, res *model.Result) {
 	c.setHold(gate.Lockdown, 0, res)
 	stored := res.OK()
 	sessions := c.disarmAll(res)
@@ -145,6 +145,9 @@ func (c *Core) startLockdown(_ model.Action, res *model.Result) {
 	c.clearActiveTokens(res, &model.Result{}) // The disarm has named the same blind spots.
 	looking.Wait()
 	c.reportHalts(rows, stored, res)
+	if !a.Freeze {
+		c.warnStillRunning(sessions, "lockdown --now", res)
+	}
 	c.warnNotGated(res)
 	if c.w.Capture.Keeper.Status().Keeper.State == model.KeeperNone {
 		res.Warn("no interlock process runs to disarm new sessions: start `interlock daemon`")

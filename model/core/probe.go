@@ -35,6 +35,11 @@ func (p *probes) addProcess(pid int, stopped, urgent bool) {
 	}
 }
 
+// addCommand has a process that is stopped looked at every time, since "frozen" is a claim.
+func (p *probes) addCommand(process consent.Process) {
+	p.addProcess(process.PID, process.Stopped, process.Stopped)
+}
+
 // due yields when it is time for the next look, and is nil if there is nothing to look at.
 // The wait is never longer than one period, whatever the clock did.
 func (p *probes) due(now time.Time) <-chan time.Time {

@@ -29,6 +29,9 @@ type reader struct {
 	// socketOwners has the socket that each watched process listens on.
 	socketOwners map[int]string
 	probes       probes
+	tableWatch   tableWatch
+	// sharesTable has the search for agents go by the list of all processes, which is needed anyway.
+	sharesTable bool
 	// proposed has what a dry run would have written, by path.
 	proposed map[string][]byte
 	// tokenTable is the kinds that the cached token files were read with.

@@ -5,14 +5,17 @@ package core
 // itself does not use it: see sources/claude and sources/pad.
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/consent"
 	"interlock/model/evidence"
+	"interlock/model/guard"
 	"interlock/model/verdict"
 )
 
@@ -162,3 +165,28 @@ func (p releasedPad) read(scope *Scope, path string) consent.Switch {
 	setting.Overdue = err != nil
 	return setting
 }
+
+// table is the ProcessTable of a World that has a GuardWorld.
+func (c *Core) table() ProcessTable {
+	if c.w.Guard.Table != nil {
+		return c.w.Guard.Table
+	}
+	return freezerTable{c.w.Guard.Freezer}
+}
+
+// freezerTable knows no more than a Freezer does.
+type freezerTable struct{ Freezer }
+
+var errCannotEnd = errors.New("processes cannot be ended here")
+
+func (f freezerTable) List() ([]consent.Process, error)         { return f.All() }
+func (freezerTable) Children(int) []consent.Process             { return nil }
+func (freezerTable) IsOwn(int) bool                             { return true }
+func (freezerTable) SharesPIDs(int) bool                        { return true }
+func (freezerTable) Variables(int, ...string) map[string]string { return map[string]string{} }
+func (freezerTable) Args(int) []string                          { return nil }
+func (freezerTable) StartTime(consent.Process) time.Time        { return time.Time{} }
+func (freezerTable) Ports([]int) map[int][]int                  { return nil }
+func (freezerTable) Terminate(guard.Process) error              { return errCannotEnd }
+func (freezerTable) Kill(guard.Process) error                   { return errCannotEnd }
+func (freezerTable) AwaitEnd([]guard.Process, time.Duration)    {}

@@ -136,7 +136,13 @@ func (r *reader) candidates(found discovery, name string, why purpose) []*sessio
 		fits = gather(r, func() []*session {
 			ended := slices.DeleteFunc(r.ended(found), func(s *session) bool { return !s.hasNoConsent() })
 			withRow := slices.DeleteFunc(slices.Clone(ended), func(s *session) bool { return len(r.unseenDeaths([]*session{s})) == 0 })
-			if fits := matchSessions(slices.Concat(found.sessions, withRow, r.starting()), name); len(fits) > 0 {
+			withRow = slices.Concat(found.sessions, withRow, r.starting())
+			for _, s := range r.withLeftovers(found) {
+				if !slices.ContainsFunc(withRow, func(other *session) bool { return other.id == s.id }) {
+					withRow = append(withRow, s)
+				}
+			}
+			if fits := matchSessions(withRow, name); len(fits) > 0 {
 				return fits
 			}
 			return matchSessions(ended, name)

@@ -18,7 +18,7 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 		Schema: model.Schema, Host: text.Clean(r.w.Host), Home: text.Clean(r.w.Home), ReadOnly: r.opts.ReadOnly, Demo: r.opts.Demo,
 		Sessions: make([]model.Session, 0, len(found.sessions)),
 		Problems: append(append([]model.Problem{}, found.problems...), extra...),
-		Acked:    []model.Problem{},
+		Acked:    []model.Problem{}, Leftovers: []model.Process{},
 		PadInUse: len(found.padEntries) > 0 || r.w.Pad.Configured(r.newScope()),
 	}
 	for _, a := range r.agents {
@@ -54,7 +54,10 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 		s.Problems = append(s.Problems, model.SourceFailing.New("acks", err.Error()))
 	}
 	r.addNeeds(&s, found, acks)
+	processes := r.seeProcesses(&s, found)
+	r.addCommands(&s, found, processes)
 	r.addUnlisted(&s, found, acks)
+	r.addLeftovers(&s, processes)
 	r.addOverdue(&s, found)
 	s.Problems = onePerAgent(s.Problems)
 	r.silence(&s, acks)

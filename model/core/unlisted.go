@@ -80,7 +80,7 @@ func (r *reader) ended(found discovery) (sessions []*session) {
 // addDeath marks the row of an ended session if that died in the middle of a turn, unless the
 // user has seen that.
 func (r *reader) addDeath(row *model.Session, s *session, acks ackIndex) {
-	if s.entry.Status == "idle" {
+	if s.entry.Status == "idle" || acks.wasKilled(s) {
 		return
 	}
 	died := *row

@@ -39,8 +39,19 @@ func (r *reader) scan(scope *Scope) *agentScan {
 		}
 	}
 	names := slices.Concat(cfg.Processes.Agents, sought)
+	search := r.w.Processes.Named
+	if r.sharesTable {
+		all, err := r.allProcesses()
+		if err != nil {
+			scope.Report(model.SourceFailing, "processes", err)
+			return &agentScan{}
+		}
+		search = func(names []string) ([]consent.Process, error) {
+			return slices.DeleteFunc(slices.Clone(*all), func(p consent.Process) bool { return !p.HasName(names) || !r.table().IsOwn(p.PID) }), nil
+		}
+	}
 	scan, err := evidence.Unwatched(r.cache, "the search for "+strings.Join(names, ", ")+launches, func(string) (*agentScan, error) {
-		found, err := r.w.Processes.Named(names)
+		found, err := search(names)
 		unaccounted := slices.DeleteFunc(slices.Clone(found), func(p consent.Process) bool { return p.HasName(sought) && !p.HasName(cfg.Processes.Agents) })
 		return &agentScan{found, unaccounted}, err
 	})

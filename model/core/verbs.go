@@ -1,8 +1,9 @@
 package core
 
 import (
+	"slices"
+
 	"interlock/model"
-	"interlock/model/gate"
 )
 
 // handler carries out one verb on this machine.
@@ -22,7 +23,11 @@ var handlers = map[model.Verb]handler{
 	model.Pause:           {run: (*Core).pause},
 	model.Resume:          {run: (*Core).resume},
 	model.Lockdown:        {run: (*Core).startLockdown},
-	model.ReleaseLockdown: {run: func(c *Core, _ model.Action, res *model.Result) { c.release([]gate.Block{gate.Lockdown}, res) }},
+	model.ReleaseLockdown: {run: (*Core).releaseLockdown},
+	model.Freeze:          {run: (*Core).freezeAll},
+	model.Kill:            {run: (*Core).kill},
+	model.ReapProcesses:   {run: (*Core).reapProcesses},
+	model.ListProcesses:   {run: (*Core).listProcesses},
 	model.InstallGuard:    {run: (*Core).installGuard},
 	model.UninstallGuard:  {run: (*Core).uninstallGuard},
 	model.Acknowledge:     {run: (*Core).ack},
@@ -54,6 +59,7 @@ func (c *Core) Do(a model.Action) (res model.Result) {
 	default:
 		err := c.opts.Write(string(a.Verb), func() error {
 			res = c.handle(a, true)
+			c.completeFreeze(a, &res)
 			return nil
 		})
 		if err != nil {
@@ -78,4 +84,22 @@ func (c *Core) handle(a model.Action, audited bool) (res model.Result) {
 		c.audit(a.Verb, &res)
 	}
 	return res
+}
+
+// completeFreeze follows an old verb with a new one, so that an older host does what it can
+// and what it cannot is reported.
+func (c *Core) completeFreeze(a model.Action, res *model.Result) {
+	if !a.Freeze || slices.ContainsFunc(res.Outcomes, model.Outcome.Unanswered) {
+		return
+	}
+	switch {
+	case a.Verb == model.Lockdown && c.opts.Via != model.ViaSSH: // The caller sends the second verb itself.
+		frozen := c.handle(model.Action{Verb: model.Freeze, Host: a.Host}, true)
+		res.Add(frozen.Outcomes...)
+		res.Warnings = append(res.Warnings, frozen.Warnings...)
+	case a.Verb == model.Halt && a.Host != "" && res.HasGuard:
+		if answer := c.doRemote(model.Action{Verb: model.ListProcesses, Host: a.Host}); len(answer.Outcomes) > 0 && answer.Outcomes[0].Code == "older-host" {
+			res.Add(model.Failed.Because("older-host", "%s runs an older interlock, which does NOT FREEZE detached processes. Upgrade it there", a.Host).On(a.Host, ""))
+		}
+	}
 }

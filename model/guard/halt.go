@@ -61,6 +61,8 @@ type Halt struct {
 	Since time.Time `json:"since"`
 	// ThreadFile is the file that shows a thread to be live.
 	ThreadFile string `json:"thread_file,omitempty"`
+	// ByLockdown is set if `lockdown --now` has written it, so that it ends with the lockdown.
+	ByLockdown bool `json:"by_lockdown,omitempty"`
 	// Fault is why the file cannot be read. Such a halt holds all the same.
 	Fault string `json:"-"`
 }

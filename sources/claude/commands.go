@@ -2,6 +2,7 @@ package claude
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
+	"interlock/model/guard"
+	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/procs"
 )
@@ -51,4 +54,32 @@ func liveMonitors(scope *core.Scope, session *consent.Registration, ledger *verd
 	}
 	slices.Reverse(names)
 	return names
+}
+
+var markVariables = []string{"AI_AGENT", "CLAUDE_PID", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_PROJECT_DIR"}
+
+// readMark tells an MCP server from a hook by CLAUDE_PID, which only the hook is given. In an
+// agent that another has started, the server inherits the pid of that other.
+func readMark(variables map[string]string) (mark guard.Mark, found bool) {
+	env := ReadEnvironment(func(name string) string { return variables[name] })
+	mark = guard.Mark{AgentProcess: guard.Process{PID: env.PID}, Conversation: env.SessionID, Socket: env.Socket}
+	if !strings.HasPrefix(variables["AI_AGENT"], "claude-code") || env.SessionID == "" {
+		return guard.Mark{}, false
+	}
+	if strings.HasSuffix(variables["AI_AGENT"], "_agent") {
+		return mark, true
+	}
+	socketOwner, _ := strconv.Atoi(strings.TrimSuffix(filepath.Base(env.Socket), ".sock"))
+	if env.PID != 0 && (socketOwner == env.PID || socketOwner == 0) {
+		return guard.Mark{}, false
+	}
+	mark.AgentProcess.PID, mark.Dir, mark.IsServer = socketOwner, variables["CLAUDE_PROJECT_DIR"], true
+	return mark, true
+}
+
+func ending(_ *core.Scope, session *consent.Registration) (e core.Ending) {
+	if session.Job != "" {
+		e.Warning = "Claude Code's daemon will start this background session again: `claude stop " + text.ShellWord(session.Job) + "` stops it for good"
+	}
+	return e
 }

@@ -15,7 +15,8 @@ func (a *Agent) Driver() core.Driver {
 		Environment: core.Environment{
 			Socket: env.Socket, SessionID: env.SessionID, Project: a.getenv("CLAUDE_PROJECT_DIR"), PID: env.PID, PIDVariable: "CLAUDE_PID",
 		},
-		Hooks: core.HookDriver{OfSession: a.SessionHooks, OfProject: a.ProjectHooks, ReadCall: a.ReadCall},
+		Hooks:     core.HookDriver{OfSession: a.SessionHooks, OfProject: a.ProjectHooks, ReadCall: a.ReadCall},
+		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, Ending: ending},
 		Guard: core.GuardDriver{
 			Judging: core.ByMessage{
 				ReadTurn: a.ReadTurn, HasGap: transcript.HasGap, HearsUnannounced: a.HearsUnannounced, Question: a.Question, Approved: a.Approved,

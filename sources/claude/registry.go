@@ -58,6 +58,7 @@ type entry struct {
 	PromptedAt int64  `json:"promptedAt"`
 	StatusAt   int64  `json:"statusUpdatedAt"`
 	Spare      bool   `json:"spare"`
+	Job        string `json:"jobId"`
 	Bridge     string `json:"bridgeSessionId"`
 }
 
@@ -78,7 +79,7 @@ func ReadEntry(path string) (consent.Registration, error) {
 		PID: e.PID, ProcStart: e.ProcStart, PIDDomain: e.PIDDomain, Socket: e.Socket, Cwd: e.Cwd,
 		Name: e.Name, SessionID: e.SessionID, Status: e.Status, WaitingFor: e.WaitingFor, Tmux: e.Tmux,
 		Version: e.Version, StartedAt: e.StartedAt, PromptedAt: e.PromptedAt, WrittenAt: info.ModTime().UnixMilli(),
-		StatusAt: e.StatusAt, Background: background, RemoteControlled: e.Bridge != "",
+		StatusAt: e.StatusAt, Background: background, RemoteControlled: e.Bridge != "", Job: e.Job,
 		// A spare that is at work, whoever set it to, is a session.
 		Spare: e.Spare && e.PromptedAt == 0 && e.Status != "busy" && e.Status != "waiting",
 		Path:  path, Profile: filepath.Dir(filepath.Dir(path)),

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/verdict"
 )
@@ -14,6 +15,9 @@ func (a *Agent) Driver() core.Driver {
 		Hooks: core.HookDriver{
 			OfSession: a.SessionHooks, OfProject: a.ProjectHooks,
 			ReadCall: a.ReadCall, Session: a.HookSession, HasRun: a.RanHook, Rules: verdict.EventRules(a.Manners()), EffectOf: a.EffectOf,
+		},
+		Processes: core.ProcessDriver{
+			Variables: markVariables, ReadMark: readMark, IsUnmarkedServer: isServer, Unnamed: []model.ProcessKind{model.ServerProcess}, Ending: ending,
 		},
 		Guard: core.GuardDriver{
 			Judging: core.ByTurn{TurnOrigin: a.TurnOrigin, ThreadLives: a.ThreadLives},

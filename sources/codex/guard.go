@@ -13,7 +13,6 @@ import (
 	"interlock/model/verdict"
 	"interlock/sources/codex/internal/settings"
 	"interlock/sources/internal/guardentry"
-	"interlock/sources/procs"
 )
 
 var guardFormat = guardentry.Format{
@@ -128,17 +127,4 @@ func (a *Agent) Inbound(scope *core.Scope, session *consent.Registration, _ bool
 
 func remoteControlEnabled(scope *core.Scope, profile string) bool {
 	return daemonField(scope, profile, "settings.json", "remoteControlEnabled").Bool()
-}
-
-// IsCommand reports whether a child of Codex runs a tool's command. Only that has a
-// thread in its environment which Codex itself was not started with.
-func (a *Agent) IsCommand(agent, child consent.Process) bool {
-	thread := a.ThreadOf(child)
-	return thread != "" && thread != a.ThreadOf(agent)
-}
-
-// ThreadOf gives the session whose tool, or whose subagent's tool, has started a command.
-func (*Agent) ThreadOf(command consent.Process) string {
-	variables := procs.System{}.Variables(command.PID, "CODEX_SESSION_ID", "CODEX_THREAD_ID")
-	return cmp.Or(variables["CODEX_SESSION_ID"], variables["CODEX_THREAD_ID"])
 }

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/verdict"
 )
@@ -15,6 +16,7 @@ func (a *Agent) Driver() core.Driver {
 			OfSession: a.SessionHooks, OfProject: a.ProjectHooks,
 			ReadCall: a.ReadCall, Session: a.HookSession, NeedsTies: true, HasRun: a.RanHook, Rules: verdict.EventRules(a.Manners()), EffectOf: a.EffectOf,
 		},
+		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, Unnamed: []model.ProcessKind{model.CommandProcess, model.ServerProcess}},
 		Guard: core.GuardDriver{
 			Judging: core.NoRoutes{},
 			Settings: core.GuardSettings{

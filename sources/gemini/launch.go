@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"interlock/model/core"
+	"interlock/model/guard"
 	"interlock/sources/internal/startup"
 	"interlock/sources/procs"
 )
@@ -89,4 +90,12 @@ func (l launch) approvalMode() string {
 // profile is its folder of settings and state.
 func (l launch) profile(home string) string {
 	return filepath.Join(l.Path("GEMINI_CLI_HOME", home), ".gemini")
+}
+
+var markVariables = []string{"GEMINI_CLI", toolVariable, "GEMINI_PROJECT_DIR"}
+
+// readMark names no session, since no variable does. Only a hook is told the project.
+func readMark(variables map[string]string) (mark guard.Mark, found bool) {
+	mark.IsServer = variables[toolVariable] == "" && variables["GEMINI_CLI"] != "" && variables["GEMINI_PROJECT_DIR"] == ""
+	return mark, mark.IsServer || variables[toolVariable] != ""
 }

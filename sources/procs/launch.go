@@ -1,9 +1,9 @@
 package procs
 
 import (
+	"bytes"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"interlock/model/consent"
@@ -39,12 +39,18 @@ func StartTime(p consent.Process) time.Time {
 	return startTime(p.Start)
 }
 
-// Variables gives those of the named variables that a process was started with.
+// Variables gives those of the named variables that a process was started with, or nil if
+// its environment cannot be read.
 func (System) Variables(pid int, names ...string) map[string]string {
+	all := environment(pid)
+	if all == nil {
+		return nil
+	}
 	values := map[string]string{}
-	for _, pair := range splitAtNUL(environment(pid)) {
-		if name, value, _ := strings.Cut(pair, "="); slices.Contains(names, name) {
-			values[strings.Clone(name)] = strings.Clone(value)
+	for pair := range bytes.SplitSeq(all, []byte{0}) {
+		name, value, _ := bytes.Cut(pair, []byte("="))
+		if slices.ContainsFunc(names, func(wanted string) bool { return wanted == string(name) }) {
+			values[string(name)] = string(value)
 		}
 	}
 	return values
@@ -62,4 +68,11 @@ func (System) LockHolders(paths []string) (pids map[string]int, err error) { ret
 
 // Listeners gives the socket that listens on each TCP port in the network of a process,
 // named as in OpenFiles.
-func (System) Listeners(pid int) (sockets map[int]string, err error) { return listeners(pid) }
+func (System) Listeners(pid int) (sockets map[int]string, err error) {
+	ports, err := listeningSockets(pid, "tcp")
+	sockets = map[int]string{}
+	for socket, port := range ports {
+		sockets[port] = socket
+	}
+	return sockets, err
+}

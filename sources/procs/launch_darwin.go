@@ -7,8 +7,10 @@ import (
 
 var errNeedsC = errors.New("macOS tells that only through a C library")
 
-func startTime(string) time.Time                   { return time.Time{} }
-func openFiles(int) []string                       { return nil }
-func lockedFiles(int, string) []string             { return nil }
-func lockHolders([]string) (map[string]int, error) { return nil, errNeedsC }
-func listeners(int) (map[int]string, error)        { return nil, errNeedsC }
+func startTime(string) time.Time                              { return time.Time{} }
+func openFiles(int) []string                                  { return nil }
+func lockedFiles(int, string) []string                        { return nil }
+func lockHolders([]string) (map[string]int, error)            { return nil, errNeedsC }
+func listeningSockets(int, ...string) (map[string]int, error) { return nil, errNeedsC }
+func namespace(int, string) string                            { return "" }
+func sharesPIDs(int) bool                                     { return true }

@@ -2,6 +2,7 @@ package procs
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -83,16 +84,30 @@ func lockHolders(paths []string) (map[string]int, error) {
 	return holders, err
 }
 
-func listeners(pid int) (map[int]string, error) {
+// listeningSockets gives the port of each socket that listens in the network of a process.
+func listeningSockets(pid int, protocols ...string) (ports map[string]int, err error) {
 	const address, state, inode, listening = 1, 3, 9, "0A"
-	table, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/net/tcp")
-	sockets := map[int]string{}
-	for line := range strings.Lines(string(table)) {
-		if fields := strings.Fields(line); len(fields) > inode && fields[state] == listening {
-			_, hexPort, _ := strings.Cut(fields[address], ":")
-			port, _ := strconv.ParseInt(hexPort, 16, 32)
-			sockets[int(port)] = "socket:[" + fields[inode] + "]"
+	ports = map[string]int{}
+	for _, protocol := range protocols {
+		table, readErr := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/net/" + protocol)
+		err = cmp.Or(err, readErr)
+		for line := range strings.Lines(string(table)) {
+			if fields := strings.Fields(line); len(fields) > inode && fields[state] == listening {
+				_, hexPort, _ := strings.Cut(fields[address], ":")
+				port, _ := strconv.ParseInt(hexPort, 16, 32)
+				ports["socket:["+fields[inode]+"]"] = int(port)
+			}
 		}
 	}
-	return sockets, err
+	return ports, err
+}
+
+func namespace(pid int, kind string) string {
+	name, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/ns/" + kind)
+	return name
+}
+
+func sharesPIDs(pid int) bool {
+	own, _ := os.Readlink("/proc/self/ns/pid")
+	return namespace(pid, "pid") == own
 }

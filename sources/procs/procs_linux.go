@@ -41,13 +41,17 @@ var errBadStat = errors.New("unexpected format of /proc/PID/stat")
 
 // parseStat counts fields from the last ")", since the name may hold anything.
 func parseStat(stat []byte) (consent.Process, error) {
-	const state, parent, group, start = 0, 1, 2, 19
+	const state, parent, group, leader, terminal, start = 0, 1, 2, 3, 4, 19
 	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
 	if open < 0 || end < open {
 		return consent.Process{}, errBadStat
 	}
-	fields := strings.Fields(string(stat[end+1:]))
-	if len(fields) <= start {
+	var fields [start + 1]string
+	rest := string(stat[min(end+2, len(stat)):])
+	for i := range fields {
+		fields[i], rest, _ = strings.Cut(rest, " ")
+	}
+	if fields[start] == "" {
 		return consent.Process{}, errBadStat
 	}
 	ppid, err := strconv.Atoi(fields[parent])
@@ -56,6 +60,8 @@ func parseStat(stat []byte) (consent.Process, error) {
 	}
 	p := consent.Process{Life: consent.LifeRunning, Parent: ppid, Name: string(stat[open+1 : end]), Start: strings.Clone(fields[start])}
 	p.Group, _ = strconv.Atoi(fields[group])
+	p.Leader, _ = strconv.Atoi(fields[leader])
+	p.HasTerminal = fields[terminal] != "0"
 	p.Stopped = fields[state] == "T" || fields[state] == "t"
 	if fields[state] == "Z" || fields[state] == "X" {
 		p.Life = consent.LifeZombie
@@ -111,8 +117,17 @@ func arguments(pid int) []byte {
 	return args
 }
 
+// environment is nil if it cannot be read.
 func environment(pid int) []byte {
-	variables, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	const usual = 8 << 10
+	path := "/proc/" + strconv.Itoa(pid) + "/environ"
+	variables, err := readSmall(path, make([]byte, usual))
+	if len(variables) == usual {
+		variables, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return nil
+	}
 	return variables
 }
 

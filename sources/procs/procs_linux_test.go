@@ -18,7 +18,7 @@ func FuzzParseStat(f *testing.F) {
 	f.Add("a) Z 1 (b\n", "1 (x) S")
 	f.Fuzz(func(t *testing.T, name, junk string) {
 		got, err := parseStat([]byte("12 (" + name + ")" + afterName))
-		if want := (consent.Process{Parent: 7, Group: 1, Life: consent.LifeRunning, Name: name, Start: "4242"}); err != nil || got != want {
+		if want := (consent.Process{Parent: 7, Group: 1, Leader: 1, Life: consent.LifeRunning, Name: name, Start: "4242"}); err != nil || got != want {
 			t.Fatalf("got %+v, %v", got, err)
 		}
 		if p, err := parseStat([]byte(junk)); (err == nil) != (p.Life != consent.LifeUnknown) {

@@ -8,8 +8,21 @@ import (
 	"interlock/model/consent"
 )
 
-func all() (found []consent.Process, err error) {
-	list, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+func all() ([]consent.Process, error) {
+	return running(unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid()))
+}
+
+func everybodys() ([]consent.Process, error) {
+	return running(unix.SysctlKinfoProcSlice("kern.proc.all"))
+}
+
+func isOwn(pid int) bool {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && int(info.Eproc.Pcred.P_ruid) == os.Getuid()
+}
+
+func running(list []unix.KinfoProc, err error) ([]consent.Process, error) {
+	var found []consent.Process
 	for i := range list {
 		if p := fromKinfo(&list[i]); p.Life == consent.LifeRunning {
 			found = append(found, p)

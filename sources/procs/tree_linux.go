@@ -1,27 +1,46 @@
 package procs
 
 import (
+	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"interlock/model/consent"
 	"interlock/sources/internal/file"
 )
 
-func all() (found []consent.Process, err error) {
+func everybodys() (found []consent.Process, err error) {
 	names, err := file.Names("/proc")
+	if err == nil && len(names) == 0 {
+		err = errors.New("/proc is not mounted")
+	}
 	for _, name := range names {
 		pid, notAPID := strconv.Atoi(name)
-		if notAPID != nil || !ours(name) {
+		if notAPID != nil {
 			continue
 		}
-		if p := (System{}).Process(pid); p.Life == consent.LifeRunning {
+		p, readErr := lookUp(pid)
+		if errors.Is(readErr, unix.EMFILE) || errors.Is(readErr, unix.ENFILE) {
+			return nil, readErr
+		}
+		if p.Life == consent.LifeRunning {
+			p.PID = pid
 			found = append(found, p)
 		}
 	}
 	return found, err
+}
+
+func isOwn(pid int) bool { return ours(strconv.Itoa(pid)) }
+
+func all() ([]consent.Process, error) {
+	found, err := everybodys()
+	return slices.DeleteFunc(found, func(p consent.Process) bool { return !isOwn(p.PID) }), err
 }
 
 var kernelListsChildren = sync.OnceValue(func() bool {

@@ -129,7 +129,7 @@ func (a *app) commitCommand() *cobra.Command {
 }
 
 func (a *app) lockdownCommand() *cobra.Command {
-	var release bool
+	var release, now bool
 	cmd := &cobra.Command{
 		Use:   "lockdown",
 		Short: "Disarm and halt everything, hold capture and clear active tokens",
@@ -139,15 +139,20 @@ sessions. Every session that has the guard is halted, later ones too; a warning
 names those that have none. Releasing it arms nothing, and lets sessions go on
 unless they were halted by name.
 
+A warning names the commands that still run. With --now those are frozen, until the
+lockdown is released.
+
 Without --host, both apply here and on every host in config.toml.`,
 		Args: cobra.NoArgs,
 		RunE: a.run(func(*cobra.Command, []string) error {
 			if release {
 				return a.act(model.Action{Verb: model.ReleaseLockdown})
 			}
-			return a.act(model.Action{Verb: model.Lockdown})
+			return a.act(model.Action{Verb: model.Lockdown, Freeze: now})
 		}),
 	}
 	cmd.Flags().BoolVar(&release, "release", false, "end the lockdown")
+	cmd.Flags().BoolVar(&now, "now", false, "also freeze the commands that are running")
+	cmd.MarkFlagsMutuallyExclusive("release", "now")
 	return a.withHosts(actOn, cmd)
 }

@@ -74,12 +74,22 @@ func (a *app) resetCommand() *cobra.Command {
 
 func (a *app) reapCommand() *cobra.Command {
 	action := &model.Action{Verb: model.Reap}
-	cmd := a.sessionCommand(action, "reap [[--force] SESSION...]", "Remove stale arm files",
+	cmd := a.sessionCommand(action, "reap [--force | --processes] [SESSION...]", "Remove stale arm files, or end leftover processes",
 		`Remove stale arm files, pad's records of ended sessions and old temporary files.
 Thaw and remove the halts of ended sessions too. With sessions named, only their
-arm files and halts. The agents' own files are never touched.`)
-	cmd.Flags().BoolVar(&action.DryRun, "dry-run", false, "only say what would be removed")
+arm files and halts. The agents' own files are never touched, and no process is ended.
+
+With --processes it does none of that, and ends the processes that ended sessions
+have left: by SIGTERM, and after 5 s by SIGKILL. ps lists them, and says which are spared.`)
+	processes := cmd.Flags().Bool("processes", false, "end the leftover processes")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if *processes {
+			action.Verb = model.ReapProcesses
+		}
+	}
+	cmd.Flags().BoolVar(&action.DryRun, "dry-run", false, "only say what would be removed or ended")
 	cmd.Flags().BoolVar(&action.Force, "force", false, "also remove the named session's file if it is unreadable")
+	cmd.MarkFlagsMutuallyExclusive("force", "processes")
 	return cmd
 }
 

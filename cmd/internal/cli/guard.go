@@ -138,8 +138,9 @@ func (a *app) haltCommand() *cobra.Command {
 needs the guard: the halt is always written, and the exit status is 1 if the guard
 is off or broken.
 
-With --now, the commands that their tools are running are frozen too. The agent's
-own time-outs run on, and may kill a frozen command.`)
+With --now, the commands that their tools are running are frozen too, detached ones
+included. The exit status is 1 if one cannot be. The agent's own time-outs run on,
+and may kill a frozen command.`)
 	cmd.Flags().BoolVar(&action.All, "all", false, "every live session")
 	cmd.Flags().BoolVar(&action.Freeze, "now", false, "also freeze the commands that are running")
 	return cmd

@@ -95,6 +95,8 @@ func (m *metrics) addSnapshot(s *model.Snapshot) {
 	m.add("sessions_halted", byHalt, uint64(t.Halting), "state", string(guard.Pending))
 	m.add("sessions_waiting", "Agents that wait for the user.", uint64(t.Waiting))
 	m.addNeeds(s)
+	m.add("commands_running", "Commands that run on in sessions with a halt.", uint64(t.CommandsRunning))
+	m.add("leftovers", "Processes that ended sessions have left, but for those that are spared.", uint64(t.Leftovers))
 	m.add("stale_files", "Arm files that may be reaped.", uint64(t.Stale))
 	m.add("capture_open", "Whether the capture gate is open.", one(s.Capture.Open))
 	m.add("capture_generation", "The capture generation.", s.Capture.Generation)

@@ -129,6 +129,11 @@ func printSessions(w io.Writer, s model.Snapshot) {
 	for _, note := range model.OpenRoutes(slices.DeleteFunc(slices.Clone(s.Sessions), func(s model.Session) bool { return !s.Exposed() })) {
 		fmt.Fprintln(w, note)
 	}
+	for i := range s.Sessions {
+		if left := s.LeftoversOf(&s.Sessions[i]); len(left) > 0 {
+			fmt.Fprintf(w, "Left running by %s: %s. `interlock reap --processes` ends leftovers.\n", cmp.Or(s.Sessions[i].LeftBy, s.Sessions[i].Name), model.NameProcesses(left))
+		}
+	}
 	if ended := s.Totals().Ended; ended > 0 {
 		fmt.Fprintf(w, "%d ended; `interlock reap` removes what they left.\n", ended)
 	}

@@ -17,6 +17,7 @@ import (
 	"interlock/statefiles"
 	"interlock/statefiles/guardmemory"
 	"interlock/statefiles/halts"
+	"interlock/statefiles/sightings"
 	"interlock/statefiles/ties"
 	"interlock/statefiles/usersettings"
 )
@@ -47,7 +48,8 @@ func (p Place) guard() *core.GuardWorld {
 	memory, ties := p.GuardMemory(), ties.Store{StateDir: p.StateDir}
 	return &core.GuardWorld{
 		Halts: claimingHalts{p.Halts(), p.ClaimStateDir}, Memory: memory, Settings: usersettings.Editor{},
-		Freezer: freezer.Signals{}, Ties: ties, Binary: OwnBinary, Probe: probeGuard,
+		Freezer: freezer.Signals{}, Table: freezer.Signals{}, Sightings: sightings.Store{StateDir: p.StateDir}, Ties: ties,
+		Binary: OwnBinary, Probe: probeGuard,
 		Remember: memory.Update, ForgetOwners: memory.ForgetOwners, UpdateTie: ties.Update, HookRunner: procs.System{}.HookRunner,
 	}
 }
