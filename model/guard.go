@@ -22,7 +22,7 @@ var (
 	UnreadableHalt = ProblemKind{"unreadable-halt", AreaSessions,
 		"It holds all the same. `interlock resume SESSION` ends it."}
 	LeftFrozen = ProblemKind{"left-frozen", AreaSessions,
-		"`interlock reap` lets them go on."}
+		"`interlock reap --processes` ends them, and `interlock reap` lets them go on."}
 	PushGotThrough = ProblemKind{"push-got-through", AreaSessions,
 		"Look at what the session has done since, and then silence this. With the guard on, a push can run no tool."}
 )

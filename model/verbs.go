@@ -66,8 +66,6 @@ const (
 	ForEveryHost
 	// NeedsProcesses is unknown to a host whose interlock does not tie processes to sessions.
 	NeedsProcesses
-	// Signals may stop, continue or end processes.
-	Signals
 	// grants can move toward permission. Any other verb of its subject moves toward safety.
 	grants
 	// needsTargets is no longer in effect once one of its sessions has gone.
@@ -102,15 +100,15 @@ var verbs = map[Verb]verbRules{
 	Disarm:          {about: onSessions, traits: WeakWithoutGuard, inSession: isDisarmed},
 	Reset:           {about: onSessions, traits: grants, inSession: func(s *Session, _ Action) bool { return s.File == "" }},
 	Reap:            {words: "clean up", about: onSessions, traits: grants | HasDryRun},
-	Halt:            {about: onHalts, traits: Signals | NeedsGuard | needsTargets, inSession: haltIsAsAsked},
-	Unhalt:          {words: "resume", about: onHalts, traits: grants | Signals | NeedsGuard, inSession: haltIsAsAsked},
-	Freeze:          {about: onLockdown, traits: Signals | NeedsProcesses},
-	Kill:            {about: onHalts, traits: Signals | NeedsProcesses | HasDryRun},
-	ReapProcesses:   {words: "end leftovers", traits: Signals | NeedsProcesses | HasDryRun},
+	Halt:            {about: onHalts, traits: NeedsGuard | needsTargets, inSession: haltIsAsAsked},
+	Unhalt:          {words: "resume", about: onHalts, traits: grants | NeedsGuard, inSession: haltIsAsAsked},
+	Freeze:          {about: onLockdown, traits: NeedsProcesses},
+	Kill:            {about: onHalts, traits: NeedsProcesses | HasDryRun},
+	ReapProcesses:   {words: "end leftovers", traits: NeedsProcesses | HasDryRun},
 	Pause:           {words: "pause capture", about: onCapture, inSnapshot: isPaused},
 	Resume:          {words: "resume capture", about: onCapture, traits: grants, inSnapshot: isResumed},
 	Lockdown:        {about: onLockdown, traits: ForEveryHost | WeakWithoutGuard, inSnapshot: lockdownIsAsAsked},
-	ReleaseLockdown: {words: "end lockdown", about: onLockdown, traits: grants | Signals | ForEveryHost, inSnapshot: lockdownIsAsAsked},
+	ReleaseLockdown: {words: "end lockdown", about: onLockdown, traits: grants | ForEveryHost, inSnapshot: lockdownIsAsAsked},
 	InstallGuard:    {words: "install guard", traits: HasDryRun | NeedsGuard, inSnapshot: isInstalled},
 	UninstallGuard:  {words: "remove guard", traits: HasDryRun | NeedsGuard},
 	Acknowledge:     {words: "silence", inSnapshot: isSilenced},

@@ -77,7 +77,7 @@ func (s *Session) haltState() Phrase {
 func (s *Session) State() (state []Phrase) {
 	if need := s.Need(); need.Code != "" {
 		state = append(state, Phrase{need.Words, MoodCalling, need.Since})
-	} else if s.Unseen {
+	} else if s.Unseen && s.Halt == "" {
 		state = append(state, Phrase{done.Words, done.Mood, s.Turn.EndedAt})
 	}
 	switch halt := s.haltState(); {
@@ -108,6 +108,9 @@ func (s *Session) State() (state []Phrase) {
 		state = append(state, frozen.Mood.says(fmt.Sprint(s.Frozen, " ", frozen.Words)))
 	case s.Background && s.Frozen == 0:
 		state = append(state, MoodPlain.says("command runs"))
+	}
+	if s.Unseen && s.Halt != "" && !s.NeedsYou() {
+		state = append(state, MoodPlain.says(done.Words))
 	}
 	if s.Turn.Failing() {
 		state = append(state, MoodWarning.says(fmt.Sprint(s.Turn.FailuresInARow, " failed")))

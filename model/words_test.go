@@ -53,6 +53,7 @@ func TestARowAndTheTotalsUseTheSameWords(t *testing.T) {
 		{row{Status: "busy", Halt: guard.Pending, Guard: guard.Broken, Frozen: 1}, "not halted, 1 frozen", "refused", "0 armed, 1 not halted"},
 		{row{Status: "idle", Halt: guard.Halted, CommandsRunning: 2}, "halted, 2 commands run", "refused", "0 armed, 1 halted, 2 commands run"},
 		{row{Status: "busy", Halt: guard.Pending, Frozen: 1, CommandsRunning: 1}, "halting, 1 command runs", "refused", "0 armed, 1 halting, 1 command runs"},
+		{row{Status: "idle", Halt: guard.Halted, Unseen: true}, "halted, done", "refused", "0 armed, 1 done, 1 halted"},
 		{row{Status: "idle", Frozen: 31}, "idle, 31 frozen", "refused", "0 armed"},
 		{row{Status: "busy", Halt: guard.Pending, Guard: guard.Unheard}, "halting", "refused", "0 armed, 1 halting"},
 		{row{Status: "busy", Halt: guard.Pending, Guard: guard.On, Frozen: 2}, "frozen", "refused", "0 armed, 1 frozen"},

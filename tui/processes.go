@@ -11,6 +11,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"interlock/model"
+	"interlock/model/text"
 	"interlock/theme"
 )
 
@@ -83,11 +84,11 @@ func (r sessionRow) explainProcesses(e *explanation) {
 	if len(processes) == 0 {
 		return
 	}
-	const format = "%7v  %-15s  %-8s  %4s  "
+	const format, longestArguments = "%7v  %-15s  %-8s  %4s  ", 100
 	e.more = append(e.more, nil, say(theme.Muted, fmt.Sprintf(format+"STATE", "PID", "NAME", "KIND", "AGE")))
 	for _, p := range processes {
 		state := strings.TrimSpace(p.StateWords() + " " + p.PortWords())
-		e.more = append(e.more, line{plain(fmt.Sprintf(format, p.PID, p.Name, p.Kind, age(p.StartedAt, r.now)) + state), muted("  " + p.Arguments)})
+		e.more = append(e.more, line{plain(fmt.Sprintf(format, p.PID, p.Name, p.Kind, age(p.StartedAt, r.now)) + state), muted("  " + text.Cut(p.Arguments, longestArguments))})
 	}
 }
 

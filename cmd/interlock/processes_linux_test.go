@@ -21,16 +21,18 @@ const secretWord = "s3cr3t-word"
 
 // stubbornServer is an MCP server that ignores the end of its input, SIGTERM and SIGHUP.
 const stubbornServer = `
-require("fs").writeFileSync(process.argv[2], process.pid + "\n")
+require("fs").appendFileSync(process.argv[2], process.pid + "\n")
 for (const signal of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(signal, () => {})
 process.stdout.on("error", () => {})
 setInterval(() => {}, 1000)
 require("readline").createInterface({input: process.stdin}).on("line", line => {
   const {id, method, params} = JSON.parse(line)
-  const result = method == "initialize"
-    ? {protocolVersion: params.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: "stubborn", version: "1"}}
-    : {tools: [], resources: [], prompts: []}
-  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result}))
+  const result = {
+    "initialize": {protocolVersion: params?.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: "stubborn", version: "1"}},
+    "tools/list": {tools: []},
+  }[method]
+  const answer = result ? {result} : {error: {code: -32601, message: "no such method"}}
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, ...answer}))
 })`
 
 // writeLeavers writes the programs that a session leaves behind. Each notes its pid in NAME.pid.
@@ -116,6 +118,7 @@ func (l *leaver) start(background string) *leaver {
 	for _, name := range []string{"nohup", "setsid", "background", "mcp"} {
 		l.pids[name] = l.paused(name)
 	}
+	wantRunning(l.t, l.pids["setsid"], l.pids["background"], l.pids["mcp"])
 	l.row = testrig.Session(l.Status(), l.id)
 	return l
 }
@@ -254,7 +257,7 @@ func TestFreezingAndKillingClaudeCodeFromTheConsole(t *testing.T) {
 		console := l.Console(110, 40).See(`^> +web`)
 		console.Press(testrig.Enter).See(fmt.Sprint(setsid, ` +node +detached +<1m +running :3000 +node `, secretWord)).Press(testrig.Esc)
 
-		console.Press("h").See(`halt\w+.*, 3 commands run`, "Press f to freeze")
+		console.Press("h").See(`halt\w+.*, 3 commands run`, "Press f to")
 		wantText(t, l.Run("status"), "3 commands run")
 		console.Press("f").See(`froze \d+ processes \(.*node`).SeeNo("commands? runs?")
 		testrig.Until(t, "the freeze", func() bool { return isStopped(nohup) && isStopped(setsid) && isStopped(background) })

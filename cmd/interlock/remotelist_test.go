@@ -64,7 +64,7 @@ func TestListingAnOlderHostSaysToUpgradeIt(t *testing.T) {
 	near, far := nearAndFar(t)
 	binary := far.Path(".local/bin/interlock")
 	testrig.Must(t, errors.Join(os.Remove(binary), os.Symlink(released, binary)))
-	for _, command := range append(listCommands, []string{"--read-only", "log"}, []string{"log", "api"}, []string{"timeline", "api"}) {
+	for _, command := range append(listCommands, []string{"--read-only", "log"}, []string{"log", "api"}, []string{"timeline", "api"}, []string{"ps"}) {
 		wantText(t, near.Exits(1, append(command, "--host", "far")...), "far runs an older interlock", "Upgrade it there")
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"interlock/cmd/testrig"
 	"interlock/model"
 	"interlock/model/activity"
+	"interlock/model/gate"
 	"interlock/sources/procs"
 )
 
@@ -152,13 +154,15 @@ func TestThePersonsOwnProgramsAreSpared(t *testing.T) {
 		testrig.Need(t, "ssh", "ssh-agent", "script")
 		h := guardedHome(t)
 		h.Serve("far", testrig.NewHome(t))
-		h.Config("[processes]\nspare = [\"mine\"]\n")
+		h.Write(".config/interlock/config.toml", "[processes]\nagents = []\nspare = [\"mine\"]\n")
 		web := h.Agent("web", "src/web")
 		ssh := "ssh -F " + h.Path("ssh/config") + " -o ControlPath=" + h.Path("mux")
+		// A master that goes into the background writes its title over its marks.
+		persisting := asToolOf(h, web, ssh+" -o ControlMaster=auto -o ControlPersist=yes far true </dev/null >/dev/null 2>&1; "+ssh+" -O check far 2>&1 | tr -dc 0-9")
 		spared := map[int]string{
-			asToolOf(h, web, ssh+" -o ControlMaster=auto -o ControlPersist=yes far true </dev/null >/dev/null 2>&1; "+ssh+" -O check far 2>&1 | tr -dc 0-9"): "an ssh master",
-			asToolOf(h, web, detach("ssh-agent -D -a "+h.Path("agent"))):                                                                                     "a key agent",
-			asToolOf(h, web, detach("script -qc 'sleep 1000' /dev/null")):                                                                                    "a program with a terminal",
+			asToolOf(h, web, detach(ssh+"2 -MN far")):                     "an ssh master",
+			asToolOf(h, web, detach("ssh-agent -D -a "+h.Path("agent"))):  "a key agent",
+			asToolOf(h, web, detach("script -qc 'sleep 1000' /dev/null")): "a program with a terminal",
 		}
 		named := func(name, args string) int {
 			testrig.Must(t, os.Symlink("/bin/sh", h.Path(name)))
@@ -174,6 +178,7 @@ func TestThePersonsOwnProgramsAreSpared(t *testing.T) {
 		h.Kill(web)
 		h.Run("reap", "--processes", "web")
 		h.AwaitGone(headless)
+		wantRunning(t, persisting)
 		for pid, what := range spared {
 			awaitListed(h, pid, "web leftover running, spared: "+what)
 		}
@@ -233,6 +238,7 @@ func TestProcessesThatResistAreFrozenAndEnded(t *testing.T) {
 	testrig.WithOwnPIDs(t, func(t *testing.T) {
 		h := guardedHome(t)
 		h.Serve("far", h)
+		h.Config(h.SSHConfig())
 		web := h.Agent("web", "src/web")
 		deaf := asToolOf(h, web, detach(`bash -c "trap '' TERM; while :; do sleep 0.01; done"`))
 		forking := asToolOf(h, web, detach(`bash -c "trap '' TERM; while :; do (setsid sleep 0.3 &); done"`))
@@ -270,4 +276,37 @@ func TestACommandOfAnotherUserIsNamedAsNotFrozen(t *testing.T) {
 		h.AwaitGone(agent.PID)
 		testrig.Must(t, syscall.Kill(command, syscall.SIGKILL))
 	})
+}
+
+func TestAnOlderHostGetsItsHaltAndItsLockdownAndTheRestIsReported(t *testing.T) {
+	t.Parallel()
+	released := testrig.SecondRelease.Binary(t)
+	near, far := testrig.NewHome(t), guardedHome(t)
+	near.Serve("far", far)
+	near.Config(near.SSHConfig())
+	binary := far.Path(".local/bin/interlock")
+	testrig.Must(t, errors.Join(os.Remove(binary), os.Symlink(released, binary)))
+	far.Agent("web", "src/web")
+	wantText(t, near.Exits(1, "kill", "web", "--dry-run", "--host", "far"), "no process was signalled: far runs an older interlock")
+	wantText(t, near.Exits(1, "reap", "--processes", "--dry-run", "--host", "far"), "no process was signalled: far runs an older interlock")
+	wantText(t, near.Exits(1, "halt", "web", "--now", "--host", "far"), "halted web", "does NOT FREEZE detached processes")
+	wantText(t, near.Exits(1, "lockdown", "--now", "--host", "far"), "which cannot freeze")
+	if s := far.Status(); !s.Capture.Blocked(gate.Lockdown) || !testrig.Session(s, "web").HaltedByName {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestAnOlderInterlockThawsNothingThatALockdownHasFrozen(t *testing.T) {
+	t.Parallel()
+	released, h := testrig.SecondRelease.Binary(t), guardedHome(t).Isolated()
+	near := testrig.NewHome(t)
+	near.Serve("far", h)
+	near.Config(near.SSHConfig())
+	pid := asToolOf(h, h.Agent("web", "src/web"), detach("sleep 1000"))
+	wantText(t, near.Run("lockdown", "--now", "--host", "far"), "web: froze 1 process (sleep)")
+	h.Do(released, "reap")
+	h.Do(released, "lockdown", "--release")
+	awaitListed(h, pid, "web detached frozen")
+	h.Run("resume", "web")
+	wantRunning(t, pid)
 }

@@ -112,14 +112,25 @@ func BenchmarkIdleAgainstTheLastRelease(b *testing.B) {
 
 // BenchmarkStatusLineAgainstTheLastRelease gives each a home of its own, since each would
 // replace the other's summaries.
+//
+// The other processes are a shell's children, or else each in a process group of its own, which
+// has the environment of every one of them read.
 func BenchmarkStatusLineAgainstTheLastRelease(b *testing.B) {
-	once(b, func() {
-		ours, released := atWork(testrig.NewHome(b), 1e6, 10), atWork(testrig.NewHome(b), 1e6, 10)
-		var times [2]samples
-		for range 201 {
-			times[0].add(cpuToEnd(b, ours.Command("status", "--line")))
-			times[1].add(cpuToEnd(b, released.Program(testrig.SecondRelease.Binary(b), "status", "--line")))
-		}
-		compare(b, "cpu-ms", times[0].median(), "released", times[1].median())
-	})
+	for _, others := range []struct{ name, script string }{
+		{"alone", ""}, {"2000-children", "for i in $(seq 2000); do sleep 1000 & done;"}, {"2000-groups", "set -m; for i in $(seq 2000); do sleep 1000 & done;"},
+	} {
+		b.Run(others.name, func(b *testing.B) {
+			once(b, func() {
+				ours, released := atWork(testrig.NewHome(b), 1e6, 10), atWork(testrig.NewHome(b), 1e6, 10)
+				crowded := testrig.NewHome(b).Isolated()
+				crowded.Background(crowded.Program("bash", "-c", others.script+" echo started; wait")).Await("started")
+				var times [2]samples
+				for range 101 {
+					times[0].add(cpuToEnd(b, ours.Command("status", "--line")))
+					times[1].add(cpuToEnd(b, released.Program(testrig.SecondRelease.Binary(b), "status", "--line")))
+				}
+				compare(b, "cpu-ms", times[0].median(), "released", times[1].median())
+			})
+		})
+	}
 }

@@ -65,7 +65,8 @@ func (r *reader) leftFrozen(found discovery) (problems []model.Problem) {
 	for _, f := range files {
 		frozen := r.stillFrozen(f.owner)
 		isAnothers := f.owner.Thread == "" && frozen.Owner.Differs(f.owner)
-		if len(frozen.Processes) > 0 && (!f.lives || isAnothers) {
+		isStopped := func(p guard.Process) bool { return r.process(p.PID).Stopped }
+		if slices.ContainsFunc(frozen.Processes, isStopped) && (!f.lives || isAnothers) {
 			message := "an agent that has ended (" + f.label() + ") has left commands frozen"
 			problems = append(problems, model.LeftFrozen.New(cmp.Or(f.owner.Thread, strconv.Itoa(f.owner.PID)), message))
 		}

@@ -229,8 +229,8 @@ func (c *Core) continueEach(processes []guard.Process) (count int, err error) {
 // It looks at the processes only once.
 func (c *Core) stoppedCommands() func(*session) []guard.Process {
 	tree := sync.OnceValues(func() (*processTree, error) {
-		r := c.newReader().withoutProjects()
-		return r.freshTree(gather(r, r.discover))
+		_, _, t, err := c.lookAfresh()
+		return t, err
 	})
 	return func(s *session) []guard.Process {
 		t, err := tree()
@@ -287,8 +287,7 @@ func (c *Core) warnStillRunning(sessions []*session, remedy string, res *model.R
 	if c.w.Guard == nil || len(sessions) == 0 {
 		return
 	}
-	r := c.newReader().withoutProjects()
-	t, err := r.freshTree(gather(r, r.discover))
+	_, _, t, err := c.lookAfresh()
 	if err != nil {
 		res.Warn("commands may still run: %v", err)
 		return

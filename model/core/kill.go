@@ -20,13 +20,13 @@ const termTimeout, killTimeout = 5 * time.Second, 2 * time.Second
 
 // end ends the processes, and what they start meanwhile. more may name others in a later look
 // at all processes. forced are those that needed SIGKILL.
-func (c *Core) end(processes []tiedProcess, found discovery, more func(*processTree) []tiedProcess) (forced []tiedProcess, err error) {
+func (c *Core) end(processes []tiedProcess, more func(*processTree) []tiedProcess) (forced []tiedProcess, err error) {
 	asked, err := signalEach(processes, c.table().Terminate, nil)
 	c.table().AwaitEnd(named(asked), termTimeout)
 	// They are stopped before they are killed, so that none can start another that is missed.
 	tried := map[guard.Process]bool{}
 	for round := 0; ; round++ {
-		t, listErr := c.newReader().withoutProjects().freshTree(found)
+		_, _, t, listErr := c.lookAfresh()
 		rest := slices.Concat(t.remainsOf(slices.Concat(asked, forced)), more(t))
 		rest = slices.DeleteFunc(rest, func(p tiedProcess) bool {
 			isTried := tried[guard.ProcessOf(p.Process)]
@@ -93,12 +93,10 @@ func inParallel(sessions []chosen, res *model.Result, act func(chosen, *model.Re
 
 // lookBeforeEnding refuses to go on without the settings, which say what is spared.
 func (c *Core) lookBeforeEnding() (*reader, discovery, *processTree, error) {
-	r := c.newReader().withoutProjects()
-	found := gather(r, r.discover)
-	if _, err := r.config(); err != nil {
-		return r, found, nil, fmt.Errorf("it is not known what to spare: %w", err)
+	r, found, t, err := c.lookAfresh()
+	if _, configErr := r.config(); configErr != nil {
+		err = fmt.Errorf("it is not known what to spare: %w", configErr)
 	}
-	t, err := r.freshTree(found)
 	return r, found, t, err
 }
 
@@ -162,7 +160,7 @@ func (c *Core) killSession(s *session, dryRun bool, res *model.Result) error {
 	if !s.decision.Lives {
 		return errors.New("it has ended; `interlock reap --processes` ends what it has left")
 	}
-	r, found, t, err := c.lookBeforeEnding()
+	r, _, t, err := c.lookBeforeEnding()
 	if err != nil {
 		return err
 	}
@@ -194,9 +192,9 @@ func (c *Core) killSession(s *session, dryRun bool, res *model.Result) error {
 	if !plan.KeepsProcess {
 		_ = c.storeAck(model.Ack{ID: killedID(s), At: c.w.Now().UTC()}) // Without it the session shows as one that has died.
 	}
-	forced, err := c.end(plan.first, found, noMore)
+	forced, err := c.end(plan.first, noMore)
 	if err == nil && len(plan.then) > 0 {
-		_, err = c.end(plan.then, found, noMore)
+		_, err = c.end(plan.then, noMore)
 	}
 	if err != nil {
 		return err
@@ -252,7 +250,7 @@ func (c *Core) reapProcesses(a model.Action, res *model.Result) {
 		case a.DryRun:
 			res.Add(s.outcome(model.Unchanged, "would-end", "would end %s", what))
 		default:
-			if _, err := c.end(left, found, leftBy(s.session)); err != nil {
+			if _, err := c.end(left, leftBy(s.session)); err != nil {
 				res.Add(s.outcome(model.Failed, "not-ended", "the processes left by %s are NOT ALL ENDED: %v", whose, err))
 			} else {
 				res.Add(s.outcome(model.Done, "ended-processes", "ended %s", what))

@@ -33,9 +33,12 @@ func (o *orphanSearch) tie(p consent.Process) {
 	}
 	kind := model.DetachedProcess
 	switch {
-	case by.hasEnded && slices.ContainsFunc(o.ancestors(p), o.isAgentProgram):
-		return // An agent that has no row has started it, and lives.
 	case by.hasEnded:
+		above := o.ancestors(p)
+		if at := slices.IndexFunc(above, o.isAgentProgram); at >= 0 { // An agent that has no row has started it.
+			o.awaited = append(o.awaited, above[at])
+			return
+		}
 		kind = model.LeftoverProcess
 	case by.mark.IsServer:
 		kind = model.ServerProcess
@@ -121,8 +124,12 @@ func (o *orphanSearch) follow(mark guard.Mark, p consent.Process) (by starter, i
 			by.session = sessions[at]
 			return by, true
 		}
-		if len(sessions) == 0 || mark.Conversation == "" {
-			return by, len(sessions) > 0
+		if len(sessions) == 0 {
+			o.awaited = append(o.awaited, agent)
+			return by, false
+		}
+		if mark.Conversation == "" {
+			return by, true
 		}
 	}
 	// A mark that names no process may be that of any session which could not be seen, or whose

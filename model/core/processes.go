@@ -43,6 +43,7 @@ type seenProcesses struct {
 	commands  map[string][]tiedProcess
 	leftovers []tiedProcess
 	ports     map[int][]int
+	awaited   []consent.Process
 }
 
 // allProcesses is the one look that a snapshot or a pass shares.
@@ -62,6 +63,14 @@ func (r *reader) freshTree(found discovery) (*processTree, error) {
 	return r.treeOf(all, found), err
 }
 
+// lookAfresh reads the sessions and then the processes, both anew.
+func (c *Core) lookAfresh() (*reader, discovery, *processTree, error) {
+	r := c.newReader().withoutProjects()
+	found := gather(r, r.discover)
+	t, err := r.freshTree(found)
+	return r, found, t, err
+}
+
 // scheduleLook has the processes listed again at once if a halt has changed, since a row must
 // not say "halted" without what still runs. It reports whether they are to be looked at yet.
 func (r *reader) scheduleLook(snapshot *model.Snapshot, found discovery) bool {
@@ -75,16 +84,13 @@ func (r *reader) scheduleLook(snapshot *model.Snapshot, found discovery) bool {
 		if slices.Contains(s.agent().Processes.Unnamed, model.CommandProcess) {
 			fmt.Fprint(&sessions, row.Turn.Calls, row.Turn.Tool) // Only a sighting will tie its command.
 		}
-		if row.Halt != "" {
-			fmt.Fprint(&halts, row.Identity, row.Halt, row.Status, row.Turn.Calls)
+		if row.Halt != "" && r.haltable(s) {
+			fmt.Fprint(&halts, row.Identity, row.Halt, row.Status, row.Turn.Calls, len(r.stillFrozen(r.owner(s)).Processes))
 		}
 	}
 	w, now := &r.tableWatch, r.now()
-	if log := snapshot.Log; len(log) > 0 && log[len(log)-1].Action.Has(model.Signals) {
-		halts.WriteString(log[len(log)-1].Time.String())
-	}
 	if sessions.String() != w.sessions || (w.seen == nil && w.readAt.IsZero()) {
-		w.postpone(now)
+		r.lookAgain()
 	}
 	isDue := !w.dueAt.IsZero() && (!w.dueAt.After(now) || w.dueAt.Sub(now) > tableEvery) // The clock may have been set back.
 	if isDue || halts.String() != w.halts {
@@ -96,11 +102,13 @@ func (r *reader) scheduleLook(snapshot *model.Snapshot, found discovery) bool {
 	return !w.readAt.IsZero()
 }
 
-// postpone asks for another look, unless one is due already.
-func (w *tableWatch) postpone(now time.Time) {
+// lookAgain has the processes listed again soon, unless that is due already.
+func (r *reader) lookAgain() {
+	w := &r.tableWatch
 	if w.dueAt.IsZero() {
-		w.dueAt = now.Add(max(settleTime, min(tableEvery-now.Sub(w.readAt), tableEvery)))
+		w.dueAt = r.now().Add(max(settleTime, min(tableEvery-r.now().Sub(w.readAt), tableEvery)))
 	}
+	r.cache.DueAt(w.dueAt)
 }
 
 // seeProcesses sees none until a live view has had its first look.
@@ -116,7 +124,7 @@ func (r *reader) seeProcesses(snapshot *model.Snapshot, found discovery) *seenPr
 		return seen
 	}
 	t := r.treeOf(*all, found)
-	seen := &seenProcesses{from: all, commands: map[string][]tiedProcess{}}
+	seen := &seenProcesses{from: all, awaited: t.awaited, commands: map[string][]tiedProcess{}}
 	for _, p := range t.tied {
 		switch {
 		case p.kind == model.LeftoverProcess:
@@ -144,8 +152,7 @@ func (r *reader) current(processes []tiedProcess) (running []tiedProcess) {
 			running = append(running, p)
 			r.probes.addCommand(now)
 		} else if p.PID == p.root {
-			r.tableWatch.postpone(r.now())
-			r.cache.DueAt(r.tableWatch.dueAt)
+			r.lookAgain()
 		}
 	}
 	return running
@@ -198,6 +205,9 @@ func countRunning(processes []tiedProcess) int {
 
 // addLeftovers gives a row to each ended session that has left a process which can be ended.
 func (r *reader) addLeftovers(snapshot *model.Snapshot, seen *seenProcesses) {
+	if slices.ContainsFunc(seen.awaited, func(p consent.Process) bool { return !guard.ProcessOf(p).Is(r.process(p.PID)) }) {
+		r.lookAgain()
+	}
 	left := r.current(seen.leftovers)
 	snapshot.Leftovers = append(snapshot.Leftovers, r.describe(left, seen.ports)...)
 	for _, s := range sessionsOf(unspared(left)) {
@@ -231,13 +241,13 @@ func sessionsOf(processes []tiedProcess) (sessions []*session) {
 	return sessions
 }
 
-// withLeftovers gives the ended sessions that have left processes.
-func (r *reader) withLeftovers(found discovery) []*session {
+// leftovers looks afresh, and gives none if it cannot.
+func (r *reader) leftovers(found discovery) []tiedProcess {
 	t, err := r.freshTree(found)
 	if err != nil {
 		return nil
 	}
-	return sessionsOf(t.pick(func(p tiedProcess) bool { return p.hasEnded }))
+	return t.pick(func(p tiedProcess) bool { return p.hasEnded })
 }
 
 func (c *Core) portsOf(processes []tiedProcess) map[int][]int {
@@ -275,17 +285,15 @@ func (c *Core) sumUp(processes []tiedProcess, ports map[int][]int) string {
 }
 
 func (c *Core) listProcesses(a model.Action, res *model.Result) {
-	r := c.newReader().withoutProjects()
 	var sessions []chosen
 	if len(a.Targets) > 0 {
-		if sessions = r.resolveAny(a.Targets, res); len(res.Outcomes) > 0 {
-			return
-		}
+		sessions = c.newReader().withoutProjects().resolveAny(a.Targets, res)
+	}
+	if len(res.Outcomes) > 0 {
+		return
 	}
 	listing(func(*Core, model.Action) (model.Listing, error) {
-		r = c.newReader().withoutProjects()
-		found := gather(r, r.discover)
-		t, err := r.freshTree(found)
+		_, found, t, err := c.lookAfresh()
 		if err != nil {
 			return model.Listing{}, fmt.Errorf("the processes cannot be listed: %w", err)
 		}

@@ -47,6 +47,9 @@ func (p tiedProcess) isOf(s *session) bool { return p.session != nil && p.sessio
 type processTree struct {
 	// tied has each parent before its children.
 	tied []tiedProcess
+	// awaited are agents that have no row, and whose end would make leftovers. An agent
+	// leaves its registry a moment before it exits.
+	awaited []consent.Process
 
 	table     ProcessTable
 	config    config.Processes

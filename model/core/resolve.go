@@ -136,22 +136,27 @@ func (r *reader) candidates(found discovery, name string, why purpose) []*sessio
 		fits = gather(r, func() []*session {
 			ended := slices.DeleteFunc(r.ended(found), func(s *session) bool { return !s.hasNoConsent() })
 			withRow := slices.DeleteFunc(slices.Clone(ended), func(s *session) bool { return len(r.unseenDeaths([]*session{s})) == 0 })
-			withRow = slices.Concat(found.sessions, withRow, r.starting())
-			for _, s := range r.withLeftovers(found) {
-				if !slices.ContainsFunc(withRow, func(other *session) bool { return other.id == s.id }) {
-					withRow = append(withRow, s)
-				}
-			}
-			if fits := matchSessions(withRow, name); len(fits) > 0 {
+			left := r.leftovers(found)
+			if fits := matchSessions(eachOnce(found.sessions, withRow, r.starting(), sessionsOf(unspared(left))), name); len(fits) > 0 {
 				return fits
 			}
-			return matchSessions(ended, name)
+			return matchSessions(eachOnce(ended, sessionsOf(left)), name)
 		})
 	}
 	if preferred := slices.DeleteFunc(slices.Clone(fits), func(s *session) bool { return lives(s) == (why == toReap) }); len(preferred) > 0 {
 		return preferred
 	}
 	return fits
+}
+
+// eachOnce joins lists, and keeps the first session with each id.
+func eachOnce(lists ...[]*session) []*session {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Concat(lists...), func(s *session) bool {
+		isRepeat := seen[s.id]
+		seen[s.id] = true
+		return isRepeat
+	})
 }
 
 func matchSessions(sessions []*session, name string) []*session {

@@ -49,10 +49,13 @@ func (c *Core) newSightings(t *processTree, known map[int]guard.Sighting) (fresh
 		s := guard.Sighting{Process: guard.ProcessOf(p.Process), BootID: c.w.BootID, PIDDomain: c.w.PIDDomain, Mark: p.mark}
 		if p.session != nil {
 			s.Mark = p.session.mark()
-			s.Mark.AgentProcess, s.Mark.IsServer = guard.ProcessOf(t.byPID[p.session.pid()]), p.mark.IsServer
+			s.Mark.IsServer = p.mark.IsServer
+			if !p.session.isThread() || p.mark.IsServer { // A thread's command is not its process's, which may outlive it.
+				s.Mark.AgentProcess = guard.ProcessOf(t.byPID[p.session.pid()])
+			}
 		}
 		old := known[p.PID]
-		if s.Mark.AgentProcess.Start != "" && (old.Process != s.Process || (p.session != nil && old.Mark != s.Mark)) {
+		if (p.session != nil && old != s) || (s.Mark.AgentProcess.Start != "" && old.Process != s.Process) {
 			fresh = append(fresh, s)
 		}
 	}

@@ -81,14 +81,14 @@ func (t *processTree) isInterlock(p consent.Process) bool {
 func (t *processTree) isAgentProgram(p consent.Process) bool {
 	args := t.table.Args(p.PID)
 	if len(args) == 0 {
-		return p.HasName(t.config.Agents)
+		args = []string{p.Name}
 	}
 	title, _, _ := strings.Cut(args[0], " ")
 	programs := []string{filepath.Base(title), filepath.Base(args[0])}
 	if at := slices.IndexFunc(args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") }); at >= 0 && programName(p) == "node" {
 		programs = append(programs, strings.TrimSuffix(filepath.Base(args[1+at]), ".js"))
 	}
-	return slices.ContainsFunc(programs, func(program string) bool {
+	return len(t.live[p.PID]) > 0 || slices.ContainsFunc(programs, func(program string) bool {
 		return slices.Contains(t.config.Agents, program) || slices.ContainsFunc(t.agents, func(a *agent) bool { return a.Command == program })
 	})
 }

@@ -93,7 +93,7 @@ func (c *Core) completeFreeze(a model.Action, res *model.Result) {
 		return
 	}
 	switch {
-	case a.Verb == model.Lockdown && c.opts.Via != model.ViaSSH: // The caller sends the second verb itself.
+	case a.Verb == model.Lockdown && c.w.Caller != (Caller{}): // A caller on another machine sends the second verb itself.
 		frozen := c.handle(model.Action{Verb: model.Freeze, Host: a.Host}, true)
 		res.Add(frozen.Outcomes...)
 		res.Warnings = append(res.Warnings, frozen.Warnings...)
