@@ -84,11 +84,14 @@ func (r sessionRow) explainProcesses(e *explanation) {
 	if len(processes) == 0 {
 		return
 	}
-	const format, longestArguments = "%7v  %-15s  %-8s  %4s  ", 100
+	const format, indent, longestArguments = "%7v  %-15s  %-8s  %4s  ", 9, 200
 	e.more = append(e.more, nil, say(theme.Muted, fmt.Sprintf(format+"STATE", "PID", "NAME", "KIND", "AGE")))
 	for _, p := range processes {
 		state := strings.TrimSpace(p.StateWords() + " " + p.PortWords())
-		e.more = append(e.more, line{plain(fmt.Sprintf(format, p.PID, p.Name, p.Kind, age(p.StartedAt, r.now)) + state), muted("  " + text.Cut(p.Arguments, longestArguments))})
+		e.more = append(e.more, line{plain(fmt.Sprintf(format, p.PID, p.Name, p.Kind, age(p.StartedAt, r.now))), plain(state)})
+		if p.Arguments != "" {
+			e.more = append(e.more, line{blank(indent), muted(text.Cut(p.Arguments, longestArguments))})
+		}
 	}
 }
 

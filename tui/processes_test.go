@@ -33,7 +33,7 @@ func TestKillListsTheProcessesAndAsksUnlessAKeyComesFirst(t *testing.T) {
 	drive(t, size{80, 24}, func(d *driven) {
 		done := d.answersAboutProcesses()
 		d.shows(model.Session{Name: "web", Halt: guard.Halted, HaltedByName: true, CommandsRunning: 1}).sees("halted, 1 command runs", "Press f to")
-		d.presses("enter").sees(`42 +node +detached +running :3000 +node serve.js`).presses("esc")
+		d.presses("enter").sees(`42 +node +detached +running :3000\s+node serve.js`).presses("esc")
 
 		_, dryRun := d.Update(keyPress("K"))
 		d.presses("y").takes(firstOf[previewed](dryRun))

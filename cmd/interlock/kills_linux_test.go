@@ -216,7 +216,7 @@ func TestResumeThawsAfterAHaltOrAResumeWasKilledAtAnyStep(t *testing.T) {
 	for _, args := range [][]string{{"halt", "--now", "web"}, {"resume", "web"}} {
 		h := testrig.NewHome(t)
 		scriptAsAgent(h, `AI_AGENT=x_agent setsid sh -c 'sleep 900 & echo $$ $! >commands; wait' &
-			AI_AGENT=x_agent setsid sh -c 'echo $$ >by-hand; kill -STOP $$' &
+			AI_AGENT=x_agent setsid sh -c 'echo $$ >by-hand; kill -STOP $$; exec sleep 900' &
 			AI_AGENT=x_harness setsid sleep 900 & echo $! >others
 			AI_AGENT=x_agent sleep 900 & echo $! $$ >>others`)
 		h.Run("guard", "install")
@@ -246,8 +246,12 @@ func TestResumeThawsAfterAHaltOrAResumeWasKilledAtAnyStep(t *testing.T) {
 				awaitAll(commands, args[0] == "halt")
 			}
 			awaitAll(others, false)
+			awaitStopped(t, byHand, true)
 			h.Run("resume", "web")
 			awaitAll(commands, false)
+			if !finished || args[0] == "resume" { // With no record, a resume thaws every stopped command.
+				testrig.Must(t, syscall.Kill(byHand, syscall.SIGSTOP))
+			}
 			awaitStopped(t, byHand, true)
 		})
 	}

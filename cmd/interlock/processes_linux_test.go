@@ -137,8 +137,16 @@ func claudeLeaves(t *testing.T) *leaver {
 	return l.start(`TOOL:Bash {"run_in_background": true, "command": "` + g.loop("background") + `"}`)
 }
 
+// seenByTheGuardAlone is a sandbox whose live view records nothing.
+func seenByTheGuardAlone(t *testing.T, setUp func(*testrig.Sandbox)) *guarded {
+	g := unguarded(t, setUp)
+	g.watch.Signal(syscall.SIGTERM)
+	g.watch = g.Watch("--read-only")
+	return g
+}
+
 func codexLeaves(t *testing.T, args ...string) *leaver {
-	g := unguarded(t, withCodex)
+	g := seenByTheGuardAlone(t, withCodex)
 	g.AsJobs = true
 	g.Write(".codex/config.toml", g.CodexConfig("web")+"[mcp_servers.stubborn]\ncommand = \"node\"\nargs = "+g.writeLeavers()+"\n")
 	g.Run("guard", "install")
@@ -150,7 +158,7 @@ func codexLeaves(t *testing.T, args ...string) *leaver {
 }
 
 func geminiLeaves(t *testing.T) *leaver {
-	g := unguarded(t, withGemini)
+	g := seenByTheGuardAlone(t, withGemini)
 	g.AsJobs = true
 	g.SetUpGemini(`"mcpServers": {"stubborn": {"command": "node", "args": ` + g.writeLeavers() + `}},`)
 	g.Run("guard", "install")
@@ -184,7 +192,6 @@ func (l *leaver) endsAllThatIsLeft(names ...string) {
 		}
 		return true
 	})
-	l.t.Log("\n" + l.Run("ps"))
 	l.watch.Until("the row that names them", func(s model.Snapshot) bool {
 		return s.Totals().Leftovers > 0 && strings.Contains(model.NameProcesses(s.Leftovers), "node :3000")
 	})
@@ -228,6 +235,7 @@ func TestWhatEachAgentLeavesIsListedAndEnded(t *testing.T) {
 			awaitListed(l.Home, l.pids["mcp"], l.row.Name+" server running")
 			awaitListed(l.Home, l.pids["setsid"], l.row.Name+" detached :3000 running")
 			l.sigkill()
+			awaitListed(l.Home, l.pids["mcp"], "left by Codex in ~/src/web leftover running")
 			l.endsAllThatIsLeft("setsid", "mcp")
 		},
 		"gemini exits": func(t *testing.T) {
@@ -255,7 +263,7 @@ func TestFreezingAndKillingClaudeCodeFromTheConsole(t *testing.T) {
 			awaitListed(l.Home, pid, "web "+want+" running")
 		}
 		console := l.Console(110, 40).See(`^> +web`)
-		console.Press(testrig.Enter).See(fmt.Sprint(setsid, ` +node +detached +<1m +running :3000 +node `, secretWord)).Press(testrig.Esc)
+		console.Press(testrig.Enter).See(fmt.Sprint(setsid, ` +node +detached +<1m +running :3000\s+node `, secretWord)).Press(testrig.Esc)
 
 		console.Press("h").See(`halt\w+.*, 3 commands run`, "Press f to")
 		wantText(t, l.Run("status"), "3 commands run")

@@ -112,16 +112,26 @@ func TestANestedAgentAnOldCommandAndTheAskerAreNotTouched(t *testing.T) {
 	})
 }
 
-func TestKillSaysThatABackgroundSessionWillComeBack(t *testing.T) {
+func TestABackgroundSessionOutlastsItsStarterAndKillSaysThatItWillComeBack(t *testing.T) {
 	testrig.WithOwnPIDs(t, func(t *testing.T) {
-		g := newGuarded(t, "default")
-		g.RunToEnd("src/web", "claude", "--bg", "--permission-mode", "default", g.pause("go"))
-		command, web := g.paused("go"), g.awaitNew("web")
-		out := g.Run("kill", web.ID)
-		g.AwaitGone(web.PID, command)
+		g, _ := claudeAtWork(t)
+		g.Write("src/api/prompt", g.pause("go"))
+		g.finishes("RUN:cd "+g.Path("src/api")+`; claude --bg --permission-mode default "$(cat prompt)"`, activity.Done)
+		command, api := g.paused("go"), g.awaitNew("api")
+		untouched := []int{command}
+		for pid := api.PID; pid > 1; pid = (procs.System{}).Process(pid).Parent { // These are its daemon and its terminal's host.
+			untouched = append(untouched, pid)
+		}
+		g.Run("halt", "web", "--now")
+		g.Run("kill", "web")
+		g.Run("reap", "--processes")
+		wantRunning(t, untouched...)
+
+		out := g.Run("kill", api.ID)
+		g.AwaitGone(api.PID, command)
 		_, stop, _ := strings.Cut(out, "again: `claude ")
 		stop, _, _ = strings.Cut(stop, "`")
-		if said, status := g.RunToEnd("src/web", "claude", strings.Fields(stop)...); status != 0 || !strings.HasPrefix(stop, "stop ") {
+		if said, status := g.RunToEnd("src/api", "claude", strings.Fields(stop)...); status != 0 || !strings.HasPrefix(stop, "stop ") {
 			t.Errorf("kill said %q, and that command %q", out, said)
 		}
 	})

@@ -70,6 +70,9 @@ type ProcessDriver struct {
 	ReadMark  func(variables map[string]string) (mark guard.Mark, found bool)
 	// IsUnmarkedServer is for an agent whose MCP servers have no mark at all.
 	IsUnmarkedServer func(agent, child consent.Process) bool
+	// IsProgram is for an agent whose program may have another name than its Command. It
+	// is given the first word of a command line.
+	IsProgram func(path string) bool
 	// Unnamed are the kinds of process whose marks name no session. The guard and live
 	// views record those while they are below the agent.
 	Unnamed []model.ProcessKind

@@ -88,9 +88,11 @@ func (t *processTree) isAgentProgram(p consent.Process) bool {
 	if at := slices.IndexFunc(args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") }); at >= 0 && programName(p) == "node" {
 		programs = append(programs, strings.TrimSuffix(filepath.Base(args[1+at]), ".js"))
 	}
-	return len(t.live[p.PID]) > 0 || slices.ContainsFunc(programs, func(program string) bool {
-		return slices.Contains(t.config.Agents, program) || slices.ContainsFunc(t.agents, func(a *agent) bool { return a.Command == program })
-	})
+	isOf := func(a *agent) bool {
+		return slices.Contains(programs, a.Command) || (a.Processes.IsProgram != nil && a.Processes.IsProgram(args[0]))
+	}
+	isListed := func(name string) bool { return slices.Contains(programs, name) }
+	return len(t.live[p.PID]) > 0 || slices.ContainsFunc(t.agents, isOf) || slices.ContainsFunc(t.config.Agents, isListed)
 }
 
 // isHeadless also goes by a browser's parent, since its helpers do not all have the flag.

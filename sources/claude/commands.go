@@ -77,6 +77,11 @@ func readMark(variables map[string]string) (mark guard.Mark, found bool) {
 	return mark, true
 }
 
+// isProgram knows the file in the npm package, and a native install, which is named after its version.
+func isProgram(path string) bool {
+	return filepath.Base(path) == "claude.exe" || strings.HasSuffix(filepath.Dir(path), "/claude/versions")
+}
+
 func ending(_ *core.Scope, session *consent.Registration) (e core.Ending) {
 	if session.Job != "" {
 		e.Warning = "Claude Code's daemon will start this background session again: `claude stop " + text.ShellWord(session.Job) + "` stops it for good"

@@ -24,3 +24,11 @@ func TestTheMarksTellACommandFromAServerAndFromAHook(t *testing.T) {
 		}
 	}
 }
+
+func TestItsProgramIsKnownUnderEachInstallsName(t *testing.T) {
+	for path, want := range map[string]bool{"/lib/bin/claude.exe": true, "/home/me/.local/share/claude/versions/2.1.358": true, "/opt/versions/2.1.358": false} {
+		if isProgram(path) != want {
+			t.Errorf("%s is not %t", path, want)
+		}
+	}
+}

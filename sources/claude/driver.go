@@ -16,7 +16,7 @@ func (a *Agent) Driver() core.Driver {
 			Socket: env.Socket, SessionID: env.SessionID, Project: a.getenv("CLAUDE_PROJECT_DIR"), PID: env.PID, PIDVariable: "CLAUDE_PID",
 		},
 		Hooks:     core.HookDriver{OfSession: a.SessionHooks, OfProject: a.ProjectHooks, ReadCall: a.ReadCall},
-		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, Ending: ending},
+		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, IsProgram: isProgram, Ending: ending},
 		Guard: core.GuardDriver{
 			Judging: core.ByMessage{
 				ReadTurn: a.ReadTurn, HasGap: transcript.HasGap, HearsUnannounced: a.HearsUnannounced, Question: a.Question, Approved: a.Approved,
