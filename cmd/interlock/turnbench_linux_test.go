@@ -113,11 +113,11 @@ func BenchmarkIdleAgainstTheLastRelease(b *testing.B) {
 // BenchmarkStatusLineAgainstTheLastRelease gives each a home of its own, since each would
 // replace the other's summaries.
 //
-// The other processes are a shell's children, or else each in a process group of its own, which
+// The other processes are a shell's children, or else each in a kernel session of its own, which
 // has the environment of every one of them read.
 func BenchmarkStatusLineAgainstTheLastRelease(b *testing.B) {
 	for _, others := range []struct{ name, script string }{
-		{"alone", ""}, {"2000-children", "for i in $(seq 2000); do sleep 1000 & done;"}, {"2000-groups", "set -m; for i in $(seq 2000); do sleep 1000 & done;"},
+		{"alone", ""}, {"2000-children", "for i in $(seq 2000); do sleep 1000 & done;"}, {"2000-daemons", "for i in $(seq 2000); do setsid sleep 1000 & done;"},
 	} {
 		b.Run(others.name, func(b *testing.B) {
 			once(b, func() {

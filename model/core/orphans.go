@@ -25,8 +25,38 @@ type orphanSearch struct {
 	ended map[string]*session
 }
 
-func (o *orphanSearch) tie(p consent.Process) {
-	variables := o.table.Variables(p.PID, o.variables...)
+// candidate is a process that may have left an agent's tree.
+type candidate struct {
+	consent.Process
+	variables map[string]string
+}
+
+// candidates come oldest first. An orphan is taken up by the first process or by a subreaper,
+// and every agent gives its commands a kernel session of their own. So a process in its parent's
+// kernel session is no orphan, and its environment is not read.
+func (o *orphanSearch) candidates(all []consent.Process) (found []candidate) {
+	names := slices.Concat(o.markNames, []string{"HOME", "TMUX", "STY"})
+	for _, p := range all {
+		_, isTied := o.index[p.PID]
+		_, wasSeen := o.sightings[p.PID]
+		if isTied || len(o.live[p.PID]) > 0 || (!wasSeen && p.Parent != 1 && p.Leader == o.byPID[p.Parent].Leader) {
+			continue
+		}
+		variables := o.table.Variables(p.PID, names...)
+		if wasSeen || p.Group != p.PID || slices.ContainsFunc(o.markNames, func(name string) bool { return variables[name] != "" }) {
+			found = append(found, candidate{p, variables})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b candidate) int {
+		if byAge := o.table.StartTime(a.Process).Compare(o.table.StartTime(b.Process)); byAge != 0 {
+			return byAge
+		}
+		return cmp.Compare(len(o.ancestors(a.Process)), len(o.ancestors(b.Process))) // They began in the same tick.
+	})
+	return found
+}
+
+func (o *orphanSearch) tie(p consent.Process, variables map[string]string) {
 	by, found := o.starterOf(p, variables)
 	if !found {
 		return

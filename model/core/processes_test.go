@@ -79,7 +79,7 @@ func (m *machine) run(parent int, words ...string) (pid int) {
 				m.args[pid] = append(m.args[pid], word)
 			}
 		}
-		m.processes[pid] = consent.Process{PID: pid, Name: m.args[pid][0], Parent: parent, Group: pid, Life: consent.LifeRunning, Start: strconv.Itoa(pid)}
+		m.processes[pid] = consent.Process{PID: pid, Name: m.args[pid][0], Parent: parent, Group: pid, Leader: pid, Life: consent.LifeRunning, Start: strconv.Itoa(pid)}
 	})
 	return pid
 }

@@ -51,10 +51,11 @@ type processTree struct {
 	// leaves its registry a moment before it exits.
 	awaited []consent.Process
 
-	table     ProcessTable
-	config    config.Processes
-	agents    []*agent
-	variables []string
+	table  ProcessTable
+	config config.Processes
+	agents []*agent
+	// markNames are the variables of all agents' marks.
+	markNames []string
 	byPID     map[int]consent.Process
 	children  map[int][]consent.Process
 	// index has the place in tied of each pid.
@@ -69,12 +70,12 @@ type processTree struct {
 // newProcessTree ties nothing yet.
 func (c *Core) newProcessTree(all []consent.Process, cfg config.Processes) *processTree {
 	t := &processTree{
-		table: c.table(), config: cfg, agents: c.agents, variables: []string{"HOME", "TMUX", "STY"},
+		table: c.table(), config: cfg, agents: c.agents,
 		byPID: make(map[int]consent.Process, len(all)), children: map[int][]consent.Process{},
 		index: map[int]int{}, live: map[int][]*session{}, asker: map[int]bool{},
 	}
 	for _, a := range c.agents {
-		t.variables = append(t.variables, a.Processes.Variables...)
+		t.markNames = append(t.markNames, a.Processes.Variables...)
 	}
 	for _, p := range all {
 		t.byPID[p.PID], t.children[p.Parent] = p, append(t.children[p.Parent], p)
@@ -112,27 +113,12 @@ func (c *Core) canReach(s *session) bool {
 func (r *reader) treeOf(all []consent.Process, found discovery) *processTree {
 	t := r.treeOfCommands(all, found.sessions)
 	search := orphanSearch{processTree: t, reader: r, found: found, sightings: r.sightings(), ended: map[string]*session{}}
-	for _, p := range t.orphans(all) {
+	for _, p := range search.candidates(all) {
 		if _, isTied := t.index[p.PID]; !isTied {
-			search.tie(p)
+			search.tie(p.Process, p.variables)
 		}
 	}
 	return t
-}
-
-// orphans are the processes that may have left a tree, oldest first. Such a one has been taken
-// up by the first process, or by one that is in another process group. No other's environment is read.
-func (t *processTree) orphans(all []consent.Process) (orphans []consent.Process) {
-	for _, p := range all {
-		if len(t.live[p.PID]) == 0 && (p.Parent == 1 || p.Group != t.byPID[p.Parent].Group) {
-			orphans = append(orphans, p)
-		}
-	}
-	// Of two that began in the same tick, the one nearer the top comes first.
-	slices.SortStableFunc(orphans, func(a, b consent.Process) int {
-		return cmp.Or(t.table.StartTime(a).Compare(t.table.StartTime(b)), cmp.Compare(len(t.ancestors(a)), len(t.ancestors(b))))
-	})
-	return orphans
 }
 
 // ancestors begins with the parent.

@@ -26,10 +26,8 @@ func fromKinfo(info *unix.KinfoProc) consent.Process {
 		Life: consent.LifeRunning, Name: unix.ByteSliceToString(info.Proc.P_comm[:]),
 		StartedAt: info.Proc.P_starttime.Sec, Stopped: info.Proc.P_stat == stopped,
 	}
-	if info.Eproc.Tdev != -1 {
-		p.HasTerminal = true
-		p.Leader, _ = unix.Getsid(p.PID)
-	}
+	p.HasTerminal = info.Eproc.Tdev != -1
+	p.Leader, _ = unix.Getsid(p.PID)
 	if info.Proc.P_stat == zombie {
 		p.Life = consent.LifeZombie
 	}

@@ -119,10 +119,11 @@ func arguments(pid int) []byte {
 
 // environment is nil if it cannot be read.
 func environment(pid int) []byte {
-	const usual = 8 << 10
+	var buf [8 << 10]byte
 	path := "/proc/" + strconv.Itoa(pid) + "/environ"
-	variables, err := readSmall(path, make([]byte, usual))
-	if len(variables) == usual {
+	start, err := readSmall(path, buf[:])
+	variables := bytes.Clone(start)
+	if len(start) == len(buf) {
 		variables, err = os.ReadFile(path)
 	}
 	if err != nil {
