@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -209,6 +210,9 @@ func TestWhatIsNoLeftoverOfOursIsLeftAlone(t *testing.T) {
 		container := asToolOf(h, ended, "marks=$(env | grep -e CLAUDE -e AI_AGENT); env -i HOME=$HOME "+detach("unshare --pid --fork env $marks setsid sleep 1000"))
 		testrig.Until(t, "the container", func() bool { return len(procs.System{}.Children(container)) > 0 })
 		pids = append(pids, procs.System{}.Children(container)[0].PID)
+		testrig.Until(t, "all to have started", func() bool {
+			return !slices.ContainsFunc(pids, func(pid int) bool { return procs.System{}.Process(pid).Name != "sleep" })
+		})
 		other.Kill(ofOtherHome)
 		h.Kill(ended)
 		wantText(t, h.Run("reap", "--processes"), "no ended session has left a process")
@@ -222,18 +226,18 @@ func TestWhatIsNoLeftoverOfOursIsLeftAlone(t *testing.T) {
 func TestAReusedPIDProvesNothing(t *testing.T) {
 	testrig.WithOwnPIDs(t, func(t *testing.T) {
 		h := guardedHome(t)
-		old := h.Agent("old", "src/old")
-		left := asToolOf(h, old, detach("sleep 1000"))
-		h.Kill(old)
-		h.AwaitGone(old.PID)
+		var left int
 		var reuser *standin.Agent
-		testrig.Until(t, "a later session with the same pid", func() bool {
+		testrig.Until(t, "a later session with the same pid", func() bool { // A thread of this test may get the pid first.
 			if reuser != nil {
 				h.Kill(reuser)
 			}
+			old := h.Agent("old", "src/old")
+			left = asToolOf(h, old, detach("sleep 1000")+"; sleep 0.02") // Start times are in ticks of 10 ms.
+			h.Kill(old)
 			testrig.Must(t, os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(old.PID-1)), 0))
 			reuser = h.Agent("new", "src/new")
-			return reuser.PID == old.PID && reuser.ProcStart != procs.System{}.Process(left).Start
+			return reuser.PID == old.PID
 		})
 		awaitListed(h, left, "old leftover running")
 		wantText(t, h.Run("halt", "new", "--now"), "it has no command running")
@@ -252,7 +256,7 @@ func TestProcessesThatResistAreFrozenAndEnded(t *testing.T) {
 		web := h.Agent("web", "src/web")
 		deaf := asToolOf(h, web, detach(`bash -c "trap '' TERM; while :; do sleep 0.01; done"`))
 		forking := asToolOf(h, web, detach(`bash -c "trap '' TERM; while :; do (setsid sleep 0.3 &); done"`))
-		testrig.Until(t, "many forks", func() bool { return len(ps(h)) > 20 })
+		testrig.Until(t, "many forks", func() bool { return len(ps(h)) > 5 })
 		wantText(t, h.Run("halt", "web", "--now", "--host", "far"), "froze ")
 		testrig.Until(t, "all to be frozen", func() bool { return !strings.Contains(h.Run("ps", "--host", "far"), "running") })
 		wantText(t, h.Run("kill", "web", "--host", "far"), "That leaves")

@@ -77,10 +77,11 @@ func (r *reader) scheduleLook(snapshot *model.Snapshot, found discovery) bool {
 	var sessions, halts strings.Builder
 	for i, s := range found.sessions {
 		row := &snapshot.Sessions[i]
+		sessions.WriteString(row.Identity)
 		if !row.Lives || s.agent() == nil {
+			sessions.WriteString(" has ended")
 			continue
 		}
-		sessions.WriteString(row.Identity)
 		if slices.Contains(s.agent().Processes.Unnamed, model.CommandProcess) {
 			fmt.Fprint(&sessions, row.Turn.Calls, row.Turn.Tool) // Only a sighting will tie its command.
 		}
