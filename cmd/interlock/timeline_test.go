@@ -184,6 +184,13 @@ func TestABadTranscriptHidesNoRowAndSaysWhatIsMissing(t *testing.T) {
 		c.add(r.path, "\x00\x00\x00ge\"}\n")
 		want("a garbled line", "unknown, because", "COMMAND: running", "cut short or of an unknown shape")
 
+		r.add(t, asWritten, r.prompt, r.call)
+		h.Write(r.path, header+regexp.MustCompile(`(\d)T(\d)`).ReplaceAllString(strings.TrimPrefix(h.Read(r.path), header), "$1 $2"))
+		if entries, warnings := h.Timeline(r.name); len(entries) > 0 || !strings.Contains(warnings, "unknown shape") {
+			t.Errorf("with times of a newer shape, the timeline is %+v, with the warnings %q", entries, warnings)
+		}
+		h.Write(r.path, header)
+
 		r.add(t, asWritten, r.novel)
 		want("a newer shape", "unknown, because", "", "unknown shape|no turn that interlock can read")
 

@@ -56,6 +56,11 @@ func (r *reader) timeline(s *session, want activity.Request) *activity.Timeline 
 	} else {
 		t.Note("No agent that interlock can read lists this session, so only interlock's own actions are shown.")
 	}
+	hasNoTime := func(e activity.Entry) bool { return e.Time.IsZero() }
+	if slices.ContainsFunc(t.Entries, hasNoTime) {
+		t.Entries = slices.DeleteFunc(t.Entries, hasNoTime)
+		t.Note("Some entries are missing, because their times are of an unknown shape.")
+	}
 	t.Cut(want)
 	if t.HasEarlier {
 		want.Since = t.Entries[0].Time

@@ -124,7 +124,7 @@ func (f Format) readWindow(path string, size int64) (w window, err error) {
 	if w.isWhole && len(w.Entries) == 0 && !f.HasHeader && end > 0 {
 		w.Note("Its transcript records no turn that interlock can read.")
 	}
-	if end < info.Size() && end > from && time.Since(info.ModTime()) > activity.Lag {
+	if end < info.Size() && (end > from || w.isWhole) && time.Since(info.ModTime()) > activity.Lag {
 		w.Note("The last line of its transcript is cut short.")
 	}
 	return w, err

@@ -55,7 +55,7 @@ func TestOnlyAsMuchOfTheEndIsReadAsIsNeeded(t *testing.T) {
 }
 
 func TestAShortTimelineSaysWhy(t *testing.T) {
-	for content, want := range map[string]string{"": "is missing", "call\nca": "cut short"} {
+	for content, want := range map[string]string{"": "is missing", "call\nca": "cut short", "call\rcall\r": "cut short"} {
 		if timeline, _ := read(t, content, 5); len(timeline.Notes) != 1 || !strings.Contains(timeline.Notes[0], want) {
 			t.Errorf("%q: got %+v", content, timeline)
 		}
