@@ -193,8 +193,9 @@ func (c *Core) killSession(s *session, dryRun bool, res *model.Result) error {
 		_ = c.storeAck(model.Ack{ID: killedID(s), At: c.w.Now().UTC()}) // Without it the session shows as one that has died.
 	}
 	forced, err := c.end(plan.first, noMore)
-	if err == nil && len(plan.then) > 0 {
-		_, err = c.end(plan.then, noMore)
+	if len(plan.then) > 0 && !c.stillRuns(guard.ProcessOf(t.byPID[s.pid()])) {
+		_, thenErr := c.end(plan.then, noMore)
+		err = cmp.Or(err, thenErr)
 	}
 	if err != nil {
 		return err

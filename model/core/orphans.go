@@ -89,9 +89,13 @@ func (o *orphanSearch) starterOf(p consent.Process, variables map[string]string)
 	if at, isTied := o.index[p.Group]; isTied && o.tied[at].kind != "" && o.tied[at].sparedAs == "" {
 		return o.tied[at].starter, true
 	}
-	// The group's pid may have been given out again since the sighting, so a mark must agree.
+	// The group's pid may have been given out again since the sighting, so a mark must agree, and
+	// the process must have begun soon after the one that was seen.
+	const soon = 10 * time.Minute
+	seen := o.sightings[p.Group]
 	_, isTaken := o.byPID[p.Group]
-	if seen := o.sightings[p.Group]; found && !isTaken && seen.Mark.Agent == by.mark.Agent {
+	isSoon := o.table.StartTime(p).Sub(o.table.StartTime(consent.Process{Start: seen.Start})) < soon
+	if found && !isTaken && isSoon && seen.Mark.Agent == by.mark.Agent {
 		return o.follow(seen.Mark, p)
 	}
 	return by, found
@@ -111,7 +115,7 @@ func (o *orphanSearch) byMarks(p consent.Process, variables map[string]string) (
 		}
 		mark.Agent = a.Name
 		by, isOurs := o.follow(mark, p)
-		if by.session == nil || by.hasEnded { // No live session of ours vouches for it.
+		if by.session == nil || by.hasEnded || by.session.entry.SessionID != mark.Conversation { // No live session of ours vouches for it.
 			isOurs = isOurs && filepath.Clean(variables["HOME"]) == filepath.Clean(o.reader.w.Home) && o.table.SharesPIDs(p.PID)
 		}
 		if !isOurs || !o.table.IsOwn(p.PID) {

@@ -282,6 +282,7 @@ func TestTerminalsAgentsAndTheAskerAreSpared(t *testing.T) {
 		m.alter(shell, func(p *consent.Process) { p.HasTerminal, p.Leader = true, shell })
 		m.alter(m.run(1, marksOf(s, "job")...), func(p *consent.Process) { p.HasTerminal, p.Leader = true, shell })
 		m.run(1, marksOf(s, "persons", fmt.Sprintf("TMUX=/socket,%d,0", m.run(1, marksOf(s, "tmux")...)))...)
+		m.run(m.run(1, "code"), marksOf(s, "language-server")...) // The editor has written over its marks.
 		command := m.run(s.entry.PID, marksOf(s, "command")...)
 		m.alter(nested.entry.PID, func(p *consent.Process) { p.Parent = command })
 		m.run(nested.entry.PID, marksOf(nested, "command")...)
@@ -315,6 +316,15 @@ func TestAProcessIsALeftoverOnlyIfItsSessionIsProvenToHaveEnded(t *testing.T) {
 			m.contained[m.lastPID+1] = true
 			return m.run(1, "x", "MARK=command", "PID=7", "CHAT=old")
 		}, ""},
+		"a container whose agent has the pid of ours": {func(m *machine, s *talk) int {
+			m.contained[m.lastPID+1] = true
+			return m.run(1, append(marksOf(s, "x"), "CHAT=contained")...)
+		}, ""},
+		"a group whose pid was seen long ago": {func(m *machine, _ *talk) int {
+			m.sightings = []guard.Sighting{{Process: guard.Process{PID: 50, Start: "1"}, Mark: guard.Mark{Agent: "toy", AgentProcess: guard.Process{PID: 7, Start: "1"}, Name: "old"}}}
+			m.alter(m.run(1, "x", "MARK=command"), func(p *consent.Process) { p.Group = 50 })
+			return m.lastPID
+		}, "started by Toy in /src/web x detached running"},
 		"a conversation from before a clear": {func(m *machine, s *talk) int { return m.run(1, append(marksOf(s, "x"), "CHAT=old")...) }, "web x detached running"},
 		"a mark that names nobody":           {func(m *machine, _ *talk) int { return m.run(1, "x", "MARK=command") }, "started by Toy in /src/web x detached running"},
 	} {
@@ -424,7 +434,10 @@ func TestWhatCannotBeSignalledIsNamed(t *testing.T) {
 			t.Errorf("got %+v", row)
 		}
 		m.does(on(model.Unhalt, "web"), true, "thawed 1 process")
+		m.run(s.entry.PID, append(marksOf(s, "mcp"), "MARK=server")...)
+		m.signals = nil
 		m.does(on(model.Kill, "web"), false, named)
+		m.wantSignals("TERM toy, TERM command, TERM mcp")
 	})
 }
 

@@ -52,6 +52,17 @@ func (t *processTree) whySpared(p consent.Process, kind model.ProcessKind) strin
 	case kind != model.DetachedProcess && kind != model.LeftoverProcess:
 		return ""
 	}
+	if what := t.personsProgram(p); what != "" {
+		return what
+	}
+	if hasOwnTerminal(p) || slices.ContainsFunc(t.children[p.PID], hasOwnTerminal) {
+		return "a program with a terminal"
+	}
+	return ""
+}
+
+// personsProgram says what a process is if its name makes it the person's, and else gives "".
+func (t *processTree) personsProgram(p consent.Process) string {
 	named := consent.Process{Name: programName(p)}
 	for _, programs := range personsPrograms {
 		if named.HasName(strings.Fields(programs.names)) && (programs.what != sparedAsBrowser || !t.isHeadless(p)) {
@@ -65,8 +76,6 @@ func (t *processTree) whySpared(p consent.Process, kind model.ProcessKind) strin
 		return "a locker"
 	case p.HasName(t.config.Spare) || named.HasName(t.config.Spare):
 		return "named in processes.spare"
-	case hasOwnTerminal(p) || slices.ContainsFunc(t.children[p.PID], hasOwnTerminal):
-		return "a program with a terminal"
 	}
 	return ""
 }
@@ -111,10 +120,15 @@ func isSSHMaster(args []string) bool {
 	})
 }
 
-// whyHostIsSpared is for what a person has detached within a spared terminal or multiplexer.
-// That is a descendant too, although it has another parent now. An agent that runs in there
-// has processes of its own.
+// whyHostIsSpared finds the descendants of a spared program that the tree does not show as such.
+// The program may have written its title over its own marks. Or a person may have detached the
+// process within a spared terminal or multiplexer, where an agent has processes of its own.
 func (t *processTree) whyHostIsSpared(p consent.Process, by starter, variables map[string]string) string {
+	for _, above := range t.ancestors(p) {
+		if what := t.personsProgram(above); what != "" && above.PID != 1 {
+			return what
+		}
+	}
 	_, tmux, _ := strings.Cut(variables["TMUX"], ",") // That is socket,pid,index.
 	tmux, _, _ = strings.Cut(tmux, ",")
 	screen, _, _ := strings.Cut(variables["STY"], ".")
