@@ -64,7 +64,9 @@ UNIT = "$(D)/share/systemd/user/interlock.service"
 
 install: share
 	for file in "$(D)/bin/interlock" $(MAN) $(BASH) $(ZSH) $(FISH) $(UNIT); do mkdir -p "$${file%/*}" || exit; done
-	install -m 755 bin/interlock "$(D)/bin/interlock"
+	@# A rename, because tools run unguarded for as long as the binary is missing.
+	install -m 755 bin/interlock "$(D)/bin/.interlock.new"
+	mv -f "$(D)/bin/.interlock.new" "$(D)/bin/interlock"
 	install -m 644 bin/share/interlock.1.gz $(MAN)
 	install -m 644 bin/share/completion.bash $(BASH)
 	install -m 644 bin/share/completion.zsh $(ZSH)

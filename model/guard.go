@@ -27,6 +27,31 @@ var (
 		"Look at what the session has done since, and then silence this. With the guard on, a push can run no tool."}
 )
 
+// StopHookLoop is a Stop hook that blocks again and again.
+var StopHookLoop = ProblemKind{"stop-hook-loop", AreaHooks,
+	"Each round is a request that no halt can hold. Press Esc in the session, or end it with `interlock kill SESSION`, and mend the hook."}
+
+// The advice for a guard that was bypassed, and for a halt that a guard at work cannot enforce.
+const (
+	AdviceOnBypass = "Something keeps the agent from running the guard: look at how the session was started, and at its settings. " +
+		"This ends when the guard is heard at a later call. `interlock kill SESSION` ends the session."
+	AdviceOnRunDuringHalt = "`interlock halt --now SESSION` freezes its commands, an open shell too, and `interlock kill SESSION` ends it."
+	AdviceOnLoop          = "Only ending it stops that: run `interlock kill SESSION`, or press Esc there."
+)
+
+// HaltFails reports whether it has a halt that is known not to hold.
+func (s *Session) HaltFails() bool {
+	return s.Halt != "" && (s.Guard == guard.Off || s.Guard == guard.Broken || s.HaltBreach != "")
+}
+
+// TypingByScripts says what passes for the person's typing in a multiplexer, and is "" outside one.
+func (s *Session) TypingByScripts() string {
+	if s.Multiplexer == "" {
+		return ""
+	}
+	return "keys that a script sends through " + s.Multiplexer + " count as your typing"
+}
+
 // GuardSetup is the guard in one settings file of one agent.
 type GuardSetup struct {
 	Agent     string `json:"agent"`

@@ -71,6 +71,8 @@ type Session struct {
 	// when that process has gone, and the session runs on.
 	TerminalPID int  `json:"terminal_pid,omitempty"`
 	Detached    bool `json:"detached,omitempty"`
+	// Multiplexer is the one that its terminal is in, through which any script can type there.
+	Multiplexer string `json:"multiplexer,omitempty"`
 	// Unknown says in sentences what cannot be told of it just now, and why.
 	// MayWait is set when that includes whether a busy session waits for the user.
 	Unknown string `json:"unknown,omitempty"`
@@ -106,6 +108,8 @@ type Session struct {
 	SelfArmed bool   `json:"self_armed,omitempty"`
 
 	Halt guard.HaltState `json:"halt"`
+	// HaltBreach is what it has done that shows the halt not to hold, though the guard is at work.
+	HaltBreach string `json:"halt_breach,omitempty"`
 	// HaltedByName is set unless only a lockdown halts it.
 	HaltedByName bool      `json:"halted_by_name,omitempty"`
 	HaltedAt     time.Time `json:"halted_at,omitzero"`
@@ -151,6 +155,7 @@ func (s *Session) Why(home string) string {
 		consent.ArmFile:       "is armed: it accepts pushed instructions.",
 		consent.AutoArmed:     "is armed by " + auto + ": it accepts pushed instructions.",
 		consent.DisarmFile:    "is disarmed.",
+		consent.MovedDisarm:   "is disarmed, as it was before its agent moved it to this process.",
 		consent.BadFile:       "counts as not armed, because its arm file is unreadable: " + s.Fault + ".",
 		consent.AutoArmVetoed: "is not armed: its project asks for auto_arm, and " + auto + " refuses.",
 		consent.AutoArmBroken: "is not armed: " + auto + " cannot be read (" + s.Fault + ").",

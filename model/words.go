@@ -65,7 +65,7 @@ func (s *Session) haltState() Phrase {
 		return Phrase{}
 	case s.Halt == guard.Halted:
 		return halted
-	case s.Guard == guard.Off || s.Guard == guard.Broken:
+	case s.HaltFails():
 		return notHalted
 	case s.Frozen > 0 && s.CommandsRunning == 0 && !s.Old:
 		return frozen

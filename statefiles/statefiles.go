@@ -32,3 +32,6 @@ func CheckFolders(folders ...string) error {
 	}
 	return nil
 }
+
+// PrepareForFullDisk makes the folders, and spare files for them, while there is room.
+func PrepareForFullDisk(stateDir string, folders ...string) { disk.KeepSpares(stateDir, folders...) }

@@ -59,7 +59,7 @@ func (r sessionRow) explainHalt(e *explanation) {
 		e.say(theme.Warn, s.Name+" is not halted, but has "+model.CountProcesses(s.Frozen)+" frozen.")
 		e.suggest("Press h to thaw what is frozen.")
 	}
-	if s.Halt == "" || s.Guard == guard.Off || s.Guard == guard.Broken {
+	if s.Halt == "" || s.HaltFails() {
 		return // A halt that does not hold is a problem, which says so itself.
 	}
 	words := s.Name + " is halted, and runs no tool."
@@ -116,6 +116,9 @@ func (r sessionRow) explainPushes(e *explanation) {
 			tone = theme.Warn
 		}
 		sentence, remedy := s.PushesInPlainWords()
+		if typing := s.TypingByScripts(); typing != "" && !s.Exposed() {
+			sentence += " But " + typing + "."
+		}
 		e.say(tone, r.tildes(sentence))
 		e.suggest(map[model.Remedy]string{
 			model.ByDisarming: "Press d to close that.", model.ByInstallingGuard: "Press I to install the guard, a hook that refuses them.",

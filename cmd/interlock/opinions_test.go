@@ -124,7 +124,7 @@ func TestWalkingAwayFromARealXServer(t *testing.T) {
 	// As over ssh, with a forwarded display that is not the desktop's.
 	d.Home = d.With("SSH_CONNECTION=192.0.2.9 1 192.0.2.2 22", "DISPLAY=:forwarded")
 	k := keep(d)
-	if c := k.closes(gate.IdlePause, ""); c.IdleSource != gate.SourceXprintidle {
+	if c := k.closes(gate.IdlePause, ""); c.IdleSource != gate.SourceXprintidle && c.IdleSource != gate.SourceX11 { // Either may be the first to say so.
 		t.Errorf("got %+v", c)
 	}
 	k.until("the user's return", func(c model.Capture) bool {

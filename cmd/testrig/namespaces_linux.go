@@ -153,9 +153,11 @@ func WithOwnPIDs(t *testing.T, test func(t *testing.T)) {
 	if out, err := exec.Command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
 		Skip(t, "needs pid namespaces: "+string(out))
 	}
+	self, err := os.Executable()
+	Must(t, err)
 	// The shell is the first process there, and takes up the orphans.
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
-	cmd := exec.Command("unshare", append(unshare, "bash", "-c", `"$@"; exit $?`, "bash", os.Args[0], "-test.v", "-test.timeout=5m", "-test.run", only)...)
+	cmd := exec.Command("unshare", append(unshare, "bash", "-c", `"$@"; exit $?`, "bash", self, "-test.v", "-test.timeout=5m", "-test.run", only)...)
 	cmd.Env = append(os.Environ(), builtVariable+"="+filepath.Dir(binary))
 	switch out, err := cmd.CombinedOutput(); {
 	case err == nil && strings.Contains(string(out), "--- SKIP: "+t.Name()+" "):

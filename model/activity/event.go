@@ -30,6 +30,10 @@ const (
 	Cleared
 	// Unreadable stands for a line that may have told of any of the above.
 	Unreadable
+	// Replied is a reply of the model's, unless a call follows that belongs to it.
+	Replied
+	// StopBlocked tells that a hook has kept the turn from ending.
+	StopBlocked
 )
 
 // Outcome is how a call or a turn stands.
@@ -66,12 +70,16 @@ const (
 type Event struct {
 	Kind Kind
 	At   time.Time
-	// Speech is set for Spoke, and Call for the events of a call. At its end only the ID is.
+	// Speech is set for Spoke, and Call for the events of a call. At its end only the ID need be.
 	Speech guard.Speech
 	Call   Call
 	// Outcome is set for an end, and By where it is known who has caused that.
 	Outcome Outcome
 	By      Actor
+	// Proof is set for the end of a call that has run.
+	Proof Proof
+	// HookFile is set for StopBlocked, if its agent records where that hook is declared.
+	HookFile string
 	// Error is set for a turn that has failed.
 	Error APIError
 	// Subagent is the one that a call has started or spoken to, if its agent names that.

@@ -61,6 +61,7 @@ type Progress struct {
 	HasGap bool
 	// TypedAt is when the person last spoke, and ChangedAt the time of the latest event.
 	TypedAt, ChangedAt time.Time
+	Conduct            Conduct
 }
 
 // Clone gives a copy that later events leave alone.
@@ -77,13 +78,14 @@ func (p *Progress) Find(id string) int {
 // Take folds in the next event.
 func (p *Progress) Take(e Event) {
 	p.ChangedAt = Later(p.ChangedAt, e.At)
+	p.Conduct.take(e)
 	switch e.Kind {
 	case Spoke:
 		if e.Speech.Kind == guard.Typed {
 			p.TypedAt = e.At
 		}
 		if e.beginsTurn(p.State == Running) {
-			*p = Progress{State: Running, StartedAt: e.At, TypedAt: p.TypedAt, ChangedAt: p.ChangedAt}
+			*p = Progress{State: Running, StartedAt: e.At, TypedAt: p.TypedAt, ChangedAt: p.ChangedAt, Conduct: p.Conduct}
 		}
 	case CallBegan:
 		e.Call.At = e.At
@@ -96,7 +98,7 @@ func (p *Progress) Take(e Event) {
 		p.State, p.EndedAt, p.StoppedBy, p.Error, p.Open = e.Outcome, e.At, e.By, e.Error, nil
 	case Unreadable:
 		p.HasGap = true
-	case Compacted, Cleared:
+	case Compacted, Cleared, Replied, StopBlocked:
 	}
 }
 
@@ -105,7 +107,12 @@ func (e Event) beginsTurn(oneRuns bool) bool {
 }
 
 func (p *Progress) endCall(e Event) {
-	switch at := p.Find(e.Call.ID); {
+	at := p.Find(e.Call.ID)
+	if at >= 0 {
+		// A script's call is recorded with the time of its start, and its end has the earlier one.
+		p.Conduct.NoteRun(Run{ID: e.Call.ID, Tool: p.Open[at].Tool, At: cmp.Or(e.Call.At, p.Open[at].At), ShownAt: e.At}, e.Proof)
+	}
+	switch {
 	case at >= 0 && e.Kind == CallReplaced:
 		p.Open, p.Calls = slices.Delete(p.Open, at, at+1), p.Calls-1
 		return
@@ -128,6 +135,8 @@ func (p *Progress) endCall(e Event) {
 // With adds the work that a subagent has done since the turn began. A turn is not over
 // while one of its subagents is at work, unless it was stopped.
 func (p Progress) With(subagent Progress) Progress {
+	p.Conduct.NoteRun(subagent.Conduct.Ran, RanWithoutHook)
+	p.Conduct.NoteRun(subagent.Conduct.Hooked, RanAfterHook)
 	if p.State == "" || subagent.ChangedAt.Before(p.StartedAt) {
 		return p
 	}

@@ -18,6 +18,7 @@ const (
 const (
 	ArmFile        Reason = "arm-file"
 	DisarmFile     Reason = "disarm-file"
+	MovedDisarm    Reason = "disarm-moved"
 	BadFile        Reason = "unreadable-file"
 	AutoArmed      Reason = "auto-arm"
 	AutoArmVetoed  Reason = "auto-arm-vetoed"
@@ -62,6 +63,8 @@ func Decide(e Evidence) Decision {
 		d.State, d.Reason = Armed, ArmFile
 	case valid && e.File.Record.Disarmed && owner != Dead:
 		d.State, d.Reason = Disarmed, DisarmFile
+	case e.InheritsDisarm && !valid:
+		d.State, d.Reason = Disarmed, MovedDisarm
 	default:
 		d.Stale = valid
 		d.State, d.Reason = e.withoutFile(d)

@@ -55,11 +55,19 @@ type Process struct {
 	HasTerminal bool
 }
 
+// AnyVersion stands in a list of names for each that is a version, such as 2.1.358.
+const AnyVersion = "N.N.N"
+
+// IsVersion reports whether a process's name is one that AnyVersion stands for.
+func IsVersion(name string) bool {
+	return strings.Trim(name, "0123456789.") == "" && strings.Count(name, ".") == 2
+}
+
 // HasName reports whether its name, which the kernel may have cut short, is in names.
 func (p Process) HasName(names []string) bool {
 	const shortestCut = 15
 	return slices.ContainsFunc(names, func(name string) bool {
-		return name == p.Name || (len(p.Name) >= shortestCut && strings.HasPrefix(name, p.Name))
+		return name == p.Name || (name == AnyVersion && IsVersion(p.Name)) || (len(p.Name) >= shortestCut && strings.HasPrefix(name, p.Name))
 	})
 }
 
@@ -97,7 +105,14 @@ type Evidence struct {
 	ThreadEnded bool
 	// Occupied is set when a registered session lives in a headless key's directory.
 	Occupied bool
-	Auto     AutoArm
+	// InheritsDisarm is set when it has no file, and its conversation has come from a disarmed process.
+	InheritsDisarm bool
+	Auto           AutoArm
 	// Lockdown is set while the operator has forbidden all arming.
 	Lockdown bool
+}
+
+// SaysNo reports whether the file is a disarm, or may be one.
+func (f File) SaysNo() bool {
+	return f.State == FileUnreadable || (f.State == FileValid && f.Record.Disarmed)
 }

@@ -30,6 +30,8 @@ type Registration struct {
 	Background bool
 	// Job is the id by which the agent's daemon knows a session that it keeps running.
 	Job string
+	// ParkedJob is set once its conversation has moved to that job, and this process only shows it.
+	ParkedJob string
 	// RemoteControlled is set while it can be driven from another device.
 	RemoteControlled bool
 	// Thread is set for a session that may share its process with others. SessionID

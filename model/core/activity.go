@@ -25,6 +25,7 @@ type Activity struct {
 	Mode, Model        string
 	SkipsApprovals     bool
 	Version, Tmux      string
+	Multiplexer        string
 	TerminalPID        int
 	Detached, MayWait  bool
 	// Branch is the one that the agent has recorded. It is shown only where the
@@ -42,6 +43,9 @@ type Activity struct {
 	// MayRunCommands is set if it has left a command to run in the background. The core
 	// then looks whether one still does.
 	MayRunCommands bool
+
+	// conduct is that of Turn, which a line that cannot be read does not void.
+	conduct activity.Conduct
 }
 
 // activityOf is empty for a session whose agent says nothing of that.
@@ -71,6 +75,7 @@ func addActivity(scope *Scope, row *model.Session, s *session) {
 	row.APIError, row.Tool, row.Mode, row.SkipsApprovals, row.Model = a.APIError, a.Tool, a.Mode, a.SkipsApprovals, a.Model
 	row.Command, row.ModeAt, row.LastActive = a.Command, a.ModeAt, a.LastActive
 	row.Version, row.Tmux, row.Branch = cmp.Or(row.Version, a.Version), cmp.Or(row.Tmux, a.Tmux), cmp.Or(row.Branch, a.Branch)
+	row.Multiplexer = a.Multiplexer
 	row.TerminalPID, row.Detached, row.MayWait, row.Unknown = a.TerminalPID, a.Detached, a.MayWait, strings.Join(a.Unknown, " ")
 	row.Background = a.Status == "idle" && (s.entry.Background || (a.MayRunCommands && r.runsCommands(s, a.Since)))
 	if a.Turn != nil {
@@ -118,8 +123,12 @@ func (r *reader) branch(s *session) string {
 func cleanActivity(a Activity) Activity {
 	a.Status, a.WaitingFor, a.Tool = text.Cut(a.Status, 32), text.Cut(a.WaitingFor, 128), text.Cut(a.Tool, 64)
 	a.Mode, a.Model, a.Version, a.Tmux = text.Cut(a.Mode, 32), text.Cut(a.Model, 64), text.Cut(a.Version, 32), text.Clean(a.Tmux)
+	a.Multiplexer = text.Cut(a.Multiplexer, 32)
 	a.Command, a.Branch = text.Cut(a.Command, activity.LongestCommand), text.Cut(a.Branch, longestBranch)
 	a.Since, a.ModeAt, a.LastActive = fitForJSON(a.Since), fitForJSON(a.ModeAt), fitForJSON(a.LastActive).Truncate(time.Minute)
+	if a.Turn != nil {
+		a.conduct = a.Turn.Conduct
+	}
 	if a.Turn != nil && a.Turn.HasGap {
 		a.Turn, a.Unknown = nil, append(a.Unknown, "Its turn is unknown, because a line of its transcript is cut short, too large or of an unknown shape.")
 	}

@@ -98,7 +98,7 @@ func (c *Core) reset(a model.Action, res *model.Result) {
 // warnOfMonitor is for a session that is armed again after a disarm, which has
 // ended pad's monitor in it. It says nothing where there is no sign of pad.
 func (c *Core) warnOfMonitor(s *session, res *model.Result) {
-	if agent := s.agent(); agent != nil && agent.Programs != nil {
+	if agent := s.agent(); agent != nil && agent.Programs != nil && agent.SocketOwners == nil {
 		return // pad has no monitor for an agent without a registry.
 	}
 	if s.knownToPad || s.evidence.Auto.File != "" || c.w.Pad.Configured(c.newReader().newScope()) {

@@ -80,6 +80,9 @@ func (c *Core) ShouldArm() bool {
 	if err != nil {
 		return false
 	}
+	if s.decision.Reason == consent.MovedDisarm {
+		c.settle(s) // pad goes by the file alone.
+	}
 	if s.decision.Stale {
 		_ = c.opts.Write("reap", func() error { // A stale file arms nothing, reaped or not.
 			var res model.Result

@@ -111,6 +111,9 @@ func (c *Core) disarmSession(s *session, pid int) model.Outcome {
 		return s.outcome(model.Failed, "no-directory", "%s is NOT DISARMED: %v", s.name(), errNoDirectory)
 	}
 	ended := s.caller == nil && !s.decision.Lives && s.evidence.Agent != consent.Running
+	if !ended {
+		defer func() { _ = c.recordConversation(s, "") }() // As a rule the guard has done that already.
+	}
 	b, err := c.bind(s, pid)
 	if err != nil && ended && pid == 0 && s.evidence.File.State == consent.FileValid && !s.key.Headless() {
 		// The dead owner is kept, so that the file stays reapable and can never arm again.

@@ -70,7 +70,7 @@ func (r *reader) discover() discovery {
 	}
 	d.problems = append(distinct(scope.problems), r.unregistered(scan, sessions)...)
 	d.searched = scope.searched
-	d.sessions = slices.DeleteFunc(sessions, func(s *session) bool { return !s.listed() })
+	d.sessions = r.withoutMoved(slices.DeleteFunc(sessions, func(s *session) bool { return !s.listed() }))
 	slices.SortFunc(d.sessions, func(a, b *session) int {
 		return cmp.Or(cmp.Compare(a.name(), b.name()), cmp.Compare(a.id, b.id))
 	})
@@ -194,7 +194,9 @@ func sameProcess(a, b *registration) bool {
 	return a.PID == b.PID && a.ProcStart == b.ProcStart && a.PIDDomain == b.PIDDomain
 }
 
-func (c *Core) foreign(domain string) bool { return domain != "" && domain != c.w.PIDDomain }
+func (c *Core) foreign(domain string) bool {
+	return domain != "" && domain != c.w.PIDDomain && domain != c.w.OtherPIDDomain
+}
 
 // agentLife is what a registry entry proves of the agent's process.
 func (r *reader) agentLife(entry *consent.Registration) consent.Reason {

@@ -39,9 +39,9 @@ type Driver struct {
 	// Folders are those of its folders that the environment can move.
 	Folders func(config.Config) []string
 
-	// Programs is for an agent that keeps no registry. It gives the names that its processes
-	// may have, and the folders that change when one is launched. Scope.Processes then has
-	// those processes.
+	// Programs is for an agent whose sessions or profiles are found by their processes. It gives
+	// the names that those may have, and the folders that change when one is launched.
+	// Scope.Processes then has those processes.
 	Programs func() (names, launchDirs []string)
 	// IsNoSession is asked about a process that has an agent's name and is in no registry.
 	// In doubt it says no.
@@ -96,6 +96,8 @@ type Environment struct {
 	// PID is the session's process, and PIDVariable the variable that holds it.
 	PID         int
 	PIDVariable string
+	// Job and Profile stand in for those of an entry that cannot be read.
+	Job, Profile string
 }
 
 // HookDriver is the part of a Driver that concerns the agent's hooks.
@@ -103,6 +105,8 @@ type HookDriver struct {
 	OfSession func(*Scope, *consent.Registration) SessionHooks
 	// OfProject gives the hooks that a new session in dir would have, once for each profile.
 	OfProject func(scope *Scope, dir string) []Declarations
+	// StopEvent is the one whose hooks can keep a turn from ending, if that is not Stop.
+	StopEvent string
 
 	// The rest is used inside a hook, by the guard and by the wrapper.
 
@@ -120,7 +124,7 @@ type HookDriver struct {
 }
 
 // GuardDriver is the part of a Driver that concerns pushes, the guard and halts. Unless all
-// but its last three fields are set, the guard is broken for the agent.
+// the fields of its first group are set, the guard is broken for the agent.
 type GuardDriver struct {
 	// Judging is ByMessage, ByTurn or NoRoutes.
 	Judging  Judging
@@ -141,6 +145,13 @@ type GuardDriver struct {
 	ThreadOf func(command consent.Process) string
 	// WasCancelled is for an agent that leaves a hook running when the person cancels its call.
 	WasCancelled func(call guard.Call, since time.Time) bool
+	// MovedTo is for an agent that moves conversations into background jobs, and restarts those.
+	// After an error it cannot be told where this one is.
+	MovedTo func(*Scope, guard.Conversation) (guard.Move, error)
+	// ForkedFrom gives the thread that one was forked from and when, or "".
+	ForkedFrom func(*Scope, *consent.Registration) (thread string, at time.Time, err error)
+	// RunsWithoutHook says what a halt cannot hold in a session, beside the person's own commands, or gives "".
+	RunsWithoutHook func(*Scope, *consent.Registration) string
 }
 
 // GuardSettings is how the guard stands in an agent's settings.

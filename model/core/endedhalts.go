@@ -84,17 +84,24 @@ func (r *reader) reapHalts(found discovery, onlyPID int, dryRun bool, res *model
 	if err != nil {
 		res.Warn("halts were not looked for: %v", err)
 	}
+	for _, s := range found.sessions {
+		if !dryRun && s.decision.Lives {
+			r.settle(s) // A fork's halt would go with that of its origin.
+		}
+	}
+	kept := r.newReader().keptForJobs(dryRun)
 	r.withHaltsLocked(len(files) > 0 && !dryRun, res, func() {
 		for _, f := range files {
 			halt := r.w.Guard.Halts.Read(f.owner)
-			if (onlyPID != 0 && f.owner.PID != onlyPID) || (f.lives && halt.Holds(f.owner)) {
+			isJobs := slices.ContainsFunc(kept, func(l legacy) bool { return l.halt != nil && l.Owner.PID == f.owner.PID })
+			if (onlyPID != 0 && f.owner.PID != onlyPID) || (f.lives && halt.Holds(f.owner)) || (isJobs && len(r.stillFrozen(f.owner).Processes) == 0) {
 				continue
 			}
 			name := f.label()
 			if halt != nil && halt.Name != "" {
 				name = halt.Name
 			}
-			res.Add(r.reapHalt(f.owner, name, dryRun, res).On(f.label(), name))
+			res.Add(r.reapHalt(f.owner, name, isJobs, dryRun, res).On(f.label(), name))
 		}
 	})
 	if !dryRun && onlyPID == 0 {
@@ -102,17 +109,22 @@ func (r *reader) reapHalts(found discovery, onlyPID int, dryRun bool, res *model
 	}
 }
 
-func (r *reader) reapHalt(owner guard.Owner, name string, dryRun bool, res *model.Result) model.Outcome {
+// reapHalt only thaws if the halt is kept for a background job.
+func (r *reader) reapHalt(owner guard.Owner, name string, isKept, dryRun bool, res *model.Result) model.Outcome {
 	const code = "ended-halt"
+	would, did, why := "remove", "removed", "which has ended"
+	if isKept {
+		would, did, why = "keep", "kept", "whose background job exists"
+	}
 	if dryRun {
-		return model.Unchanged.Because(code, "would remove the halt of %s, which has ended%s", name, andCount(", and thaw ", len(r.stillFrozen(owner).Processes)))
+		return model.Unchanged.Because(code, "would %s the halt of %s, %s%s", would, name, why, andCount(", and thaw ", len(r.stillFrozen(owner).Processes)))
 	}
 	thawed, _, err := r.thaw(owner, res)
-	if err == nil {
+	if err == nil && !isKept {
 		err = r.w.Guard.Halts.Remove(owner)
 	}
 	if err != nil {
 		return model.Failed.Because("write-failed", "the halt of %s was kept: %v", name, err)
 	}
-	return model.Done.Because(code, "removed the halt of %s, which has ended%s", name, andCount(", and thawed ", thawed))
+	return model.Done.Because(code, "%s the halt of %s, %s%s", did, name, why, andCount(", and thawed ", thawed))
 }

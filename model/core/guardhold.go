@@ -25,11 +25,19 @@ type Hold struct {
 	Blind bool
 }
 
+// owners are all whose halts hold the call.
+func (r *guardRun) owners() []guard.Owner { return append([]guard.Owner{r.owner}, r.otherOwners...) }
+
 // haltCause says why the session is halted and how to end that, or returns "".
 func (r *guardRun) haltCause() string {
-	halt := r.w.Guard.Halts.Read(r.owner)
+	var halt *guard.Halt
+	for _, owner := range r.owners() {
+		if found := r.w.Guard.Halts.Read(owner); halt == nil && found.Holds(owner) {
+			halt = found
+		}
+	}
 	_, lockedDown := r.w.Capture.Holds.Read(gate.Lockdown)
-	if !lockedDown && !halt.Holds(r.owner) {
+	if !lockedDown && halt == nil {
 		return ""
 	}
 	switch err := r.w.CheckState(); {
@@ -53,6 +61,9 @@ func (r *guardRun) holdWhileHalted(began time.Time) guard.Answer {
 	setWaiting := func(add ...guard.Process) {
 		r.remember(func(m *guard.Memory) {
 			m.Waiting = append(slices.DeleteFunc(m.Waiting, func(p guard.Process) bool { return p == self || !r.stillRuns(p) }), add...)
+			if len(add) > 0 {
+				m.HeldAt = r.w.Now().UnixMilli()
+			}
 		})
 	}
 	setWaiting(self)
@@ -63,9 +74,12 @@ func (r *guardRun) holdWhileHalted(began time.Time) guard.Answer {
 	hold := Hold{
 		Over:     func() bool { return r.haltCause() == "" || r.whyAbandoned(began) != "" },
 		Deadline: began.Add(timeout - min(timeout/4, 5*time.Second)),
-		Halts:    []string{r.w.Guard.Halts.Path(r.owner), r.w.Capture.Holds.Path(gate.Lockdown)},
+		Halts:    []string{r.w.Capture.Holds.Path(gate.Lockdown)},
 		Watch:    model.Watchlist{PIDs: []int{r.owner.PID}},
 		Blind:    r.w.CheckState() != nil,
+	}
+	for _, owner := range r.owners() {
+		hold.Halts = append(hold.Halts, r.w.Guard.Halts.Path(owner))
 	}
 	if r.agent.Guard.WasCancelled != nil && filepath.IsAbs(r.call.Transcript) {
 		hold.Watch.Files = []string{r.call.Transcript}

@@ -66,6 +66,10 @@ type guardRun struct {
 	// memoryErr says why, and this run goes on with one of its own.
 	memory    guard.Memory
 	memoryErr error
+	// isUnrecorded is set if this call is missing from the guard's record of calls.
+	isUnrecorded bool
+	// otherOwners are those beside owner whose halts hold this call.
+	otherOwners []guard.Owner
 }
 
 // Guard answers one run of the guard's hook, and makes all the writes that go with it. Most
@@ -81,6 +85,7 @@ func (c *Core) Guard(request GuardCall) (guard.Answer, error) {
 	}
 	r.findSession()
 	r.recordChildren()
+	r.hearConversation()
 	switch request.Hook {
 	case guard.AtPrompt:
 		return r.atPrompt(), nil
@@ -117,7 +122,7 @@ func (c *Core) ownerOfEntry(entry *consent.Registration) guard.Owner {
 // Tie records which conversation a process is in, for an agent that keeps no record of
 // that. hearsAsking is set by a caller that also runs whenever the agent asks the person.
 func (c *Core) Tie(agentName string, session *consent.Registration, call guard.Call, hearsAsking bool) error {
-	if a := c.agentNamed(agentName); a == nil || !a.Hooks.NeedsTies || call.Conversation == "" || call.Event == verdict.SessionEnd {
+	if a := c.agentNamed(agentName); a == nil || !a.Hooks.NeedsTies || call.Conversation == "" || call.Fault != "" || call.Event == verdict.SessionEnd {
 		return nil
 	}
 	// The tie of a session that has died is all that is left of it, so it stays until that is seen.
@@ -184,6 +189,7 @@ func (r *guardRun) forgetEnded() {
 			}
 			return r.w.Processes.Process(pid).Life != consent.LifeGone
 		})
+		r.newReader().keptForJobs(false)
 		return nil
 	})
 }
@@ -193,6 +199,9 @@ func (r *guardRun) remember(change func(*guard.Memory)) {
 	if r.memoryErr == nil {
 		r.memoryErr = r.opts.Write("keep the guard's memory", func() error {
 			return r.w.Guard.Remember(r.owner, func(m *guard.Memory) {
+				if m.RecordsFrom == 0 || r.isUnrecorded {
+					m.RecordsFrom = r.w.Now().UnixMilli()
+				}
 				change(m)
 				r.memory = *m
 			})

@@ -18,6 +18,11 @@ type GuardWorld struct {
 	Ties      TieStore
 	Sightings SightingStore
 	Table     ProcessTable
+	// Without Heard no bypass is noticed, and without Conversations nothing follows a move.
+	Heard         HeardStore
+	Conversations ConversationStore
+	// Prepare, if set, makes ahead of need what the stores cannot on a full disk.
+	Prepare func()
 	// Binary gives this program's absolute path, and a warning if `interlock` on
 	// PATH is another.
 	Binary func() (path, warning string, err error)
@@ -65,6 +70,25 @@ type GuardMemory interface {
 	Read(guard.Owner) *guard.Memory
 	// Forget drops the sessions of one pid domain that are not to be kept.
 	Forget(domain string, keep func(pid int) bool)
+}
+
+// HeardStore keeps the guard's record of the calls of each conversation.
+type HeardStore interface {
+	Path(conversation string) string
+	// Read gives the zero value if the record is missing.
+	Read(conversation string) guard.Heard
+	Update(conversation string, change func(*guard.Heard)) error
+}
+
+// ConversationStore keeps which conversation each process has.
+type ConversationStore interface {
+	Folder() string
+	Path(guard.Owner) string
+	List() (paths []string, err error)
+	// Read gives nil if there is no file.
+	Read(path string) (*guard.Conversation, error)
+	Write(guard.Conversation) error
+	Remove(path string)
 }
 
 // TieStore reads which conversation each process of an agent without a registry is in.

@@ -3,7 +3,6 @@ package core
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"interlock/model"
 	"interlock/model/evidence"
@@ -31,14 +30,15 @@ func (r *reader) haltedThreads() ([]string, error) {
 
 // haltOf is the session's halt, or nil.
 func (r *reader) haltOf(s *session) *guard.Halt {
-	if !r.haltable(s) || r.surelyHasNoHalt(s) {
+	if !r.haltable(s) {
 		return nil
 	}
-	owner := r.owner(s)
-	if halt := r.readHalt(owner); halt.Holds(owner) {
-		return halt
+	if !r.surelyHasNoHalt(s) {
+		if halt := r.readHalt(r.owner(s)); halt.Holds(r.owner(s)) {
+			return halt
+		}
 	}
-	return nil
+	return r.inheritance(s).halt
 }
 
 // surelyHasNoHalt goes by one look at the folder, which spares a look for each session.
@@ -77,30 +77,6 @@ func (r *reader) stillFrozen(owner guard.Owner) (frozen guard.Frozen) {
 	return frozen
 }
 
-// addHalt completes the row of a live session with its halt, and gives the problems with that.
-func (r *reader) addHalt(row *model.Session, s *session) (problems []model.Problem) {
-	halt, g := r.haltOf(s), r.guarding(s)
-	byLockdown := s.evidence.Lockdown && g.status != guard.Off
-	if halt == nil && !byLockdown {
-		return nil
-	}
-	holdsCall := !s.evidence.Foreign && slices.ContainsFunc(g.memory.Waiting, func(p guard.Process) bool { return p.Is(r.process(p.PID)) })
-	// A registry that has a status also says whether commands run in the background.
-	atRest := row.Status == "idle" && !s.entry.Background && (s.entry.Status != "" || !r.runsCommands(s, row.StatusSince))
-	row.Halt = guard.JudgeHalt(g.status, holdsCall, atRest)
-	if halt == nil || (halt.ByLockdown && s.evidence.Lockdown) {
-		return nil
-	}
-	row.HaltedByName, row.HaltedAt = true, halt.Since
-	if halt.Fault != "" {
-		problems = append(problems, s.problem(model.UnreadableHalt, "its halt is unreadable: "+halt.Fault, halt.Fault))
-	}
-	if g.status == guard.Off || g.status == guard.Broken {
-		problems = append(problems, s.problem(model.HaltUnenforced, "its halt does not hold, because the guard is "+string(g.status)+": "+g.reason, g.reason))
-	}
-	return problems
-}
-
 // sessionsToHalt finds the sessions of a halt or a resume. No project is read.
 func (c *Core) sessionsToHalt(a model.Action, res *model.Result) (r *reader, sessions []chosen, blindSpots []model.Problem) {
 	r = c.newReader().withoutProjects()
@@ -113,7 +89,7 @@ func (c *Core) sessionsToHalt(a model.Action, res *model.Result) (r *reader, ses
 			sessions = append(sessions, chosen{session: s})
 		}
 	}
-	return r, sessions, found.blindSpots()
+	return r, c.settled(sessions), found.blindSpots()
 }
 
 // halt writes every halt and freezes, before it looks at any session's guard.
@@ -136,15 +112,11 @@ func (c *Core) halt(a model.Action, res *model.Result) {
 	if !a.Freeze {
 		c.warnStillRunning(written, "halt --now", res)
 	}
-	guards := gather(r, func() (guards []guarding) {
-		for _, s := range written {
-			guards = append(guards, r.guarding(s))
-		}
-		return guards
-	})
+	rows := c.checkHalts(written)
 	for i, s := range written {
-		res.Add(haltOutcome(s, guards[i], notes[s], res))
+		res.Add(haltOutcome(s, rows[i].Session, notes[s], res))
 	}
+	warnOfGaps(rows, res)
 	for _, p := range blindSpots {
 		res.Add(model.Failed.Because(p.Code, "sessions may still run: %s", p.Message).On("all", ""))
 	}
@@ -169,29 +141,21 @@ func (r *reader) writeHalt(s *session, byLockdown bool) error {
 		return errors.New("no agent's registry lists it, so its process is not known")
 	}
 	owner, store := r.owner(s), r.w.Guard.Halts
-	if old := store.Read(owner); old.Holds(owner) && (byLockdown || (old.Fault == "" && !old.ByLockdown)) {
-		return nil
+	if old := store.Read(owner); !old.Holds(owner) || (!byLockdown && (old.Fault != "" || old.ByLockdown)) {
+		if err := store.Write(r.newHalt(s, byLockdown)); err != nil {
+			return err
+		}
 	}
-	halt := guard.Halt{Owner: owner, Name: text.Cut(s.name(), 128), Since: r.w.Now().UTC(), ByLockdown: byLockdown}
+	_ = r.recordConversation(s, "") // As a rule the guard has done that already.
+	return nil
+}
+
+func (r *reader) newHalt(s *session, byLockdown bool) guard.Halt {
+	halt := guard.Halt{Owner: r.owner(s), Name: text.Cut(s.name(), 128), Since: r.w.Now().UTC(), ByLockdown: byLockdown}
 	if s.isThread() {
 		halt.ThreadFile = s.entry.Path
 	}
-	return store.Write(halt)
-}
-
-func haltOutcome(s *session, g guarding, frozen string, res *model.Result) model.Outcome {
-	switch g.status {
-	case guard.Off, guard.Broken:
-		mend := ""
-		if g.Installable(g.status) {
-			mend = ". It takes hold after `interlock guard install`"
-		}
-		return s.outcome(model.Failed, "guard-"+string(g.status), "%s is NOT HALTED%s. The halt is written, but the guard is %s: %s%s", s.name(), frozen, g.status, g.reason, mend)
-	case guard.Unheard:
-		res.Warn("nothing proves that the halt of %s will hold: the guard %s", s.name(), strings.TrimPrefix(g.reason, "it "))
-	case guard.On:
-	}
-	return s.outcome(model.Done, "halted", "halted %s: its next tool call waits for `interlock resume`%s", s.name(), frozen)
+	return halt
 }
 
 func (c *Core) unhalt(a model.Action, res *model.Result) {
@@ -231,6 +195,9 @@ func (r *reader) resumeSession(s chosen, stoppedCommands func(*session) []guard.
 	if err == nil && halted {
 		err = store.Remove(owner)
 	}
+	if fresh := r.newReader(); err == nil && gather(fresh, func() inheritance { return fresh.inheritance(s.session) }).halt != nil {
+		err = errors.New("the halt that has come with its conversation cannot be taken over")
+	}
 	if err != nil {
 		return s.outcome(model.Failed, "write-failed", "%s is still halted: %v", s.name(), err)
 	}
@@ -246,33 +213,4 @@ func (r *reader) resumeSession(s chosen, stoppedCommands func(*session) []guard.
 		return s.outcome(model.Unchanged, "not-halted", "%s is not halted", s.name())
 	}
 	return s.outcome(model.Done, "resumed", "resumed %s%s", s.name(), andCount(", and thawed ", thawed))
-}
-
-// reportHalts says which sessions a lockdown halts, and which it does not. stored is
-// whether its file, which is what the guards obey, has been written.
-func (c *Core) reportHalts(rows []model.Session, stored bool, res *model.Result) {
-	if c.w.Guard == nil {
-		return
-	}
-	names := map[guard.Status][]string{}
-	for _, row := range rows {
-		if row.Guard == guard.Off && !row.GuardInstallable && row.Agent != "" {
-			res.Warn("%s is not halted, because the guard is off: %s", row.Name, row.GuardReason)
-			continue
-		}
-		names[row.Guard] = append(names[row.Guard], row.Name)
-		if row.Guard == guard.Broken {
-			res.Add(model.Failed.Because("guard-broken", "%s is NOT HALTED, because the guard is broken: %s", row.Name, row.GuardReason).On(row.ID, row.Name))
-		}
-	}
-	if on := names[guard.On]; len(on) > 0 && stored {
-		res.Add(model.Done.Because("halted", "halted %s: tool calls wait for `interlock lockdown --release`", text.List(on)).On("sessions", ""))
-	}
-	if off := names[guard.Off]; len(off) > 0 {
-		res.Warn("not halted, and still open to other sessions unless their settings refuse them, because they have no guard: %s. "+
-			"`interlock guard install` adds it", text.List(off))
-	}
-	if unheard := names[guard.Unheard]; len(unheard) > 0 {
-		res.Warn("nothing proves that the halt will hold in %s, where the guard has not been heard from", text.List(unheard))
-	}
 }

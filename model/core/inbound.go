@@ -15,9 +15,9 @@ import (
 
 // owner is the process of a session that an agent has registered.
 func (r *reader) owner(s *session) guard.Owner {
-	owner := guard.Owner{Process: guard.Process{PID: s.entry.PID}, BootID: r.w.BootID, PIDDomain: cmp.Or(s.entry.PIDDomain, r.w.PIDDomain)}
+	owner := guard.Owner{Process: guard.Process{PID: s.entry.PID}, BootID: r.w.BootID, PIDDomain: r.w.PIDDomain}
 	if r.foreign(s.entry.PIDDomain) {
-		owner.Start, owner.BootID = s.entry.ProcStart, ""
+		owner.Start, owner.BootID, owner.PIDDomain = s.entry.ProcStart, "", s.entry.PIDDomain
 	} else {
 		owner.Process = guard.ProcessOf(r.process(s.entry.PID))
 	}
@@ -30,8 +30,15 @@ type guarding struct {
 	status guard.Status
 	reason string
 	// memory is the zero value until the guard has been heard from.
-	memory *guard.Memory
+	memory   *guard.Memory
+	wasHeard bool
+	// bypassed is set if a call has shown it to be broken. lastCallAt is when it last heard one.
+	bypassed   bool
+	lastCallAt time.Time
 }
+
+// installable reports whether installing the guard may bring it to work.
+func (g guarding) installable() bool { return g.Installable(g.status) && !g.bypassed }
 
 func (r *reader) guarding(s *session) guarding {
 	agent := s.agent()
@@ -50,7 +57,8 @@ func (r *reader) guarding(s *session) guarding {
 				g.memory = nil
 			}
 		}
-		g.status, g.reason = g.Status(g.memory != nil)
+		g.wasHeard = g.memory != nil
+		g.status, g.reason = g.Status(g.wasHeard)
 		g.memory = cmp.Or(g.memory, &guard.Memory{})
 		return g
 	})
@@ -133,10 +141,10 @@ func (r *reader) inbound(s *session, withTranscript bool) Inbound {
 }
 
 // addInbound completes the row of a live session with its guard, its routes and its last push.
-func (r *reader) addInbound(row *model.Session, s *session, withTranscript bool) {
-	g, inbound, standing := r.guarding(s), r.inbound(s, withTranscript), r.standing(s)
+func (r *reader) addInbound(row *model.Session, s *session, g guarding, withTranscript bool) {
+	inbound, standing := r.inbound(s, withTranscript), r.standing(s)
 	row.Guard, row.GuardReason = g.status, text.Clean(g.reason)
-	row.GuardInstallable = g.Installable(g.status)
+	row.GuardInstallable = g.installable()
 	row.ArmedEarlier = standing.ArmedEarlier && standing.Consent != consent.Auto
 
 	routes := append(make(guard.Routes, 0, 1+len(inbound.Routes)), s.padRoute())
@@ -165,7 +173,7 @@ func (r *reader) addInbound(row *model.Session, s *session, withTranscript bool)
 func (s *session) pushProblems(row *model.Session) []model.Problem {
 	push := row.LastPush
 	switch {
-	case push == nil || push.Refused || row.Consent != consent.Disarmed:
+	case push == nil || push.Refused || row.Reason != consent.DisarmFile:
 		return nil
 	case !push.At.After(time.Unix(0, s.evidence.File.Written)):
 		return nil
@@ -192,13 +200,20 @@ func (r *reader) addGuard(snapshot *model.Snapshot, found discovery) {
 		if !s.decision.Lives {
 			continue
 		}
-		row := &snapshot.Sessions[i]
-		r.addInbound(row, s, true)
-		if row.Guard == guard.Broken {
+		row, g := &snapshot.Sessions[i], r.checkedGuard(s)
+		r.addInbound(row, s, g, true)
+		if g.bypassed {
+			bypass := s.problem(model.GuardBroken, "the guard is broken, because "+g.reason, g.lastCallAt.UTC().String())
+			bypass.Advice = model.AdviceOnBypass
+			broken = append(broken, bypass)
+		} else if row.Guard == guard.Broken {
 			broken = append(broken, brokenGuard(row.GuardReason))
 		}
-		snapshot.Problems = append(append(snapshot.Problems, r.addHalt(row, s)...), s.pushProblems(row)...)
-		if g := r.guarding(s); g.ranWithUnknownOrigin(r.standing(s)) {
+		if doubt := r.inheritance(s).doubt; doubt != nil && !isOverdue(doubt) && s.entry.Job != "" {
+			broken = append(broken, model.SourceFailing.New(model.Digest(doubt.Error()), doubt.Error()))
+		}
+		snapshot.Problems = append(append(snapshot.Problems, r.addHalt(row, s, g)...), s.pushProblems(row)...)
+		if g.ranWithUnknownOrigin(r.standing(s)) {
 			const message = "it is not armed, and has run a tool in a turn that was not begun at its keyboard or by any known route"
 			snapshot.Problems = append(snapshot.Problems, s.problem(model.OriginUnknown, message, g.memory.UntoldAt.String()))
 		}
@@ -236,7 +251,7 @@ func (c *Core) inboundRows(sessions []*session, withTranscript bool) []model.Ses
 		for _, s := range sessions {
 			if s.decision.Lives {
 				row := s.row()
-				r.addInbound(&row, s, withTranscript)
+				r.addInbound(&row, s, r.guarding(s), withTranscript)
 				rows = append(rows, row)
 			}
 		}

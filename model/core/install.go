@@ -70,6 +70,9 @@ func (c *Core) installGuard(a model.Action, res *model.Result) {
 		return
 	}
 	effect := model.GuardEffect(r.allowsUnarmed(), c.inboundRows(gather(r, r.discover).sessions, true))
+	if !a.DryRun {
+		c.prepareState()
+	}
 	proposed := map[string][]byte{}
 	for _, f := range files {
 		var content []byte
@@ -156,4 +159,14 @@ func (c *Core) uninstallGuard(a model.Action, res *model.Result) {
 	if len(res.Outcomes) == 0 {
 		res.Add(model.Unchanged.Because("not-installed", "no agent is set up here").On("all", ""))
 	}
+}
+
+// prepareState makes the state that the guard and a halt need, while the disk has room.
+func (c *Core) prepareState() {
+	_ = c.opts.Write("prepare the state", func() error { // Only read-only mode can refuse.
+		if c.w.Guard.Prepare != nil {
+			c.w.Guard.Prepare()
+		}
+		return nil
+	})
 }

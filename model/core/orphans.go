@@ -153,6 +153,9 @@ func (o *orphanSearch) follow(mark guard.Mark, p consent.Process) (by starter, i
 	named := mark.AgentProcess
 	if agent, runs := o.byPID[named.PID]; runs && (named.Is(agent) || (named.Start == "" && isOlder(agent))) {
 		sessions := o.live[named.PID]
+		if at := slices.IndexFunc(o.found.sessions, func(s *session) bool { return s.parkedPID == named.PID }); at >= 0 {
+			sessions = o.found.sessions[at : at+1]
+		}
 		at := slices.IndexFunc(sessions, func(s *session) bool { return !s.isThread() || s.entry.SessionID == mark.Conversation })
 		if at >= 0 {
 			by.session = sessions[at]

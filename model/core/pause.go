@@ -139,9 +139,9 @@ func (c *Core) startLockdown(a model.Action, res *model.Result) {
 	stored := res.OK()
 	sessions := c.disarmAll(res)
 	// Both of these read the projects, so side by side they share one deadline.
-	var rows []model.Session
+	var rows []checkedHalt
 	var looking crash.Group
-	looking.Go(func() { rows = c.inboundRows(sessions, false) })
+	looking.Go(func() { rows = c.checkHalts(sessions) })
 	c.clearActiveTokens(res, &model.Result{}) // The disarm has named the same blind spots.
 	looking.Wait()
 	c.reportHalts(rows, stored, res)

@@ -79,6 +79,9 @@ func (c *Core) reapSession(s chosen, a model.Action) model.Outcome {
 		if a.DryRun {
 			return s.outcome(model.Unchanged, code, "would clean up after %s (%s): %s", s.name(), s.key, why)
 		}
+		if err := c.keepDisarmForJob(s.session); err != nil {
+			return s.writeFailed(err)
+		}
 		if err := c.w.Arms.Remove(s.key, s.evidence.File); err != nil {
 			return s.writeFailed(err)
 		}

@@ -29,7 +29,7 @@ func (c chosen) refuseReplaced() model.Outcome {
 // none. One ambiguous name makes it return nothing at all. A caller must judge a
 // named session again before it relies on its auto_arm.
 func (r *reader) resolve(targets []model.Target, res *model.Result) []chosen {
-	return withoutUnlisted(r.resolveBy(shareConsent, r.calling, toAct, targets, res), res)
+	return r.settled(withoutUnlisted(r.resolveBy(shareConsent, r.calling, toAct, targets, res), res))
 }
 
 func shareConsent(a, b *session) bool {
@@ -56,7 +56,7 @@ func (r *reader) resolveAny(targets []model.Target, res *model.Result) []chosen 
 // resolveProcesses is resolve for an action on the agent's process. It tells apart
 // the sessions that share an arm file.
 func (r *reader) resolveProcesses(targets []model.Target, res *model.Result) []chosen {
-	return withoutUnlisted(r.resolveBy(isSame, r.callingProcess, toAct, targets, res), res)
+	return r.settled(withoutUnlisted(r.resolveBy(isSame, r.callingProcess, toAct, targets, res), res))
 }
 
 func (r *reader) callingProcess() (*session, error) {

@@ -32,6 +32,9 @@ type session struct {
 	evidence          consent.Evidence
 	decision          consent.Decision
 
+	// parkedPID is the process that its conversation has come from, if that lives on.
+	parkedPID int
+
 	// activity is set by addActivity.
 	activity Activity
 }
@@ -77,6 +80,7 @@ func (r *reader) judge(s *session) {
 	default:
 		e.Headless = true // an unreadable file, and nothing else: there is no socket to look at
 	}
+	e.InheritsDisarm = e.File.State == consent.FileAbsent && !e.Headless && r.inheritance(s).disarmed
 	e.Auto, e.Lockdown = r.autoArm(s), r.lockedDown()
 	s.path, s.evidence, s.decision = r.w.Arms.Path(s.key), e, consent.Decide(e)
 }

@@ -46,6 +46,9 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	r.addDebts(&s, found)
 	r.addCapture(&s)
 	r.addHooks(&s, found)
+	for _, session := range found.sessions {
+		s.Problems = append(s.Problems, session.stopLoop(s.Hooks)...)
+	}
 	r.addTokens(&s, r.tokenDirs(found))
 	r.addHosts(&s)
 	r.addLog(&s)

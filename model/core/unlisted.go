@@ -49,7 +49,7 @@ func (r *reader) starting() (sessions []*session) {
 // conversation lives on in another. Those that are among found.sessions are the very same.
 func (r *reader) ended(found discovery) (sessions []*session) {
 	entries := slices.DeleteFunc(slices.Clone(found.agentEntries), func(e *registration) bool {
-		return e.Thread || r.agentLife(e.Registration).Owner() != consent.Dead
+		return e.Thread || e.ParkedJob != "" || r.agentLife(e.Registration).Owner() != consent.Dead
 	})
 	for _, agent := range r.agents {
 		if agent.Ended != nil {

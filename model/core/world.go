@@ -20,8 +20,10 @@ type World struct {
 	PadDir     string // the folder of the arm files
 	BootID     string
 	PIDDomain  string
-	PID        int
-	Caller     Caller
+	// OtherPIDDomain, if set, is another name for PIDDomain.
+	OtherPIDDomain string
+	PID            int
+	Caller         Caller
 
 	Drivers []Driver
 	Pad     Pad

@@ -94,6 +94,12 @@ type Memory struct {
 	// and nobody could be asked. It is cleared when the person next types.
 	UntoldAt time.Time `json:"untold_at,omitzero"`
 
+	// RecordsFrom is the time since which each call that the guard has heard is in a Heard. An
+	// older guard leaves it 0. HeldAt is when a call last began to wait. Both are in
+	// milliseconds since 1970.
+	RecordsFrom int64 `json:"records_from,omitempty"`
+	HeldAt      int64 `json:"held_at,omitempty"`
+
 	// Waiting are the guards that hold a call, and Refusal the latest push refused.
 	Waiting []Process `json:"waiting,omitempty"`
 	Refusal Push      `json:"refusal,omitzero"`

@@ -144,6 +144,8 @@ type Declaration struct {
 	// NotLoaded says why a session that has not heard from the guard surely lacks it,
 	// and MayLack why it might.
 	NotLoaded, MayLack string
+	// Since is when the settings that it depends on were last saved.
+	Since time.Time
 	// ToolTimeout is how long the agent lets it hold a tool call, or 0 if no file declares it.
 	ToolTimeout time.Duration
 }

@@ -14,6 +14,11 @@ import (
 // Activity takes the status from the registry, and the rest from the transcript.
 func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.Activity {
 	now := core.Activity{Status: session.Status, WaitingFor: session.WaitingFor, AtDialog: session.WaitingFor == dialogOpen}
+	if session.Tmux != "" {
+		now.Multiplexer = "tmux"
+	} else if session.Job == "" { // A background session has only inherited its daemon's variables.
+		now.Multiplexer = startOf(scope, session).multiplexer
+	}
 	if session.StatusAt > 0 && session.Status != "" {
 		now.Since = time.UnixMilli(session.StatusAt)
 	}

@@ -8,6 +8,7 @@ import (
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
+	"interlock/model/text"
 	"interlock/sources/internal/startup"
 	"interlock/sources/procs"
 )
@@ -15,10 +16,17 @@ import (
 // arguments is the command line that a session was started with.
 type arguments []string
 
-// startedWith is how a session's process was started. Both parts are empty if that is not known.
+// startedWith is how a session's process was started. It is empty if that is not known.
 type startedWith struct {
 	args arguments
 	home string
+	// hooksOffBy is the variable that has it run no hook.
+	hooksOffBy, multiplexer string
+}
+
+// isOn is how Claude Code reads a switch in its environment.
+func isOn(value string) bool {
+	return text.IsOneOf("1 true yes on", strings.ToLower(strings.TrimSpace(value)))
 }
 
 func startOf(scope *core.Scope, session *consent.Registration) startedWith {
@@ -27,7 +35,13 @@ func startOf(scope *core.Scope, session *consent.Registration) startedWith {
 	}
 	name := "/proc/" + strconv.Itoa(session.PID) + " of " + session.ProcStart
 	start, _ := evidence.Unwatched(scope.Cache, name, func(string) (startedWith, error) {
-		return startedWith{procs.System{}.Args(session.PID), procs.System{}.Getenv(session.PID, "HOME")}, nil
+		hooksOff := []string{"CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE"}
+		p := startup.Process{Variables: procs.System{}.Variables(session.PID, slices.Concat(hooksOff, startup.TerminalVariables, []string{"HOME"})...)}
+		start := startedWith{args: procs.System{}.Args(session.PID), home: p.Variables["HOME"], multiplexer: p.Multiplexer()}
+		if at := slices.IndexFunc(hooksOff, func(name string) bool { return isOn(p.Variables[name]) }); at >= 0 {
+			start.hooksOffBy = hooksOff[at]
+		}
+		return start, nil
 	})
 	return start
 }

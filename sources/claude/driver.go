@@ -1,6 +1,8 @@
 package claude
 
 import (
+	"path/filepath"
+
 	"interlock/model/core"
 	"interlock/sources/claude/transcript"
 )
@@ -8,13 +10,16 @@ import (
 // Driver declares what can be done with Claude Code.
 func (a *Agent) Driver() core.Driver {
 	env := ReadEnvironment(a.getenv)
+	told := core.Environment{Socket: env.Socket, SessionID: env.SessionID, Project: a.getenv("CLAUDE_PROJECT_DIR"), PID: env.PID, PIDVariable: "CLAUDE_PID"}
+	if env.PID != 0 {
+		told.Profile = a.ownProfiles[0]
+		_, told.Job = filepath.Split(a.getenv("CLAUDE_JOB_DIR"))
+	}
 	return core.Driver{
 		Name: a.Name(), Title: "Claude Code", Command: "claude",
 		Sessions: a.Sessions, Activity: a.Activity, Folders: a.Folders, IsNoSession: a.IsNoSession, SocketOwners: a.CallerEntries,
-		Timeline: timeline, Starting: a.starting,
-		Environment: core.Environment{
-			Socket: env.Socket, SessionID: env.SessionID, Project: a.getenv("CLAUDE_PROJECT_DIR"), PID: env.PID, PIDVariable: "CLAUDE_PID",
-		},
+		Timeline: timeline, Starting: a.starting, Environment: told,
+		Programs:  func() (names, launchDirs []string) { return programs, nil },
 		Hooks:     core.HookDriver{OfSession: a.SessionHooks, OfProject: a.ProjectHooks, ReadCall: a.ReadCall},
 		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, IsProgram: isProgram, Ending: ending},
 		Guard: core.GuardDriver{
@@ -27,7 +32,7 @@ func (a *Agent) Driver() core.Driver {
 				OfSession: a.SessionGuard, OfProfiles: a.GuardSetups, DefaultFile: a.DefaultGuardFile,
 				Add: a.WithGuard, Remove: a.WithoutGuard, ToolTimeout: a.ToolTimeout,
 			},
-			Inbound: a.Inbound, IsCommand: a.IsCommand, WriteAnswer: a.WriteAnswer,
+			Inbound: a.Inbound, IsCommand: a.IsCommand, WriteAnswer: a.WriteAnswer, MovedTo: movedTo, RunsWithoutHook: runsWithoutHook,
 		},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/evidence"
@@ -17,7 +18,7 @@ import (
 
 // GuardSetups gives the guard in the user's settings, for each profile that is set up.
 func (a *Agent) GuardSetups(scope *core.Scope) (setups []guard.Declaration) {
-	for _, profile := range a.profiles(scope, a.ownProfiles) {
+	for _, profile := range a.profilesInUse(scope) {
 		isSetUp, err := evidence.File(scope.Cache, profile, file.IsFolder)
 		if _, proposed := scope.Proposed(userSettings(profile)); isSetUp || proposed || err != nil {
 			layers := sessionLayers{user: []layer{readLayer(scope, userSettings(profile), settings.Own)}, managed: a.managedLayers(scope)}
@@ -35,7 +36,11 @@ func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) g
 	args, layers := argumentsOf(scope, session), a.sessionLayers(scope, session)
 	d := declaration(layers, userSettings(session.Profile))
 	d.ToolTimeout = guardentry.ToolTimeout(guardFormat, layers.weakestFirst(), func(l layer) []verdict.Declared { return l.guard })
-	flag := args.firstOf("--bare", "--safe-mode")
+	d.Since = layers.emptiedAt
+	for _, l := range layers.weakestFirst() {
+		d.Since = activity.Later(d.Since, l.Modified)
+	}
+	flag := cmp.Or(args.firstOf("--bare", "--safe-mode"), startOf(scope, session).hooksOffBy)
 	if !d.Declared {
 		flag = cmp.Or(flag, args.skips("user"))
 	}
@@ -74,6 +79,9 @@ func declaration(layers sessionLayers, userFile string) guard.Declaration {
 	}
 	if policy := mergeManaged(layers.managed); policy.ManagedOnly && !managed {
 		d.Fault = cmp.Or(d.Fault, "allowManagedHooksOnly in "+policy.File+" turns it off")
+	}
+	if file := pluginHooksOnlyBy(layers.managed); file != "" && !managed {
+		d.Fault = cmp.Or(d.Fault, "strictPluginOnlyCustomization in "+file+" turns it off")
 	}
 	return d
 }

@@ -14,7 +14,6 @@ import (
 
 	"interlock/model/consent"
 	"interlock/model/guard"
-	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/claude/internal/settings"
 	"interlock/sources/claude/transcript"
@@ -125,9 +124,8 @@ func speechByText(call guard.Call) guard.Speech {
 
 // launchOf says how the session was started.
 func (a *Agent) launchOf(pid int) (launch guard.Launch) {
-	isOn := func(variable string) bool { return text.IsOneOf("1 true yes on", strings.ToLower(a.getenv(variable))) }
 	args, entrypoint := arguments(procs.System{}.Args(pid)), a.getenv("CLAUDE_CODE_ENTRYPOINT")
-	launch.SavesNothing = isOn("CLAUDE_CODE_SKIP_PROMPT_HISTORY") || args.firstOf("--no-session-persistence") != ""
+	launch.SavesNothing = isOn(a.getenv("CLAUDE_CODE_SKIP_PROMPT_HISTORY")) || args.firstOf("--no-session-persistence") != ""
 	switch format, _ := args.value("--input-format"); {
 	case format == "stream-json":
 		launch.Prompts = guard.PromptStream

@@ -78,6 +78,15 @@ func (a *Agent) declarations(scope *core.Scope, session *consent.Registration) (
 		return plugin
 	}
 	all.Declared = layers.Merge(layers.PluginHooks(session.Cwd, installed, hooksOf))
+	if policy := pluginHooksOnlyBy(found.managed); policy != "" {
+		for i := len(layers.Managed.Hooks); i < len(all.Declared); i++ { // The managed ones come first.
+			if d := &all.Declared[i]; d.PluginRoot == "" {
+				finding := verdict.LevelDead.Because("plugin-only", "strictPluginOnlyCustomization in %s lets only plugins and managed settings declare hooks", policy)
+				finding.File, finding.Line = d.File, d.Line
+				d.Findings = append(slices.Clip(d.Findings), finding)
+			}
+		}
+	}
 	if len(all.Declared) > 0 && scope.IsHere(session) { // A container has files of its own.
 		scripts.Check(all.Declared, scripts.Place(scope.Cache, cmp.Or(startOf(scope, session).home, a.home), session.Cwd, a.getenv("PATH")))
 	}

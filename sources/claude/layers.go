@@ -181,6 +181,18 @@ func mergeManaged(layers []layer) verdict.Settings {
 	return merged
 }
 
+// pluginHooksOnlyBy is the administrator's file that lets only plugins and managed settings declare hooks, or "".
+func pluginHooksOnlyBy(managed []layer) (file string) {
+	for _, l := range managed {
+		if l.PluginHooksOnly != nil && *l.PluginHooksOnly {
+			file = l.File
+		} else if l.PluginHooksOnly != nil {
+			file = ""
+		}
+	}
+	return file
+}
+
 // mainCheckout is the top of the repository that dir lies in, or else dir. For a
 // worktree it is the top of the checkout that the worktree was made from.
 func mainCheckout(scope *core.Scope, dir string) string {

@@ -35,8 +35,8 @@ var toolCommands = []string{
 // launch is how a process was started.
 type launch struct {
 	// command is its first argument.
-	command   string
-	dir, tmux string
+	command         string
+	home, dir, tmux string
 	// prints is set in print mode, which opens no dialog.
 	prints bool
 	// profile is its config folder, and stateFile records the folders that it trusts.
@@ -46,8 +46,8 @@ type launch struct {
 func readLaunch(pid int) launch {
 	p := startup.Read(pid, procs.System{}.Args(pid), "HOME", "CLAUDE_CONFIG_DIR", "TMUX_PANE")
 	home, ownProfile := p.Home(), p.Variables["CLAUDE_CONFIG_DIR"]
-	profile := filepath.Clean(cmp.Or(ownProfile, filepath.Join(home, ".claude")))
-	return launch{firstArgument(p.Args), p.Dir, p.Variables["TMUX_PANE"], p.Has("-p", "--print"), profile, filepath.Join(cmp.Or(ownProfile, home), ".claude.json")}
+	profile := p.Path("CLAUDE_CONFIG_DIR", filepath.Join(home, ".claude"))
+	return launch{firstArgument(p.Args), home, p.Dir, p.Variables["TMUX_PANE"], p.Has("-p", "--print"), profile, filepath.Join(cmp.Or(ownProfile, home), ".claude.json")}
 }
 
 func (l launch) isSpare() bool { return l.command == "bg-spare" || l.command == "--bg-spare" }
@@ -74,7 +74,7 @@ func (a *Agent) IsNoSession(scope *core.Scope, p consent.Process) bool {
 	switch {
 	case slices.Contains(toolCommands, l.command):
 		return true
-	case !slices.Contains(a.profiles(scope, a.ownProfiles), l.profile):
+	case !slices.Contains(a.profilesInUse(scope), l.profile):
 		return false // We would not see it register.
 	case l.isSpare():
 		return true
@@ -92,7 +92,7 @@ func (a *Agent) IsNoSession(scope *core.Scope, p consent.Process) bool {
 
 // starting lists the processes that have announced themselves, and must ask before they register.
 func (a *Agent) starting(scope *core.Scope) (entries []*consent.Registration) {
-	for _, profile := range a.profiles(scope, a.ownProfiles) {
+	for _, profile := range a.profilesInUse(scope) {
 		for pid, announced := range unregisteredKeys(scope, profile) {
 			p := scope.Process(pid)
 			// A killed process leaves its key behind, and a later one may have its pid.

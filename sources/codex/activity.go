@@ -23,10 +23,9 @@ const settleTime = 2 * time.Second
 // Activity says what a thread is doing, by its transcript and by the daemon.
 func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.Activity {
 	if !session.Thread {
-		return core.Activity{
-			Tmux:    launchOf(scope, session.PID).Variables["TMUX_PANE"],
-			Unknown: []string{"Its state and its mode are unknown, because it was started with --ephemeral and records nothing."},
-		}
+		now := core.Activity{Unknown: []string{"Its state and its mode are unknown, because it was started with --ephemeral and records nothing."}}
+		describePane(scope, &now, session.PID)
+		return now
 	}
 	family := a.family(scope, session)
 	if len(family) == 0 {
@@ -183,7 +182,7 @@ func (a *Agent) statusOf(scope *core.Scope, profile string, t thread) (answer th
 
 func (a *Agent) describeTerminal(scope *core.Scope, now *core.Activity, profile string, t thread) {
 	if !t.inDaemon {
-		now.Tmux = launchOf(scope, t.holder.PID).Variables["TMUX_PANE"]
+		describePane(scope, now, t.holder.PID)
 		return
 	}
 	answers := a.terminalsOf(scope, profile, t.holder)
@@ -192,10 +191,16 @@ func (a *Agent) describeTerminal(scope *core.Scope, now *core.Activity, profile 
 	case !answered && answers.failure != "":
 		now.Unknown = append(now.Unknown, "Whether its terminal is still open is unknown: Codex's daemon was asked, but "+answers.failure+".")
 	case p.PID != 0 && consent.JudgeProcess(scope.Process(p.PID), p.Start) == consent.Running:
-		now.TerminalPID, now.Tmux = p.PID, launchOf(scope, p.PID).Variables["TMUX_PANE"]
+		now.TerminalPID = p.PID
+		describePane(scope, now, p.PID)
 	default:
 		now.Detached = found.gone || p.PID != 0
 	}
+}
+
+func describePane(scope *core.Scope, now *core.Activity, pid int) {
+	l := launchOf(scope, pid)
+	now.Tmux, now.Multiplexer = l.Variables["TMUX_PANE"], l.Multiplexer()
 }
 
 // terminalsOf asks again whenever a thread or a process of Codex comes or goes, and

@@ -26,6 +26,7 @@ func (a *Agent) Driver() core.Driver {
 				Add: a.WithGuard, Remove: a.WithoutGuard, ToolTimeout: a.ToolTimeout,
 			},
 			Inbound: a.Inbound, IsCommand: a.IsCommand, WriteAnswer: a.WriteAnswer, AfterInstall: a.AfterInstall(), ThreadOf: a.ThreadOf,
+			ForkedFrom: forkedFrom, RunsWithoutHook: a.runsWithoutHook,
 		},
 	}
 }

@@ -58,6 +58,11 @@ func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) g
 	l := a.sessionLayers(scope, session)
 	d, saved := declaration(scope, l, session.Profile)
 	d.ToolTimeout = guardentry.ToolTimeout(guardFormat, l.all, layer.Declared)
+	d.Since = saved
+	if launchOf(scope, session.PID).Has("--ignore-user-config") {
+		d.NotLoaded = "it was started with --ignore-user-config, so Codex trusts no hook there"
+		return d
+	}
 	if !saved.After(time.UnixMilli(session.StartedAt)) {
 		return d
 	}
@@ -67,6 +72,14 @@ func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) g
 		d.NotLoaded = "this thread was loaded before the guard was trusted, and has not taken it up: " + restart
 	}
 	return d
+}
+
+// runsWithoutHook speaks up for a thread that has left a command running, which may be a shell.
+func (a *Agent) runsWithoutHook(scope *core.Scope, session *consent.Registration) string {
+	if slices.ContainsFunc(a.family(scope, session), func(t thread) bool { return len(t.record.Background) > 0 }) {
+		return "text that the model sends to a shell that is already open still runs, unless `--now` freezes that shell"
+	}
+	return ""
 }
 
 // declaration finds the guard in the user's hooks.json, and says when that or its trust

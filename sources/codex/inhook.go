@@ -3,6 +3,7 @@ package codex
 import (
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,8 +33,11 @@ func (*Agent) RanHook(input []byte) bool {
 // ReadCall reads a hook's input.
 func (*Agent) ReadCall(input io.Reader) guard.Call {
 	call, field := hookinput.Read(input)
-	call.TurnID, call.Subagent = field("turn_id"), field("agent_id")
-	if call.Fault == "" && (!isThreadID(call.Conversation) || call.Dir == "") {
+	call.ID, call.TurnID, call.Subagent = field("tool_use_id"), field("turn_id"), field("agent_id")
+	if !isThreadID(call.Conversation) {
+		call.Conversation = ""
+	}
+	if call.Fault == "" && (call.Conversation == "" || call.Dir == "") {
 		call.Fault = "the hook's input names no thread"
 	}
 	return call
@@ -48,11 +52,18 @@ func (a *Agent) HookSession(call guard.Call) (session consent.Registration, foun
 		holder = procs.System{}.HookRunner()
 	}
 	session = consent.Registration{PID: holder.PID, ProcStart: holder.Start, Profile: profile}
-	if l, exists := readLock(profile, call.Conversation); exists {
+	l, exists := readLock(profile, call.Conversation)
+	if !exists {
+		removed := removedLocks(profile, holder)
+		if at := slices.IndexFunc(removed, func(l lock) bool { return l.id == call.Conversation }); at >= 0 {
+			l, exists = removed[at], true
+		}
+	}
+	if exists {
 		l.holder = holder
 		session = l.entry(profile)
 	}
-	session.Cwd = call.Dir
+	session.Cwd, session.Transcript = call.Dir, call.Transcript
 	return session, found
 }
 

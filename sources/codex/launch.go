@@ -13,7 +13,7 @@ import (
 
 // switches are the flags that may stand before a subcommand and that take no value.
 const switches = "--strict-config --cloud --oss --approve-for-me --full-auto --yolo --dangerously-bypass-approvals-and-sandbox " +
-	"--dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon"
+	"--dangerously-bypass-hook-trust --worktree --ignore-user-config --search --no-alt-screen --no-daemon"
 
 // launch is how a process of Codex was started.
 type launch struct {
@@ -23,7 +23,7 @@ type launch struct {
 }
 
 func readLaunch(pid int) launch {
-	p := startup.Read(pid, procs.System{}.Args(pid), "HOME", "CODEX_HOME", "TMUX_PANE")
+	p := startup.Read(pid, procs.System{}.Args(pid), append([]string{"HOME", "CODEX_HOME"}, startup.TerminalVariables...)...)
 	return launch{p, p.Home(), p.Path("CODEX_HOME", filepath.Join(p.Home(), ".codex"))}
 }
 

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -85,11 +86,50 @@ func daemonOf(scope *core.Scope, profile string) consent.Process {
 	return consent.Process{}
 }
 
+// removedLocks are those that a process still holds, though their files have been removed.
+func removedLocks(profile string, holder consent.Process) (locks []lock) {
+	for path, modified := range (procs.System{}).RemovedFiles(holder.PID, lockSuffix) {
+		if id := strings.TrimSuffix(filepath.Base(path), lockSuffix); isThreadID(id) && filepath.Base(filepath.Dir(path)) == lockFolder {
+			locks = append(locks, lock{id: id, path: lockPath(profile, id), made: modified.UnixMilli(), holder: holder})
+		}
+	}
+	slices.SortFunc(locks, func(a, b lock) int { return cmp.Compare(a.id, b.id) })
+	return locks
+}
+
 // heldLocks gives one lock for each live thread of a profile.
-func (a *Agent) heldLocks(scope *core.Scope, profile string) (held []lock) {
+func (a *Agent) heldLocks(scope *core.Scope, profile string) []lock {
 	dir := filepath.Join(profile, lockFolder)
 	locks, err := evidence.Folder(scope.Cache, dir, listLocks)
 	scope.Report(model.SourceFailing, dir, err)
+	held := a.withHolders(scope, profile, locks)
+	for _, p := range a.processes(scope) {
+		if launchOf(scope, p.PID).profile != profile {
+			continue
+		}
+		look := func(when string) []lock {
+			name := fmt.Sprint("the removed locks of ", p.PID, " ", model.Digest(fmt.Sprint(locks)), when)
+			removed, _ := evidence.Unwatched(scope.Cache, name, func(string) ([]lock, error) { return removedLocks(profile, p), nil })
+			return removed
+		}
+		if len(look("")) == 0 {
+			continue
+		}
+		// No event tells when such a lock is let go.
+		second := scope.Cache.Now().Truncate(time.Second)
+		for _, l := range look(second.String()) {
+			scope.Cache.DueAt(second.Add(time.Second))
+			if !slices.ContainsFunc(held, func(other lock) bool { return other.id == l.id }) {
+				held = append(held, l)
+			}
+		}
+	}
+	return held
+}
+
+// withHolders keeps those of the locks that are held.
+func (a *Agent) withHolders(scope *core.Scope, profile string, locks []lock) (held []lock) {
+	dir := filepath.Join(profile, lockFolder)
 	if len(locks) == 0 {
 		return nil
 	}

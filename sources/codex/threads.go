@@ -2,7 +2,9 @@ package codex
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -107,7 +109,9 @@ func (a *Agent) place(scope *core.Scope, profile string, threads []thread, ids [
 	}
 	answers, _ := a.newcomers.Latest(scope.Cache, "new threads in "+profile, strings.Join(ids, " "), func() (threadAnswers, bool) {
 		answers := readThreads(profile, ids)
-		return answers, len(answers.threads) < len(ids)
+		// While it sets a thread up, the daemon gives its own directory and no model.
+		maps.DeleteFunc(answers.threads, func(_ string, answer threadAnswer) bool { return answer.state == "notLoaded" })
+		return answers, slices.ContainsFunc(ids, func(id string) bool { return answers.threads[id].model == "" })
 	})
 	for i := range threads {
 		if answer, known := answers.threads[threads[i].id]; known && threads[i].dir == "" {
@@ -165,6 +169,26 @@ func threadNames(scope *core.Scope, profile string) map[string]string {
 		return names, err
 	})
 	return names
+}
+
+// forkedFrom reads what /fork and /side record in the first line of a transcript.
+func forkedFrom(scope *core.Scope, session *consent.Registration) (thread string, at time.Time, err error) {
+	if session.Transcript == "" {
+		return "", at, nil
+	}
+	header, err := evidence.Growing(scope.Cache, session.Transcript, func(path string) (gjson.Result, error) {
+		f, info, err := file.Open(path)
+		if err != nil {
+			return gjson.Result{}, err
+		}
+		defer f.Close()
+		line := tail.Reader{}.LineAt(f, 0, info.Size())
+		if len(line) == 0 {
+			err = errors.New("it has no first line yet")
+		}
+		return gjson.GetBytes(line, "{timestamp,payload.forked_from_id}"), err
+	})
+	return header.Get("forked_from_id").Str, header.Get("timestamp").Time(), err
 }
 
 // family gives a session's own thread, and then those of its subagents. It is empty if

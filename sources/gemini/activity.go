@@ -21,7 +21,7 @@ import (
 // Activity says what a session is doing, once a hook has tied it to its transcript.
 func (a *Agent) Activity(scope *core.Scope, session *consent.Registration) core.Activity {
 	l := launchOf(scope, session.PID)
-	now := core.Activity{Tmux: l.Variables["TMUX_PANE"], Mode: l.approvalMode()}
+	now := core.Activity{Tmux: l.Variables["TMUX_PANE"], Multiplexer: l.Multiplexer(), Mode: l.approvalMode()}
 	now.SkipsApprovals = now.Mode == "yolo"
 	if record, whyNot := a.record(scope, session); record == nil {
 		now.Unknown = append(now.Unknown, "Its state is unknown, because "+whyNot+".")

@@ -13,7 +13,7 @@ func (a *Agent) Driver() core.Driver {
 		Sessions: a.Sessions, Activity: a.Activity, Programs: a.Programs, IsNoSession: a.IsNoSession, CallingSession: a.CallingSession,
 		Timeline: a.timeline, Starting: a.starting, Ended: a.ended,
 		Hooks: core.HookDriver{
-			OfSession: a.SessionHooks, OfProject: a.ProjectHooks,
+			OfSession: a.SessionHooks, OfProject: a.ProjectHooks, StopEvent: "AfterAgent",
 			ReadCall: a.ReadCall, Session: a.HookSession, NeedsTies: true, HasRun: a.RanHook, Rules: verdict.EventRules(a.Manners()), EffectOf: a.EffectOf,
 		},
 		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, Unnamed: []model.ProcessKind{model.CommandProcess, model.ServerProcess}},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"interlock/model/consent"
@@ -81,7 +82,30 @@ func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) g
 	if saved.After(time.UnixMilli(session.StartedAt)) {
 		d.NotLoaded = "this session was started before the guard was installed, and does not read its hooks again: " + restartWay
 	}
+	started := launchOf(scope, session.PID)
+	if by := l.sandboxedBy(started); by != "" { // A sandbox that keeps the hooks shows that by running them.
+		d.NotLoaded = "it runs in a sandbox because of " + by + ", and Gemini CLI takes no hooks into a container"
+	}
+	if started.servesEditor() {
+		d.Bypassed = "it was started with --acp, in which Gemini CLI runs no hook before a tool"
+	}
 	return d
+}
+
+// sandboxedBy names what asks for a sandbox, or gives "".
+func (l layers) sandboxedBy(started launch) (by string) {
+	for _, layer := range l.all {
+		if layer.Sandbox != nil && layer.extension == "" && (!layer.isProjects || l.untrusted == "") {
+			by = map[bool]string{true: "tools.sandbox in " + layer.Path}[*layer.Sandbox]
+		}
+	}
+	if flag := started.isSet("--sandbox", "-s"); flag != "" {
+		by = map[string]string{"true": "--sandbox"}[flag]
+	}
+	if value := strings.ToLower(strings.TrimSpace(started.Variables[sandboxVariable])); value != "" {
+		by = map[bool]string{true: sandboxVariable}[value != "0" && value != "false"]
+	}
+	return by
 }
 
 // declaration finds the guard in the user's settings, and says when those were last saved.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"interlock/model/core"
@@ -17,6 +18,8 @@ const (
 	toolVariable = "GEMINI_CLI_IN_SHELL"
 	// workerVariable is set by the launcher for the process that does the work.
 	workerVariable = "GEMINI_CLI_NO_RELAUNCH"
+	// sandboxVariable asks for a sandbox, or for none, whatever the flags and the settings say.
+	sandboxVariable = "GEMINI_SANDBOX"
 )
 
 var (
@@ -24,10 +27,10 @@ var (
 	// the main thread.
 	runtimes = []string{"node", "nodejs", "MainThread", "node-MainThread", "bun", "gemini"}
 	// variables are all that is read of its environment.
-	variables = []string{
-		"HOME", "TMUX_PANE", workerVariable, "GEMINI_CLI_HOME", "GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+	variables = append([]string{
+		"HOME", sandboxVariable, workerVariable, "GEMINI_CLI_HOME", "GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
 		"GEMINI_CLI_TRUSTED_FOLDERS_PATH", "GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_RESTRICTED_MODE", "GEMINI_CLI_IDE_SERVER_PORT",
-	}
+	}, startup.TerminalVariables...)
 	// toolCommands and toolFlags are the arguments with which it holds no conversation.
 	toolCommands = []string{"mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma", "models"}
 	toolFlags    = []string{"--version", "-v", "--help", "-h", "--list-sessions", "--list-extensions", "-l", "--delete-session"}
@@ -48,7 +51,7 @@ func readLaunch(pid int) launch {
 		return launch{}
 	}
 	l := launch{Process: startup.Read(pid, args, variables...), isGemini: true}
-	l.isInteractive = procs.System{}.ReadsTerminal(pid) && l.Value("-p", "--prompt") == "" && !l.Has("--acp", "--experimental-acp")
+	l.isInteractive = procs.System{}.ReadsTerminal(pid) && l.Value("-p", "--prompt") == "" && !l.servesEditor()
 	if !isScript && !l.isWorker() {
 		return launch{} // Other programs have that name too.
 	}
@@ -70,6 +73,24 @@ func ownArguments(commandLine []string) (args []string, isScript bool) {
 		}
 	}
 	return nil, false
+}
+
+// servesEditor reports whether it speaks the Agent Client Protocol, in which it runs no hook for a tool.
+func (l launch) servesEditor() bool { return l.isSet("--acp", "--experimental-acp") == "true" }
+
+// isSet is "true" or "false" for the last use of a switch, and "" if there is none.
+func (l launch) isSet(spellings ...string) (value string) {
+	args := l.Before("--")
+	for i, arg := range args {
+		name, given, _ := strings.Cut(arg, "=")
+		switch {
+		case slices.Contains(spellings, name):
+			value = strconv.FormatBool(given != "false" && (i+1 == len(args) || args[i+1] != "false"))
+		case slices.Contains(spellings, strings.Replace(name, "--no-", "--", 1)):
+			value = "false"
+		}
+	}
+	return value
 }
 
 func (l launch) isWorker() bool { return l.Variables[workerVariable] != "" }

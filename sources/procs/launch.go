@@ -62,6 +62,12 @@ func (System) OpenFiles(pid int) []string { return openFiles(pid) }
 // LockedFiles lists the files whose names end in suffix, and on which a process holds a flock.
 func (System) LockedFiles(pid int, suffix string) []string { return lockedFiles(pid, suffix) }
 
+// RemovedFiles gives the files whose names ended in suffix, and that a process keeps open though
+// they have been removed, each with the time of its last change.
+func (System) RemovedFiles(pid int, suffix string) map[string]time.Time {
+	return removedFiles(pid, suffix)
+}
+
 // LockHolders finds the process that holds a flock on each of the files. It takes no
 // lock itself, and touches none.
 func (System) LockHolders(paths []string) (pids map[string]int, err error) { return lockHolders(paths) }

@@ -58,6 +58,20 @@ func lockedFiles(pid int, suffix string) (paths []string) {
 	return paths
 }
 
+func removedFiles(pid int, suffix string) map[string]time.Time {
+	const mark = " (deleted)"
+	dir, removed := "/proc/"+strconv.Itoa(pid)+"/fd/", map[string]time.Time{}
+	names, _ := file.Names(dir)
+	for _, name := range names {
+		if path, _ := os.Readlink(dir + name); strings.HasSuffix(path, suffix+mark) {
+			if info, err := os.Stat(dir + name); err == nil {
+				removed[strings.TrimSuffix(path, mark)] = info.ModTime()
+			}
+		}
+	}
+	return removed
+}
+
 func lockHolders(paths []string) (map[string]int, error) {
 	const kind, pid, place = 1, 4, 5
 	table, err := os.ReadFile("/proc/locks")

@@ -67,7 +67,9 @@ func splitAtNUL(list []byte) []string {
 
 // HasName reports whether name, which the kernel may have cut short, is in names.
 func HasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(n string) bool { return n[:min(len(n), nameLength)] == name })
+	return slices.ContainsFunc(names, func(n string) bool {
+		return n[:min(len(n), nameLength)] == name || (n == consent.AnyVersion && consent.IsVersion(name))
+	})
 }
 
 // Socket looks at the node at path, and asks whether anything listens there.
@@ -126,4 +128,13 @@ func Identify() Machine {
 		m.Anonymous = true
 	}
 	return m
+}
+
+// PIDDomainWithoutID is how the pid domain was spelt before the machine had its id. It is "" unless
+// that spelling can mean only this machine.
+func (m Machine) PIDDomainWithoutID() string {
+	if m.Anonymous {
+		return ""
+	}
+	return domainWithoutID(m)
 }

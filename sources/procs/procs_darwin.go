@@ -58,3 +58,5 @@ func identify() Machine {
 	boot, _ := unix.Sysctl("kern.bootsessionuuid")
 	return Machine{BootID: boot, PIDDomain: "darwin"}
 }
+
+func domainWithoutID(Machine) string { return "" }

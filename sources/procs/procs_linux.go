@@ -176,3 +176,15 @@ func identify() Machine {
 	m.PIDDomain = "linux:" + m.ID + ":" + namespace
 	return m
 }
+
+// domainWithoutID knows that the first pid namespace has the same number on every machine.
+func domainWithoutID(m Machine) string {
+	const first = "pid:[4026531836]"
+	namespace := strings.TrimPrefix(m.PIDDomain, "linux:"+m.ID+":")
+	if namespace == first {
+		if info, err := os.Stat("/etc/machine-id"); err != nil || info.ModTime().Before(bootTime()) {
+			return ""
+		}
+	}
+	return "linux::" + namespace
+}

@@ -5,6 +5,7 @@ package halts
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -75,7 +76,10 @@ func (s Store) Lock() (unlock func(), err error) { return disk.LockDir(s.Folder(
 func (s Store) Read(owner guard.Owner) *guard.Halt {
 	halt, err := disk.ReadJSON[guard.Halt](s.Path(owner), version)
 	if err != nil {
-		return &guard.Halt{Fault: err.Error()}
+		halt = &guard.Halt{Fault: err.Error()}
+		if info, err := os.Lstat(s.Path(owner)); err == nil {
+			halt.Since = info.ModTime().UTC()
+		}
 	}
 	return halt
 }
@@ -84,7 +88,7 @@ func (s Store) Read(owner guard.Owner) *guard.Halt {
 // which holds as well.
 func (s Store) Write(halt guard.Halt) error {
 	err := disk.WriteJSON(s.Path(halt.Owner), version, halt)
-	if err != nil && disk.Blank(s.Path(halt.Owner)) == nil {
+	if err != nil && disk.BlankOrSpare(s.StateDir, s.Path(halt.Owner)) == nil {
 		return nil
 	}
 	return err

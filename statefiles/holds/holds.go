@@ -82,7 +82,7 @@ func (s Store) Write(kind gate.Block, hold gate.Hold) error {
 	if err == nil {
 		err = disk.Replace(s.Path(kind), ".hold-*.tmp", data, nil)
 	}
-	if err != nil && disk.Blank(s.Path(kind)) == nil {
+	if err != nil && disk.BlankOrSpare(s.StateDir, s.Path(kind)) == nil {
 		return nil
 	}
 	return err

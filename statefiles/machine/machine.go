@@ -4,6 +4,9 @@
 package machine
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -65,6 +68,21 @@ func choose(folders []folder, byHostName string, self Record) string {
 		return unclaimed[0].dir
 	}
 	return byHostName
+}
+
+// FormerDir gives the folder that this machine has used in this boot, before it gained an id,
+// or "". byID is the folder that is named after that id. It is begun only after the next boot, so
+// that running sessions keep their halts.
+func FormerDir(byID string, self Record) string {
+	if _, err := os.Lstat(byID); !errors.Is(err, fs.ErrNotExist) || self.BootID == "" {
+		return ""
+	}
+	for _, f := range siblings(byID) {
+		if f.record != nil && *f.record == (Record{BootID: self.BootID, HostName: self.HostName}) {
+			return f.dir
+		}
+	}
+	return ""
 }
 
 // Claim records that self uses the folder. A process that sees no id leaves the

@@ -4,7 +4,6 @@
 package ties
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -54,11 +53,7 @@ func (s Store) Update(owner guard.Owner, change func(*guard.Tie), lives func(gua
 	if tie == *old {
 		return nil
 	}
-	data, err := json.Marshal(disk.Versioned[guard.Tie]{Version: version, Content: tie})
-	if err != nil {
-		return err
-	}
-	return disk.ReplaceUnsynced(path, tempPattern, append(data, '\n'))
+	return disk.WriteJSONUnsynced(path, version, tie)
 }
 
 // removeEnded also removes what a killed writer has left.

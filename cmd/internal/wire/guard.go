@@ -1,13 +1,15 @@
 package wire
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 
 	"interlock/cmd/internal/freezer"
 	"interlock/model/core"
@@ -15,8 +17,10 @@ import (
 	"interlock/model/guard"
 	"interlock/sources/procs"
 	"interlock/statefiles"
+	"interlock/statefiles/conversations"
 	"interlock/statefiles/guardmemory"
 	"interlock/statefiles/halts"
+	"interlock/statefiles/heardcalls"
 	"interlock/statefiles/sightings"
 	"interlock/statefiles/ties"
 	"interlock/statefiles/usersettings"
@@ -46,7 +50,13 @@ func (h claimingHalts) Write(halt guard.Halt) error {
 
 func (p Place) guard() *core.GuardWorld {
 	memory, ties := p.GuardMemory(), ties.Store{StateDir: p.StateDir}
+	heard := heardcalls.Store{StateDir: p.StateDir}
 	return &core.GuardWorld{
+		Heard: heard, Conversations: conversations.Store{StateDir: p.StateDir},
+		Prepare: func() {
+			p.ClaimStateDir()
+			heard.Begin()
+		},
 		Halts: claimingHalts{p.Halts(), p.ClaimStateDir}, Memory: memory, Settings: usersettings.Editor{},
 		Freezer: freezer.Signals{}, Table: freezer.Signals{}, Sightings: sightings.Store{StateDir: p.StateDir}, Ties: ties,
 		Binary: OwnBinary, Probe: probeGuard,
@@ -85,15 +95,29 @@ func probeGuard(path string) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*evidence.Deadline)
 	defer cancel()
-	err := exec.CommandContext(ctx, path, "guard", "--help").Run()
+	// The agents run it through a shell, which takes a file that is no program for a script.
+	run := func(args ...string) ([]byte, error) {
+		cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `exec "$0" "$@"`, path}, args...)...)
+		cmd.WaitDelay = evidence.Deadline
+		return cmd.Output()
+	}
+	info, err := os.Stat(path)
 	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
 		return errors.New("the file is gone, so tools run unguarded")
-	case errors.Is(err, fs.ErrPermission):
+	case unix.Access(path, unix.X_OK) != nil:
 		return errors.New("the file is not executable, so tools run unguarded")
-	case exec.CommandContext(ctx, path, "version").Run() == nil:
+	case info.Size() == 0:
+		return errors.New("the file is empty, so tools run unguarded")
+	}
+	help, err := run("guard", "--help")
+	if err == nil && !bytes.Contains(help, []byte("interlock guard")) {
+		return errors.New("it is no interlock, so tools run unguarded")
+	}
+	if err == nil {
+		return nil
+	}
+	if _, versionErr := run("version"); versionErr == nil {
 		return errors.New("it is an older interlock, so tools run unguarded")
 	}
 	return fmt.Errorf("it fails (%w), so every tool is blocked", err)

@@ -47,6 +47,8 @@ type Place struct {
 	KeepsCopies bool
 
 	reads *evidence.Reads
+	// otherPIDDomain is another spelling of Machine.PIDDomain, on a machine that has gained its id.
+	otherPIDDomain string
 }
 
 // Getenv is this process's environment, with the account's home where HOME is not set at all.
@@ -69,6 +71,12 @@ func Find(getenv func(string) string) (Place, error) {
 	p.StateDir = statefiles.Dir(p.Home, p.Machine.ID)
 	if p.Machine.Anonymous {
 		p.StateDir = machine.FindDir(p.StateDir, p.machineRecord())
+		return p, nil
+	}
+	p.otherPIDDomain = p.Machine.PIDDomainWithoutID()
+	if dir := machine.FormerDir(p.StateDir, p.machineRecord()); dir != "" && p.otherPIDDomain != "" {
+		p.StateDir, p.Machine.Anonymous = dir, true
+		p.Machine.PIDDomain, p.otherPIDDomain = p.otherPIDDomain, p.Machine.PIDDomain
 	}
 	return p, nil
 }
@@ -79,9 +87,11 @@ func (p Place) machineRecord() machine.Record {
 }
 
 // ClaimStateDir marks the state folder as this machine's. That comes before a
-// hold is written or the gate is kept, so that every process here finds both.
+// hold is written or the gate is kept, so that every process here finds both. It
+// also makes what a halt and a hold will need if the disk is full by then.
 func (p Place) ClaimStateDir() {
 	_ = machine.Claim(p.StateDir, p.machineRecord()) // An unwritable folder shows as a problem of its own.
+	statefiles.PrepareForFullDisk(p.StateDir, p.holds().Dir(), p.Halts().Folder())
 }
 
 // HookRuns is where wrapped hooks record their runs.
@@ -117,7 +127,7 @@ func (p Place) WorldWithoutCwd() core.World {
 	sudoGID, _ := strconv.Atoi(p.Getenv("SUDO_GID"))
 	return core.World{
 		Host: host, Home: p.Home, ConfigFile: p.ConfigFile(), PadDir: padFiles.SessionsDir,
-		PID: os.Getpid(), BootID: p.Machine.BootID, PIDDomain: p.Machine.PIDDomain,
+		PID: os.Getpid(), BootID: p.Machine.BootID, PIDDomain: p.Machine.PIDDomain, OtherPIDDomain: p.otherPIDDomain,
 		Caller:  core.Caller{Socket: agent.Socket, Agent: agent.PID, AgentVariable: agent.PIDVariable, Parent: os.Getppid()},
 		Drivers: drivers, Pad: padFiles,
 

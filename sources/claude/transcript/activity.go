@@ -42,6 +42,8 @@ type Call struct {
 	offset int64
 	// pastAsking is set once it has been started, or its turn has been left behind.
 	pastAsking bool
+	// isCopy is set if it was made in another conversation, whose history this one began with.
+	isCopy bool
 }
 
 // Command reads from the transcript what the tool was asked to do.

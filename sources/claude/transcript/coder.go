@@ -182,12 +182,13 @@ func (c *coder) cursor(at *cursor) {
 	c.name(&a.Mode)
 	c.name(&a.Model)
 	c.name(&a.Branch)
+	c.flags(&at.hasReplied)
 	codeList(c, &at.calls, func(call *Call) {
 		c.name(&call.ID)
 		c.name(&call.Tool)
 		c.times(&call.At)
 		codeNumber(c, &call.offset)
-		c.flags(&call.pastAsking)
+		c.flags(&call.pastAsking, &call.isCopy)
 	})
 	c.progress(&at.progress, at.path)
 }
@@ -213,6 +214,14 @@ func (c *coder) progress(p *activity.Progress, path string) {
 	c.flags(&p.HasGap)
 	codeList(c, &p.Open, call)
 	call(&p.Last)
+	conduct := &p.Conduct
+	for _, run := range []*activity.Run{&conduct.Ran, &conduct.Hooked} {
+		c.name(&run.ID)
+		c.name(&run.Tool)
+		c.times(&run.At, &run.ShownAt)
+	}
+	c.times(&conduct.Replies[0], &conduct.Replies[1], &conduct.Replies[2])
+	codeNumber(c, &conduct.StopBlocks)
 }
 
 func (c *coder) place(p *place) {

@@ -43,13 +43,16 @@ func (p *parser) noteEvents(r *record) {
 		p.emit(r.finished)
 	}
 	first := r.Message.Content.first()
+	p.hasReplied = p.hasReplied && r.Type != "user"
 	switch {
+	case r.Feedback.Event == verdict.Stop:
+		p.emit(activity.Event{Kind: activity.StopBlocked})
 	case r.Type == "assistant":
 		p.noteReply(r)
 	case r.Type == "user" && first.Type == "tool_result":
 		for _, b := range r.Message.Content {
 			outcome, by := r.outcomeOf(b)
-			p.emit(activity.Event{Kind: activity.CallEnded, Call: activity.Call{ID: b.ToolUseID}, Outcome: outcome, By: by})
+			p.emit(activity.Event{Kind: activity.CallEnded, Call: activity.Call{ID: b.ToolUseID}, Outcome: outcome, By: by, Proof: p.proofOf(r, b)})
 		}
 	case r.Type == "user" && r.speech.Kind == guard.NoSpeech && strings.HasPrefix(first.Text, "[Request interrupted"):
 		p.endTurn(activity.Interrupted, activity.ByPerson)
@@ -78,8 +81,28 @@ func (p *parser) noteReply(r *record) {
 	case r.APIError:
 		p.emit(activity.Event{Kind: activity.TurnEnded, Outcome: activity.Failed, Error: activity.APIError{Line: here}})
 	case r.Message.StopReason == "end_turn" && r.Message.Model != synthetic:
+		if !p.hasReplied && !p.isCopy(r) {
+			p.emit(activity.Event{Kind: activity.Replied})
+		}
+		p.hasReplied = true
 		p.endTurn(activity.Done, "")
 	}
+}
+
+func (p *parser) isCopy(reply *record) bool {
+	return reply.CopiedFrom != "" && !strings.Contains(p.path, reply.CopiedFrom)
+}
+
+// proofOf goes by the permission, which is decided only after the hooks have run.
+func (p *parser) proofOf(r *record, result block) activity.Proof {
+	switch at := p.findCall(result.ToolUseID); {
+	case at < 0 || p.calls[at].isCopy:
+	case r.Permission.Decision == "accept", r.CallEnded == "stopped_during_run":
+		return activity.RanAfterHook
+	case !result.IsError && r.CallEnded == "" && p.calls[at].Tool != "ToolSearch":
+		return activity.RanWithoutHook
+	}
+	return 0
 }
 
 // outcomeOf says how the call of one result has ended.

@@ -37,6 +37,8 @@ type record struct {
 	Mode     string `json:"permissionMode"`
 	Branch   string `json:"gitBranch"`
 	APIError bool   `json:"isApiErrorMessage"`
+	// CopiedFrom is set in a reply that has been copied from that conversation.
+	CopiedFrom string `json:"requestSessionId"`
 	// CallEnded and DenialKind say why a call has not run to its end.
 	CallEnded  string `json:"toolCallEnded"`
 	DenialKind string `json:"toolDenialKind"`
@@ -146,6 +148,8 @@ type parser struct {
 	// calls are those without a result, oldest first.
 	calls    []Call
 	activity Activity
+	// hasReplied is set from the end of a reply until the next message, since each block of a reply is a record.
+	hasReplied bool
 	// progress is the sum of its events. onEvent, if set, gets each of them.
 	progress activity.Progress
 	onEvent  func(activity.Event)
@@ -246,7 +250,7 @@ func (p *parser) reply(r *record) {
 		if len(p.calls) >= maxCalls {
 			p.calls = slices.Delete(p.calls, 0, 1)
 		}
-		p.calls = append(p.calls, Call{ID: name(b.ID), Tool: name(b.Name), At: p.at, offset: p.offset})
+		p.calls = append(p.calls, Call{ID: name(b.ID), Tool: name(b.Name), At: p.at, offset: p.offset, isCopy: p.isCopy(r)})
 	}
 }
 

@@ -36,7 +36,8 @@ func Read(input io.Reader) (call guard.Call, field func(name string) string) {
 	head, _, ok := Head(input)
 	_, _ = io.Copy(io.Discard, input)
 	field = func(name string) string {
-		if value := gjson.GetBytes(head, name).Str; ok && len(value) <= longest {
+		// The session's id comes first, and says whose halt holds even an input that is cut short.
+		if value := gjson.GetBytes(head, name).Str; (ok || name == "session_id") && len(value) <= longest {
 			return value
 		}
 		return ""

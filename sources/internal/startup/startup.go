@@ -69,6 +69,19 @@ func Cached[V any](cache *evidence.Cache, pid int, read func(pid int) V) V {
 	return value
 }
 
+// TerminalVariables are those that Multiplexer goes by.
+var TerminalVariables = []string{"TMUX_PANE", "STY", "ZELLIJ_PANE_ID"}
+
+// Multiplexer names the one that the process was started in, or is "".
+func (p Process) Multiplexer() string {
+	for i, name := range []string{"tmux", "screen", "zellij"} {
+		if p.Variables[TerminalVariables[i]] != "" {
+			return name
+		}
+	}
+	return ""
+}
+
 // Home is the process's HOME, or else the account's.
 func (p Process) Home() string { return filepath.Clean(procs.HomeOr(p.Variables["HOME"])) }
 

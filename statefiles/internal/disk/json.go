@@ -40,5 +40,17 @@ func WriteJSON[T any](path string, version int, content T) error {
 	if err != nil {
 		return err
 	}
-	return Replace(path, ".new-*.tmp", append(data, '\n'), nil)
+	return Replace(path, TempPattern, append(data, '\n'), nil)
+}
+
+// TempPattern names the temporary files of WriteJSON and WriteJSONUnsynced.
+const TempPattern = ".new-*.tmp"
+
+// WriteJSONUnsynced is WriteJSON for what a crash of the machine may lose.
+func WriteJSONUnsynced[T any](path string, version int, content T) error {
+	data, err := json.Marshal(Versioned[T]{version, content})
+	if err != nil {
+		return err
+	}
+	return ReplaceUnsynced(path, TempPattern, append(data, '\n'))
 }

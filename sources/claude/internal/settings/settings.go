@@ -6,6 +6,7 @@ package settings
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +39,9 @@ type Content struct {
 	Inbound string
 	// SaysManagedOnly is set when it has allowManagedHooksOnly, true or false.
 	SaysManagedOnly bool
+	// PluginHooksOnly is whether strictPluginOnlyCustomization covers hooks. It is nil where the file
+	// has no such switch, and for a list without them, which is added to those of other files.
+	PluginHooksOnly *bool
 	// HookFiles are the paths, within its plugin, that a manifest names.
 	HookFiles []string
 	// Rejection is why the agent ignores the file, if it does.
@@ -97,6 +101,11 @@ func Parse(path string, content []byte, modified time.Time, kind Kind) (Content,
 	c.SaysManagedOnly = managedOnly.IsBool()
 	if r.Rejection == nil || rules.Rejected == ignoresHooks {
 		c.DisableAll, c.ManagedOnly = hookfile.Bool(root.Member("disableAllHooks")), managedOnly.Raw == "true"
+		strict := root.Member("strictPluginOnlyCustomization")
+		c.PluginHooksOnly = hookfile.Bool(strict)
+		if slices.ContainsFunc(strict.Items(), func(item jsonedit.Node) bool { return item.Str == "hooks" }) {
+			c.PluginHooksOnly = new(true)
+		}
 		c.Inbound = strings.Clone(root.Member("crossSessionInbound").Str)
 		for _, plugin := range root.Member("enabledPlugins").Items() {
 			c.Plugins[strings.Clone(plugin.Key)] = plugin.Raw == "true" || plugin.IsArray() // A list is of versions.

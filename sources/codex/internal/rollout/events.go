@@ -4,8 +4,10 @@ package rollout
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -26,6 +28,18 @@ const (
 	blockLead              = "Command blocked by PreToolUse hook: "
 	keptBackground         = 16
 )
+
+// script is the latest one of code mode.
+type script struct {
+	began time.Time
+	// hasCalled is set once a call of it is on record. typesText is set if it sends text to an
+	// open shell, of which nothing but its own source tells.
+	hasCalled, typesText bool
+}
+
+var textForShell = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`tools\.write_stdin\([^)]*?\bchars["']?\s*:\s*("[^"]|'[^']|\x60[^\x60])`)
+})
 
 // Format is how a timeline is read.
 func Format() history.Format {
@@ -97,11 +111,27 @@ func (s *Summary) takeCall(payload gjson.Result, at time.Time) {
 	case call.Tool == "exec_command":
 		call.Tool = shellTool
 	case call.Tool == scriptTool:
-		s.scriptHasCalled = false
+		source := payload.Get("input").Str
+		s.script = script{began: at, typesText: strings.Contains(source, "write_stdin") && textForShell().MatchString(source)}
 	case call.Tool == "wait", call.Tool == "write_stdin" && call.Command == "":
 		return // It only asks after a command that runs.
 	}
 	s.emit(activity.Event{Kind: activity.CallBegan, At: at, Call: call})
+}
+
+// takeWebSearch reads a call that the service itself has run.
+func (s *Summary) takeWebSearch(line []byte) {
+	at := timeOf(line)
+	call := activity.Call{ID: "search-" + at.String(), Tool: "web_search", Input: toolinput.Describe(gjson.GetBytes(line, "payload.action"))}
+	s.emit(activity.Event{Kind: activity.CallBegan, At: at, Call: call})
+	s.emit(activity.Event{Kind: activity.CallEnded, At: at, Call: call, Outcome: activity.OK, Proof: activity.RanWithoutHook})
+}
+
+// takeHookPrompt reads what a hook has told the model. Its run is named EVENT:NUMBER:FILE.
+func (s *Summary) takeHookPrompt(line []byte) {
+	if run := strings.SplitN(gjson.GetBytes(line, "payload.item.fragments.0.hookRunId").Str, ":", 3); len(run) == 3 && run[0] == "stop" {
+		s.emit(activity.Event{Kind: activity.StopBlocked, At: timeOf(line), HookFile: keep(run[2])})
+	}
 }
 
 func patchedFiles(patch string) string {
@@ -126,12 +156,12 @@ func (s *Summary) takeTrueEnd(kind string, line []byte) {
 		return
 	}
 	item := gjson.GetBytes(line, "payload.item")
-	end := activity.Event{Kind: activity.CallEnded, At: timeOf(line), Call: activity.Call{ID: keep(item.Get("id").Str)}, Outcome: activity.OK}
+	end := activity.Event{Kind: activity.CallEnded, At: timeOf(line), Call: activity.Call{ID: keep(item.Get("id").Str)}, Outcome: activity.OK, Proof: activity.RanAfterHook}
 	switch item.Get("status").Str {
 	case "failed":
 		end.Outcome = activity.Failed
 	case "declined":
-		end.Outcome, end.By = activity.Refused, activity.ByPerson
+		end.Outcome, end.By, end.Proof = activity.Refused, activity.ByPerson, 0
 	}
 	if at := s.Progress.Find(end.Call.ID); at >= 0 && end.Outcome != activity.Refused {
 		s.noteHooksRan(s.Progress.Open[at])
@@ -142,7 +172,10 @@ func (s *Summary) takeTrueEnd(kind string, line []byte) {
 			began.At = time.UnixMilli(ms).UTC()
 		}
 		began.Call.Tool, began.Call.Input = cmp.Or(tool, keep(item.Get("tool").Str)), inputOf(item)
-		s.scriptHasCalled = true
+		s.script.hasCalled = true
+		if s.script.began.Before(began.At) {
+			end.Call.At = s.script.began // Its hook has run before its start.
+		}
 		s.emit(began)
 	}
 	end.Subagent = keep(item.Get("receiver_thread_ids.0").Str)
@@ -186,14 +219,21 @@ func (s *Summary) takeOutput(call activity.Call, output gjson.Result, at time.Ti
 	case isFailure(header):
 		end.Outcome = activity.Failed
 	}
-	if call.Tool == scriptTool && (end.Outcome == activity.Running || (end.Outcome == activity.OK && s.scriptHasCalled)) {
+	if call.Tool == scriptTool && (end.Outcome == activity.Running || (end.Outcome == activity.OK && s.script.hasCalled)) {
 		end.Kind = activity.CallReplaced
 	}
 	if end.Outcome == activity.Running || end.Outcome == activity.Interrupted || strings.Contains(output.Raw, `session_id\":`) {
 		s.Background = append(slices.Clip(s.Background[max(len(s.Background)+1-keptBackground, 0):]), call.ID)
 	}
-	if isBlocked || strings.HasPrefix(said, "Chunk ID:") {
+	hasRun := strings.HasPrefix(said, "Chunk ID:")
+	if isBlocked || hasRun {
 		s.noteHooksRan(call)
+	}
+	switch {
+	case hasRun && call.Tool == shellTool:
+		end.Proof = activity.RanAfterHook
+	case hasRun, call.Tool == scriptTool && s.script.typesText && strings.HasPrefix(said, "Script completed"):
+		end.Proof = activity.RanWithoutHook
 	}
 	if end.By == activity.ByHook && call.Tool == shellTool {
 		run := verdict.Refused(verdict.Topic{Event: verdict.PreToolUse, Subject: call.Tool}, at, reason)

@@ -54,8 +54,9 @@ type Summary struct {
 	onEvent  func(activity.Event)
 	// Background has the ids of the commands that may run on after their calls.
 	Background []string
-	// scriptHasCalled is set once the script that runs has called a tool.
-	scriptHasCalled bool
+	script     script
+	// hasSpoken is set while the reply that is being recorded has text and no call.
+	hasSpoken bool
 	// Settings were recorded at SettingsAt.
 	Settings   Settings
 	SettingsAt time.Time
@@ -178,8 +179,16 @@ func (s *Summary) takeEvent(event string, line []byte) {
 		if item == "EnteredReviewMode" {
 			s.review = keep(gjson.GetBytes(line, "payload.turn_id").Str)
 		}
+		if item == "HookPrompt" {
+			s.takeHookPrompt(line)
+		}
 		s.takeInput(item, timeOf(line))
 		s.takeTrueEnd(item, line)
+	case "token_count": // It follows each reply.
+		if s.hasSpoken {
+			s.emit(activity.Event{Kind: activity.Replied, At: timeOf(line)})
+		}
+		s.hasSpoken = false
 	case "user_message": // Threads with the older kind of history have this instead.
 		s.takeInput("UserMessage", timeOf(line))
 	case "turn_diff":
@@ -236,14 +245,18 @@ func (s *Summary) takeInput(item string, at time.Time) {
 func (s *Summary) takeItem(item string, line []byte) {
 	switch item {
 	case "function_call", "custom_tool_call", "local_shell_call":
+		s.hasSpoken = false
 		s.takeCall(gjson.GetBytes(line, "payload"), timeOf(line))
 		s.requireTurn()
+	case "web_search_call":
+		s.takeWebSearch(line)
 	case "function_call_output", "custom_tool_call_output":
 		if at := s.Progress.Find(gjson.GetBytes(line, "payload.call_id").Str); at >= 0 {
 			s.takeOutput(s.Progress.Open[at], gjson.GetBytes(line, "payload.output"), timeOf(line))
 		}
 	case "message":
 		if gjson.GetBytes(line, "payload.role").Str == "assistant" {
+			s.hasSpoken = true
 			s.requireTurn()
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"interlock/model"
 	"interlock/model/activity"
 	"interlock/model/guard"
 	"interlock/model/text"
@@ -59,6 +60,8 @@ type Summary struct {
 	onEvent  func(activity.Event)
 	// endedCalls are the ids of the latest calls to end, since a reply is written again and again.
 	endedCalls []string
+	// blockReason is the digest of the reason for which a hook has just blocked the agent.
+	blockReason string
 	// BackgroundAt is when a command was last left to run in the background.
 	BackgroundAt time.Time
 	// CancelledAt is when the person last stopped a turn.
@@ -146,7 +149,13 @@ func isPrompt(content gjson.Result) bool {
 }
 
 func (s *Summary) takePrompt(content gjson.Result, at time.Time) {
-	if isPrompt(content) {
+	// A hook that keeps a turn from ending has its reason recorded as a prompt.
+	isHooks := s.blockReason != "" && s.blockReason == model.Digest(strings.TrimSpace(content.Get("0.text").Str))
+	s.blockReason = ""
+	if isHooks {
+		s.emit(activity.Event{Kind: activity.StopBlocked, At: at})
+		s.emit(activity.Event{Kind: activity.Spoke, At: at, Speech: guard.Speech{Kind: guard.OwnWork}})
+	} else if isPrompt(content) {
 		s.emit(activity.Event{Kind: activity.Spoke, At: at, Speech: guard.Speech{Kind: guard.Typed}})
 		s.Ledger.Fire(verdict.Firing{Topic: verdict.Topic{Event: BeforeAgent}, Began: at, At: at, Over: true})
 	}
@@ -155,11 +164,12 @@ func (s *Summary) takePrompt(content gjson.Result, at time.Time) {
 // takeReply takes a reply without calls for the end of the turn. The text of a reply is
 // recorded before its calls, which then take that back.
 func (s *Summary) takeReply(message gjson.Result, at time.Time, isCut bool) {
-	if model := message.Get("model").Str; model != "" {
-		s.Model = strings.Clone(text.Cut(model, 64))
+	if name := message.Get("model").Str; name != "" {
+		s.Model = strings.Clone(text.Cut(name, 64))
 	}
 	calls := message.Get("toolCalls").Array()
 	if len(calls) == 0 && message.Get("content").Str != "" && !isCut {
+		s.emit(activity.Event{Kind: activity.Replied, At: at})
 		s.emit(activity.Event{Kind: activity.TurnEnded, At: at, Outcome: activity.Done})
 	}
 	for i, call := range calls {
@@ -185,6 +195,9 @@ func (s *Summary) takeCall(call activity.Call, record gjson.Result, isCut bool) 
 		return
 	case "success":
 		end.Outcome = s.takeSuccess(call, response.Get("output").Str, end.At)
+		if call.Tool != "complete_task" { // A subagent only hands in its result with that.
+			end.Proof = activity.RanAfterHook
+		}
 	case "error":
 		end.Outcome, end.By = s.takeError(call, response.Get("error").Str, end.At)
 	case "cancelled":
@@ -260,6 +273,9 @@ func (s *Summary) takeNotice(notice string, at time.Time) {
 	if stop.By != "" {
 		s.emit(stop)
 		s.CancelledAt = at
+	}
+	if reason, isBlock := strings.CutPrefix(notice, "Agent execution blocked: "); isBlock {
+		s.blockReason = model.Digest(strings.TrimSpace(reason))
 	}
 	rest, isFailure := strings.CutPrefix(notice, "Hook(s) [")
 	end := strings.LastIndex(rest, "] failed for event ")

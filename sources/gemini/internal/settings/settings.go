@@ -46,8 +46,8 @@ var rules = &hookfile.Rules{
 // Settings is all that is kept of one file.
 type Settings struct {
 	*hookfile.File
-	// HooksOn and ChecksTrust are nil where the file does not say.
-	HooksOn, ChecksTrust *bool
+	// These are nil where the file does not say.
+	HooksOn, ChecksTrust, Sandbox *bool
 	// Disabled has the names of hooks, or the commands of those without one.
 	Disabled []string
 }
@@ -79,6 +79,9 @@ func Parse(path, content string, modified time.Time) *Settings {
 	s.ReadHooks(root)
 	config := root.Member("hooksConfig")
 	s.HooksOn, s.ChecksTrust = hookfile.Bool(config.Member("enabled")), hookfile.Bool(root.Member("security").Member("folderTrust").Member("enabled"))
+	if sandbox := root.Member("tools").Member("sandbox"); sandbox.Exists() { // It is a switch, a program's name or an object.
+		s.Sandbox = new(sandbox.Raw == "true" || (sandbox.Str != "" && !text.IsOneOf("0 false", sandbox.Str)) || sandbox.Member("enabled").Raw == "true")
+	}
 	for _, name := range config.Member("disabled").Items() {
 		s.Disabled = append(s.Disabled, strings.Clone(name.Str))
 	}
