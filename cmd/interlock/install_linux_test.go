@@ -68,6 +68,7 @@ func TestADryRunFailsWhereAnInstallWould(t *testing.T) {
 		"a file that is dropped":            {".claude/settings.json", `{"cleanupPeriodDays": "7"}`, 1},
 		"disableAllHooks":                   {".claude/settings.json", `{"disableAllHooks": true}`, 1},
 		"allowManagedHooksOnly":             {"managed-settings.json", `{"allowManagedHooksOnly": true}`, 1},
+		"strictPluginOnlyCustomization":     {"managed-settings.json", `{"strictPluginOnlyCustomization": true}`, 1},
 		"a read-only folder":                {".claude/settings.json", denyRules, 1},
 		"Codex without hooks":               {".codex/config.toml", "features.hooks = false", 1},
 		"a byte-order mark in Codex":        {".codex/hooks.json", bom + "{}", 1},

@@ -132,7 +132,7 @@ func (h *Home) SmallDisk(dir string) (fromOutside string) {
 	dir = h.Path(dir)
 	h.inside(func() error {
 		fromOutside = fmt.Sprintf("/proc/%d/task/%d/root%s", os.Getpid(), unix.Gettid(), dir)
-		return errors.Join(os.MkdirAll(dir, 0o700), unix.Mount("tmpfs", dir, "tmpfs", 0, "size=4m"))
+		return errors.Join(os.MkdirAll(dir, 0o700), unix.Mount("tmpfs", dir, "tmpfs", 0, "size=4m,nr_inodes=1024"))
 	})
 	return fromOutside
 }

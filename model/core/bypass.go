@@ -36,6 +36,7 @@ func (r *reader) checkedGuard(s *session) guarding {
 			return g
 		}
 		run, isMissed := r.missedRun(s, activity.Later(s.startedAt(), time.UnixMilli(g.memory.RecordsFrom)))
+		isMissed = isMissed && !r.mayHaveHeardUnnamed(s, run)
 		inForce := g.Since
 		if !g.wasHeard && g.Since.After(s.startedAt()) {
 			inForce = g.Since.Add(takeUpTime)
@@ -51,6 +52,15 @@ func (r *reader) checkedGuard(s *session) guarding {
 	})
 }
 
+// mayHaveHeardUnnamed reports whether the guard has since been given a call of a thread's process
+// that named no thread.
+func (r *reader) mayHaveHeardUnnamed(s *session, run activity.Run) bool {
+	process := r.owner(s)
+	process.Thread, process.ThreadStart = "", 0
+	memory := r.memoryOf(process)
+	return s.isThread() && memory != nil && memory.RecordsFrom >= run.At.UnixMilli()
+}
+
 func describeRun(run activity.Run) string { return "a call of " + text.Cut(run.Tool, 64) }
 
 // heard gives the zero value, which proves nothing, for a record that does not answer.
@@ -60,27 +70,40 @@ func (r *reader) heard(s *session) guard.Heard {
 	return heard
 }
 
+// heardAfter reads the record after the transcript has shown the call, which heard need not have done.
+func (r *reader) heardAfter(s *session, run activity.Run) guard.Heard {
+	store, conversation := r.w.Guard.Heard, s.entry.SessionID
+	name := fmt.Sprint("the record of ", conversation, run.ID, run.At.UnixNano(), run.ShownAt.IsZero())
+	heard, _ := evidence.Unwatched(r.cache, name, func(string) (guard.Heard, error) { return store.Read(conversation), nil })
+	return heard
+}
+
 // missedRun finds a call, later than since, that has run and that the guard has not heard.
 func (r *reader) missedRun(s *session, since time.Time) (run activity.Run, isMissed bool) {
-	a, store, conversation := activityOf(r.newScope(), s), r.w.Guard.Heard, s.entry.SessionID
-	missed := func(id string, at time.Time) bool {
-		if conversation == "" || !at.After(since) {
+	missed := func(run activity.Run) bool {
+		if s.entry.SessionID == "" || !run.At.After(since) {
 			return false
 		}
-		// The first read is newer than the transcript's word, which a watched one need not be.
-		name := fmt.Sprint("the record of ", conversation, id, at.UnixNano())
-		first, _ := evidence.Unwatched(r.cache, name, func(string) (guard.Heard, error) { return store.Read(conversation), nil })
-		return first.Missed(id, at) && r.heard(s).Missed(id, at)
+		return r.heardAfter(s, run).Missed(run.ID, run.At) && r.heard(s).Missed(run.ID, run.At)
 	}
-	if run = a.conduct.Hooked; missed(run.ID, run.At) {
+	a := activityOf(r.newScope(), s)
+	if run = a.conduct.Hooked; missed(run) {
 		return run, true
 	}
 	// A transcript shows a command as run only at its end. Until then its process does.
-	if a.Status != "busy" || a.Turn == nil || len(a.Turn.Open) == 0 || !r.canReach(s) {
+	if a.Turn == nil || len(a.Turn.Open) == 0 || !r.canReach(s) {
 		return run, false
 	}
 	call := a.Turn.Open[0]
-	return activity.Run{ID: call.ID, Tool: call.Tool, At: call.At}, missed(call.ID, call.At) && r.hasStartedCommand(s, call.At, a.Turn.ChangedAt)
+	run = activity.Run{ID: call.ID, Tool: call.Tool, At: call.At}
+	if !missed(run) {
+		return run, false
+	}
+	// The finding must outlast the process, whose end is recorded a moment later.
+	if a.Status == "busy" && r.seenRunning[s.id] != run && r.hasStartedCommand(s, call.At, a.Turn.ChangedAt) {
+		r.seenRunning[s.id] = run
+	}
+	return run, r.seenRunning[s.id] == run
 }
 
 // hasStartedCommand looks once a second, and first leaves the hooks of a new call that long to begin.
@@ -119,12 +142,21 @@ func (r *reader) breachOf(s *session, g guarding, since time.Time) haltBreach {
 	run := a.conduct.Ran
 	mayHavePassed := run == a.conduct.Hooked && g.wasHeard && run.At.Before(since.Add(haltWriteTime))
 	switch {
-	case run.At.After(since) && !mayHavePassed && !time.UnixMilli(g.memory.HeldAt).After(run.ShownAt):
+	case run.At.After(since) && !mayHavePassed && !time.UnixMilli(g.memory.HeldAt).After(run.ShownAt) && !r.isAnothers(s, run):
 		return haltBreach{describeRun(run) + " has run since the halt began", model.AdviceOnRunDuringHalt, run.At}
 	case a.Status != "idle" && a.conduct.RepliesWithoutCallsSince(since):
 		return haltBreach{"it goes on replying and calls no tool, so there is no call to hold", model.AdviceOnLoop, since}
 	}
 	return haltBreach{}
+}
+
+// isAnothers reports whether a call was made by a second process that works on the same conversation.
+func (r *reader) isAnothers(s *session, run activity.Run) bool {
+	if r.w.Guard.Heard == nil || s.isThread() {
+		return false
+	}
+	heard := r.heardAfter(s, run)
+	return heard.LatestPID != 0 && heard.LatestPID != s.entry.PID && !heard.Missed(run.ID, run.At)
 }
 
 // stopLoop names the hook that keeps a session's turn from ending. hooks are the rows of all sessions.

@@ -16,7 +16,7 @@ func (r *guardRun) hearConversation() {
 	err := r.updateHeard(func(heard *guard.Heard) {
 		isSettled = heard.Settled == r.owner.Process
 		if r.request.Hook == guard.AtTool {
-			heard.Hear(r.call.ID, r.w.Now())
+			heard.Hear(r.call.ID, r.owner.PID, r.w.Now())
 		}
 	})
 	r.isUnrecorded = err != nil && r.request.Hook == guard.AtTool

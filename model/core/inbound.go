@@ -51,17 +51,23 @@ func (r *reader) guarding(s *session) guarding {
 	return evidence.Derive(r.cache, s.entry.Registration, func() (g guarding) {
 		g.Declaration = r.probed(agent.Guard.Settings.OfSession(r.newScope(), s.entry.Registration))
 		if g.Declared {
-			owner, store := r.owner(s), r.w.Guard.Memory
-			g.memory, _ = evidence.File(r.cache, store.Path(owner), func(string) (*guard.Memory, error) { return store.Read(owner), nil })
-			if g.memory != nil && g.memory.Owner.Differs(owner) {
-				g.memory = nil
-			}
+			g.memory = r.memoryOf(r.owner(s))
 		}
 		g.wasHeard = g.memory != nil
 		g.status, g.reason = g.Status(g.wasHeard)
 		g.memory = cmp.Or(g.memory, &guard.Memory{})
 		return g
 	})
+}
+
+// memoryOf is nil unless the guard has run for that owner.
+func (r *reader) memoryOf(owner guard.Owner) *guard.Memory {
+	store := r.w.Guard.Memory
+	memory, _ := evidence.File(r.cache, store.Path(owner), func(string) (*guard.Memory, error) { return store.Read(owner), nil })
+	if memory == nil || memory.Owner.Differs(owner) {
+		return nil
+	}
+	return memory
 }
 
 // ranWithUnknownOrigin reports whether the guard has let a turn of unknown origin run in a
@@ -213,6 +219,7 @@ func (r *reader) addGuard(snapshot *model.Snapshot, found discovery) {
 			broken = append(broken, model.SourceFailing.New(model.Digest(doubt.Error()), doubt.Error()))
 		}
 		snapshot.Problems = append(append(snapshot.Problems, r.addHalt(row, s, g)...), s.pushProblems(row)...)
+		r.keepRecordCurrent(s, row)
 		if g.ranWithUnknownOrigin(r.standing(s)) {
 			const message = "it is not armed, and has run a tool in a turn that was not begun at its keyboard or by any known route"
 			snapshot.Problems = append(snapshot.Problems, s.problem(model.OriginUnknown, message, g.memory.UntoldAt.String()))

@@ -12,6 +12,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/consent"
+	"interlock/model/crash"
 	"interlock/model/evidence"
 	"interlock/model/guard"
 )
@@ -212,6 +213,19 @@ func (c *Core) recordConversation(s *session, forkedFrom string) error {
 	}
 	record.Since = time.UnixMilli(max(e.StartedAt, c.w.Now().Add(-moveTime).UnixMilli())).UTC()
 	return c.opts.Write("record a session's conversation", func() error { return store.Write(record) })
+}
+
+// keepRecordCurrent has a live view record a halted or disarmed session's new conversation, of
+// which the guard learns only at the next prompt.
+func (r *reader) keepRecordCurrent(s *session, row *model.Session) {
+	if r.cache.Wake() == nil || s.entry == nil || s.entry.ParkedJob != "" || (!row.HaltedByName && row.Reason != consent.DisarmFile) {
+		return
+	}
+	evidence.Derive(r.cache, s.id+s.entry.SessionID, func() bool {
+		session := &session{entry: s.entry}
+		crash.Go(func() { _ = r.recordConversation(session, "") }) // A view must not wait for a write.
+		return true
+	})
 }
 
 // awaitsJob reports whether a legacy must be kept for a background job that exists, or may.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"interlock/model/activity"
 	"interlock/model/config"
 	"interlock/model/consent"
 	"interlock/model/evidence"
@@ -30,6 +31,8 @@ type reader struct {
 	socketOwners map[int]string
 	probes       probes
 	tableWatch   tableWatch
+	// seenRunning has, by session, the latest call whose command was seen to run past the guard.
+	seenRunning map[string]activity.Run
 	// sharesTable has the search for agents go by the list of all processes, which is needed anyway.
 	sharesTable bool
 	// proposed has what a dry run would have written, by path.
@@ -41,7 +44,7 @@ type reader struct {
 func (c *Core) newReader() *reader { return c.readerOn(evidence.New(c.w.Reads, c.w.Now())) }
 
 func (c *Core) readerOn(cache *evidence.Cache) *reader {
-	return &reader{Core: c, cache: cache, socketOwners: map[int]string{}, probes: probes{
+	return &reader{Core: c, cache: cache, socketOwners: map[int]string{}, seenRunning: map[string]activity.Run{}, probes: probes{
 		sockets: map[string]consent.Socket{}, stopped: map[int]bool{}, urgent: map[int]bool{},
 	}}
 }

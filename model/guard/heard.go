@@ -14,18 +14,19 @@ const KeptCalls = 32
 type Heard struct {
 	// Since is when the records begin. They say nothing of an earlier time.
 	Since time.Time
-	// LatestAt is when the guard last heard a call. Calls has the checksums of the ids of
-	// the latest ones, oldest first.
-	LatestAt time.Time
-	Calls    [KeptCalls]uint32
+	// LatestAt is when the guard last heard a call, which the process LatestPID has made. Calls
+	// has the checksums of the ids of the latest ones, oldest first.
+	LatestAt  time.Time
+	LatestPID int
+	Calls     [KeptCalls]uint32
 	// Settled is the process whose guard has looked for a halt and a disarm that have come
 	// with the conversation.
 	Settled Process
 }
 
 // Hear notes a call, whose id may be "".
-func (h *Heard) Hear(id string, now time.Time) {
-	h.LatestAt = now
+func (h *Heard) Hear(id string, pid int, now time.Time) {
+	h.LatestAt, h.LatestPID = now, pid
 	if id != "" {
 		copy(h.Calls[:], h.Calls[1:])
 		h.Calls[KeptCalls-1] = checksum(id)

@@ -84,7 +84,7 @@ func isProgram(path string) bool {
 
 func ending(_ *core.Scope, session *consent.Registration) (e core.Ending) {
 	if session.Job != "" {
-		e.Warning = "Claude Code's daemon will start this background session again: `claude stop " + text.ShellWord(session.Job) + "` stops it for good"
+		e.Warning = "Claude Code's daemon may start this background session again: `claude stop " + text.ShellWord(session.Job) + "` stops it for good"
 	}
 	return e
 }

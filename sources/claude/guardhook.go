@@ -2,6 +2,7 @@ package claude
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -45,6 +46,7 @@ func (*Agent) ReadCall(input io.Reader) guard.Call {
 	if !filepath.IsAbs(call.Transcript) || len(call.ID)+len(call.TurnID)+len(call.Subagent)+len(call.Transcript) > 8192 {
 		return guard.Call{Fault: "the hook's input names no transcript"}
 	}
+	call.Conversation = cmp.Or(call.Conversation, strings.TrimSuffix(filepath.Base(call.Transcript), transcriptSuffix))
 	return call
 }
 

@@ -31,14 +31,32 @@ func movedTo(scope *core.Scope, from guard.Conversation) (move guard.Move, err e
 		move.Conversation, err = continuedIn(scope, from)
 		move.Job = move.Conversation[:min(len(move.Conversation), jobIDLength)]
 	}
+	if move.Job == "" {
+		move.Job = jobMovedFrom(scope, from)
+	}
 	if move.Job != "" {
 		move.JobExists, err = evidence.File(scope.Cache, filepath.Join(from.Profile, "jobs", filepath.Base(move.Job)), file.IsFolder)
 	}
 	return move, err
 }
 
-// continuation is the record with which a transcript says that it goes on in another.
-type continuation struct {
+// jobMovedFrom goes by what a job says of itself in its first moments. That is all there is for a
+// conversation that had no transcript yet.
+func jobMovedFrom(scope *core.Scope, from guard.Conversation) string {
+	for _, dir := range list(scope.Apart(), filepath.Join(from.Profile, "jobs"), "") {
+		origin, _ := evidence.File(scope.Cache, filepath.Join(dir, "state.json"), func(path string) (moveRecord, error) {
+			content, _, err := file.Read(path)
+			return moveRecord{gjson.GetBytes(content, "movedFromSessionId").Str, gjson.GetBytes(content, "createdAt").Time()}, err
+		})
+		if origin.conversation == from.ID && !origin.at.Before(from.Since) {
+			return filepath.Base(dir)
+		}
+	}
+	return ""
+}
+
+// moveRecord names the conversation at the other end of a move.
+type moveRecord struct {
 	conversation string
 	at           time.Time
 }
@@ -68,7 +86,7 @@ func continuedIn(scope *core.Scope, from guard.Conversation) (string, error) {
 	return last.conversation, nil
 }
 
-func readContinuation(path string, window int64) (last continuation, err error) {
+func readContinuation(path string, window int64) (last moveRecord, err error) {
 	f, info, err := file.Open(path)
 	if err != nil {
 		return last, err
@@ -76,7 +94,7 @@ func readContinuation(path string, window int64) (last continuation, err error) 
 	defer f.Close()
 	_, err = tail.Reader{IsWhole: gjson.ValidBytes}.Lines(f, max(info.Size()-window, 0), info.Size(), func(line tail.Line) bool {
 		if bytes.Contains(line.Text, []byte(`"continued-in"`)) && gjson.GetBytes(line.Text, "type").Str == "continued-in" {
-			last = continuation{gjson.GetBytes(line.Text, "continuedInSessionId").Str, gjson.GetBytes(line.Text, "timestamp").Time()}
+			last = moveRecord{gjson.GetBytes(line.Text, "continuedInSessionId").Str, gjson.GetBytes(line.Text, "timestamp").Time()}
 		}
 		return true
 	})

@@ -21,8 +21,8 @@ import (
 
 const (
 	version = 1
-	// A file has the version, the time, the pid, the checksums, and the start time as text.
-	callsAt = 1 + 8 + 4
+	// A file has the version, the time, both pids, the checksums, and the start time as text.
+	callsAt = 1 + 8 + 4 + 4
 	startAt = callsAt + 4*guard.KeptCalls
 	size    = startAt + 32
 	// mostFiles is how many conversations are kept. Past that, the older half goes.
@@ -91,6 +91,7 @@ func encode(h guard.Heard) []byte {
 	data[0] = version
 	order.PutUint64(data[1:], uint64(h.LatestAt.UnixMicro()))
 	order.PutUint32(data[9:], uint32(h.Settled.PID))
+	order.PutUint32(data[13:], uint32(h.LatestPID))
 	for i, call := range h.Calls {
 		order.PutUint32(data[callsAt+4*i:], call)
 	}
@@ -103,7 +104,7 @@ func decode(data []byte) (h guard.Heard, isWhole bool) {
 		return h, false
 	}
 	order := binary.LittleEndian
-	h.LatestAt = time.UnixMicro(int64(order.Uint64(data[1:])))
+	h.LatestAt, h.LatestPID = time.UnixMicro(int64(order.Uint64(data[1:]))), int(order.Uint32(data[13:]))
 	h.Settled = guard.Process{PID: int(order.Uint32(data[9:])), Start: string(bytes.TrimRight(data[startAt:], "\x00"))}
 	for i := range h.Calls {
 		h.Calls[i] = order.Uint32(data[callsAt+4*i:])

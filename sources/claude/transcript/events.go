@@ -89,8 +89,9 @@ func (p *parser) noteReply(r *record) {
 	}
 }
 
+// isCopy knows that the files of subagents are copied as they are.
 func (p *parser) isCopy(reply *record) bool {
-	return reply.CopiedFrom != "" && !strings.Contains(p.path, reply.CopiedFrom)
+	return !strings.Contains(p.path, reply.CopiedFrom) || (reply.Sidechain && !strings.Contains(p.path, reply.SessionID))
 }
 
 // proofOf goes by the permission, which is decided only after the hooks have run.

@@ -39,6 +39,7 @@ type record struct {
 	APIError bool   `json:"isApiErrorMessage"`
 	// CopiedFrom is set in a reply that has been copied from that conversation.
 	CopiedFrom string `json:"requestSessionId"`
+	SessionID  string `json:"sessionId"`
 	// CallEnded and DenialKind say why a call has not run to its end.
 	CallEnded  string `json:"toolCallEnded"`
 	DenialKind string `json:"toolDenialKind"`

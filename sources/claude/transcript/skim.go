@@ -23,6 +23,8 @@ func (r *record) skim(line []byte) bool {
 			r.Mode = s.text()
 		case "gitBranch":
 			r.Branch = s.text()
+		case "sessionId":
+			r.SessionID = s.text()
 		case "requestSessionId":
 			r.CopiedFrom = s.text()
 		case "toolCallEnded":
