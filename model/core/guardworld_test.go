@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -161,7 +162,7 @@ func (s *talk) hook(hook guard.Hook, call guard.Call) guard.Answer {
 	s.t.Helper()
 	world := s.world()
 	world.Caller.Socket, world.Drivers[0].Environment.PID = s.entry.Socket, s.entry.PID
-	call.TurnID, call.Transcript = s.turn, fmt.Sprint(s.entry.PID)
+	call.TurnID, call.Transcript, call.Conversation = s.turn, fmt.Sprint(s.entry.PID), cmp.Or(call.Conversation, s.entry.SessionID)
 	answer, err := core.New(world, core.Options{Via: model.ViaGuard}).Guard(core.GuardCall{
 		Agent: "toy", Hook: hook, Call: call, WorkingDir: func() string { return s.entry.Cwd },
 		Wait: func(hold core.Hold) {

@@ -1,6 +1,9 @@
 package machine
 
-import "testing"
+import (
+	"path/filepath"
+	"testing"
+)
 
 func TestAProcessWithoutAnIDFindsItsMachinesFolder(t *testing.T) {
 	self := Record{BootID: "now", HostName: "laptop"}
@@ -21,5 +24,21 @@ func TestAProcessWithoutAnIDFindsItsMachinesFolder(t *testing.T) {
 		if got := choose(c.folders, "by-name", self); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestAMachineThatGainsAnIDKeepsItsFolderUntilItsNextBoot(t *testing.T) {
+	parent := t.TempDir()
+	former, byID := filepath.Join(parent, "former"), filepath.Join(parent, "id")
+	if err := Claim(former, Record{BootID: "now", HostName: "box"}); err != nil {
+		t.Fatal(err)
+	}
+	for self, want := range map[Record]string{{true, "now", "box"}: former, {true, "next", "box"}: "", {true, "now", "its host"}: ""} {
+		if got := FormerDir(byID, self); got != want {
+			t.Errorf("%+v: got %q", self, got)
+		}
+	}
+	if self := (Record{true, "now", "box"}); Claim(byID, self) != nil || FormerDir(byID, self) != "" {
+		t.Error("the folder of its id is passed over")
 	}
 }

@@ -136,7 +136,7 @@ func (a *app) haltCommand() *cobra.Command {
 	cmd := a.sessionCommand(action, "halt [SESSION... | --all] [--now]", "Make sessions wait at their next tool call",
 		`Make sessions wait at their next tool call, until resume. Nothing is lost. This
 needs the guard: the halt is always written, and the exit status is 1 if the guard
-is off or broken.
+is off or broken, or if what the session has done shows that the halt does not hold.
 
 With --now, the commands that their tools are running are frozen too, detached ones
 included. The exit status is 1 if one cannot be. The agent's own time-outs run on,

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -28,4 +29,17 @@ func FuzzTranscriptAndSettings(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheReasonOfAHookThatKeepsATurnGoingIsNoTypedPrompt(t *testing.T) {
+	var s Summary
+	for i, line := range []string{
+		`"sessionId": "a"`, `"type": "user", "content": [{"text": "hello"}]`, `"type": "gemini", "content": "ok"`,
+		`"type": "warning", "content": "Agent execution blocked: go on"`, `"type": "user", "content": [{"text": "go on"}]`, `"type": "gemini", "content": "ok"`,
+	} {
+		s.Take(fmt.Appendf(nil, `{"timestamp": "2026-01-01T00:00:%02dZ", %s}`, i, line))
+	}
+	if got := s.Progress; got.TypedAt.Second() != 1 || got.Conduct.StopBlocks != 1 || got.Conduct.Replies[1].Second() != 2 {
+		t.Errorf("got %+v", got)
+	}
 }
