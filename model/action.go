@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"interlock/model/activity"
+	"interlock/model/guard"
 	"interlock/model/text"
 )
 
@@ -26,6 +27,11 @@ type Action struct {
 	Token   TokenOptions   `json:"token,omitzero"`
 	// Freeze has a halt or a lockdown stop the running commands too.
 	Freeze bool `json:"freeze,omitempty"`
+	// Calls are the held ones that a step or a denial is meant for. One without a time goes by its
+	// id alone. Left empty, it is all that wait.
+	Calls []guard.HeldCall `json:"calls,omitempty"`
+	// Allow is what an allowance lets in. For is how long it lasts.
+	Allow guard.Allowance `json:"allow,omitzero"`
 	// Agents are those whose guard is meant. Left empty, it is all that are set up.
 	Agents []string `json:"agents,omitempty"`
 	// Lines is how many entries of the audit log or of a timeline to list.

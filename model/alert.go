@@ -34,7 +34,7 @@ func (on AlertOn) Alerts(s *Snapshot) (alerts []Problem) {
 	}
 	for i := range s.Sessions {
 		row := &s.Sessions[i]
-		if on.Waiting && row.NeedsYou() {
+		if on.Waiting && row.NeedsYou() && (row.Needs != NeedHeld || row.HaltReason != "") {
 			alerts = append(alerts, row.needAlert())
 		}
 		if on.Done && row.Unseen {

@@ -195,13 +195,14 @@ func GuardEffect(allowsUnarmed bool, sessions []Session) string {
 		which = "disarmed"
 	}
 	effect := "A session that is " + which + " then takes instructions only from its own keyboard: " +
-		"its monitors and teammates stop reaching it until it is armed."
+		"its monitors and teammates stop reaching it until it is armed. To keep your own, set " +
+		`guard.always_allow = ["monitors", "team"] in config.toml.`
 	var stopped []string
 	for i := range sessions {
 		s := &sessions[i]
 		takesPushes := guard.Standing{Consent: s.Consent, AllowUnarmed: allowsUnarmed}.TakesPushes()
 		for _, r := range s.Routes() {
-			if len(r.Senders) > 0 && !takesPushes {
+			if len(r.Senders) > 0 && !takesPushes && !s.Allowed.Cover(guard.Push{Route: r.Route}) {
 				stopped = append(stopped, fmt.Sprintf("%s of %s (%s)", r.Route, s.Name, strings.Join(r.Senders, ", ")))
 			}
 		}
@@ -209,7 +210,7 @@ func GuardEffect(allowsUnarmed bool, sessions []Session) string {
 	if len(stopped) == 0 {
 		return effect
 	}
-	return effect + " Just now that is the " + strings.Join(stopped, ", and the ") + "."
+	return effect + " Just now that would cut off the " + strings.Join(stopped, ", and the ") + "."
 }
 
 // forgetGuard takes from a row every assurance that rests on a fresh look.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strings"
 	"time"
 
 	"interlock/model/guard"
@@ -52,6 +53,14 @@ func (e Entry) Sender() string {
 		return ""
 	}
 	return guard.Push{Route: guard.RouteName(e.Code), From: e.From}.Sender()
+}
+
+// Limit says in words which limit has caused a halt and how to go on, and is empty for any other entry.
+func (e Entry) Limit() string {
+	if e.Action != Halt || !strings.HasPrefix(e.Code, guard.LimitLead) {
+		return ""
+	}
+	return e.Code + ", until `interlock resume`"
 }
 
 // CodeHaltTimedOut is that of the refusal of a call which could be held no longer. Any other

@@ -16,6 +16,7 @@ const (
 	NeedApproval  NeedReason = "approval"
 	NeedDialog    NeedReason = "dialog"
 	NeedAPIError  NeedReason = "api-error"
+	NeedHeld      NeedReason = "held"
 	NeedRefused   NeedReason = "refused"
 	NeedSuspended NeedReason = "suspended"
 	NeedDied      NeedReason = "died"
@@ -23,7 +24,7 @@ const (
 
 // NeedReasons lists them all.
 func NeedReasons() []NeedReason {
-	return []NeedReason{NeedApproval, NeedDialog, NeedAPIError, NeedRefused, NeedSuspended, NeedDied}
+	return []NeedReason{NeedApproval, NeedDialog, NeedAPIError, NeedHeld, NeedRefused, NeedSuspended, NeedDied}
 }
 
 // Need is a NeedReason in words. It is empty for a session that will go on by itself.
@@ -72,6 +73,11 @@ func (s *Session) Need() Need {
 		}
 	case NeedAPIError:
 		n.Words, n.Sentence = "API error", "has stopped on an API error."
+	case NeedHeld:
+		n.Sentence = "is halted, and a call waits."
+		if s.HaltReason != "" {
+			n.Sentence = "is halted, because " + LimitWords(s.HaltReason) + ". `interlock resume` lets it go on."
+		}
 	case NeedRefused:
 		n.Words, n.Sentence = "refused push", "has not acted on a push, because the guard refused it."
 		if push := s.LastPush; push != nil && push.Refused {

@@ -103,11 +103,17 @@ type Session struct {
 	// Inbound is a pointer so that sessions can be compared. Routes reads it.
 	Inbound  *guard.Routes `json:"inbound,omitempty"`
 	LastPush *guard.Push   `json:"last_push,omitempty"`
-	// ArmedBy names the session whose own command armed this one, if one did.
+	// Allowed is nil without an allowance in force.
+	Allowed *guard.Allowances `json:"allowed,omitempty"`
+	// ArmedBy names the session whose own command armed this one, or gave it an allowance, if one did.
 	ArmedBy   string `json:"armed_by,omitempty"`
 	SelfArmed bool   `json:"self_armed,omitempty"`
 
 	Halt guard.HaltState `json:"halt"`
+	// HaltReason names the limit that has caused the halt, if one has.
+	HaltReason string `json:"halt_reason,omitempty"`
+	// Held is a pointer so that sessions can be compared. HeldCalls reads it.
+	Held *[]guard.HeldCall `json:"held,omitempty"`
 	// HaltBreach is what it has done that shows the halt not to hold, though the guard is at work.
 	HaltBreach string `json:"halt_breach,omitempty"`
 	// HaltedByName is set unless only a lockdown halts it.

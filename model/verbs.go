@@ -21,6 +21,9 @@ const (
 	Reap            Verb = "reap"
 	Halt            Verb = "halt"
 	Unhalt          Verb = "unhalt"
+	Step            Verb = "step" // This and the next take Action.Calls.
+	Deny            Verb = "deny"
+	Allow           Verb = "allow"
 	Freeze          Verb = "freeze" // This follows a lockdown, and freezes the commands of every session.
 	Kill            Verb = "kill"
 	ReapProcesses   Verb = "reap-processes" // With no target, this ends all leftovers.
@@ -66,6 +69,8 @@ const (
 	ForEveryHost
 	// NeedsProcesses is unknown to a host whose interlock does not tie processes to sessions.
 	NeedsProcesses
+	// NeedsHeldCalls is unknown to a host whose interlock has no step, deny and allow.
+	NeedsHeldCalls
 	// grants can move toward permission. Any other verb of its subject moves toward safety.
 	grants
 	// needsTargets is no longer in effect once one of its sessions has gone.
@@ -98,10 +103,13 @@ type verbRules struct {
 var verbs = map[Verb]verbRules{
 	Arm:             {about: onSessions, traits: grants | needsTargets, inSession: func(s *Session, _ Action) bool { return s.Armed }},
 	Disarm:          {about: onSessions, traits: WeakWithoutGuard, inSession: isDisarmed},
-	Reset:           {about: onSessions, traits: grants, inSession: func(s *Session, _ Action) bool { return s.File == "" }},
+	Reset:           {about: onSessions, traits: grants, inSession: func(s *Session, _ Action) bool { return s.File == "" && !s.IsAllowed() }},
 	Reap:            {words: "clean up", about: onSessions, traits: grants | HasDryRun},
 	Halt:            {about: onHalts, traits: NeedsGuard | needsTargets, inSession: haltIsAsAsked},
 	Unhalt:          {words: "resume", about: onHalts, traits: grants | NeedsGuard, inSession: haltIsAsAsked},
+	Step:            {about: onHalts, traits: grants | NeedsHeldCalls},
+	Deny:            {about: onHalts, traits: NeedsHeldCalls},
+	Allow:           {about: onSessions, traits: grants | NeedsHeldCalls | needsTargets, inSession: func(s *Session, _ Action) bool { return s.IsAllowed() }},
 	Freeze:          {about: onLockdown, traits: NeedsProcesses},
 	Kill:            {about: onHalts, traits: NeedsProcesses | HasDryRun},
 	ReapProcesses:   {words: "end leftovers", traits: NeedsProcesses | HasDryRun},
@@ -182,7 +190,7 @@ func (a Action) InEffect(snap *Snapshot) (holds bool, details string) {
 }
 
 func isDisarmed(s *Session, a Action) bool {
-	return !s.Armed && (a.All || s.Consent == consent.Disarmed || !s.Lives)
+	return !s.Armed && !s.IsAllowed() && (a.All || s.Consent == consent.Disarmed || !s.Lives)
 }
 
 func haltIsAsAsked(s *Session, a Action) bool {

@@ -58,7 +58,7 @@ func on(verb Verb, names ...string) Action {
 }
 
 func TestAMoveTowardSafetyFollowsOnlyAGrantThatItUndoes(t *testing.T) {
-	undoes := map[Verb][]Verb{Disarm: {Arm, Reset, Reap}, Halt: {Unhalt}, Pause: {Resume}, Lockdown: {ReleaseLockdown}}
+	undoes := map[Verb][]Verb{Disarm: {Arm, Allow, Reset, Reap}, Halt: {Unhalt, Step}, Deny: {Unhalt, Step}, Pause: {Resume}, Lockdown: {ReleaseLockdown}}
 	for safe, granting := range undoes {
 		for _, earlier := range Verbs() {
 			if got := on(safe, "a").MustFollow(on(earlier, "a")); got != slices.Contains(granting, earlier) {

@@ -16,6 +16,8 @@ type Phrase struct {
 	Mood  Mood
 	// Since is when the state began, if its age is worth showing.
 	Since time.Time
+	// Until is when it ends by itself, if it does.
+	Until time.Time
 }
 
 // Mood is what a Phrase means for the user. The console gives each a glyph and a colour.
@@ -38,9 +40,15 @@ const (
 	MoodFailed       // What the user asked for does not hold.
 	MoodCalling      // It waits for the user.
 	MoodDone         // It has finished what the user asked for.
+	MoodAllowed      // The user has permitted a part of it.
 )
 
 func (m Mood) says(words string) Phrase { return Phrase{Words: words, Mood: m} }
+
+func (p Phrase) since(at time.Time) Phrase {
+	p.Since = at
+	return p
+}
 
 // The words that a row and the totals share.
 var (
@@ -76,13 +84,14 @@ func (s *Session) haltState() Phrase {
 // State lists what is to be said of what the session is doing, to be joined with commas.
 func (s *Session) State() (state []Phrase) {
 	if need := s.Need(); need.Code != "" {
-		state = append(state, Phrase{need.Words, MoodCalling, need.Since})
+		state = append(state, MoodCalling.says(need.Words).since(need.Since))
 	} else if s.Unseen && s.Halt == "" {
-		state = append(state, Phrase{done.Words, done.Mood, s.Turn.EndedAt})
+		state = append(state, done.since(s.Turn.EndedAt))
 	}
 	switch halt := s.haltState(); {
+	case halt == halted && s.Needs == NeedHeld: // That says it already.
 	case halt == halted:
-		state = append(state, Phrase{halt.Words, halt.Mood, s.HaltedAt})
+		state = append(state, halt.since(s.HaltedAt))
 	case halt.Words != "":
 		state = append(state, halt)
 	case len(state) > 0:
@@ -93,13 +102,16 @@ func (s *Session) State() (state []Phrase) {
 	case s.Status == "" && s.Unknown != "":
 		state = append(state, MoodUntold.says("unknown"))
 	case s.MayWait:
-		state = append(state, Phrase{s.Status + "?", MoodPlain, s.Turn.StartedAt})
+		state = append(state, MoodPlain.says(s.Status+"?").since(s.Turn.StartedAt))
 	case s.Status == "busy":
-		state = append(state, Phrase{s.Status, MoodPlain, s.Turn.StartedAt})
+		state = append(state, MoodPlain.says(s.Status).since(s.Turn.StartedAt))
 	case s.Turn.State == activity.Interrupted:
 		state = append(state, MoodQuiet.says(string(activity.Interrupted)))
 	case s.Status != "" && !s.Background:
 		state = append(state, MoodQuiet.says(s.Status))
+	}
+	if s.HaltReason != "" {
+		state = append(state, MoodWarning.says(s.HaltReason))
 	}
 	switch {
 	case s.CommandsRunning > 0:
@@ -141,10 +153,15 @@ func (s *Session) Unasked() (mark Phrase) {
 // the same. problems are those of the session's snapshot.
 func (s *Session) PushState(problems []Problem) Phrase { return s.pushState(problems, "open") }
 
-// PushStateByRoute is the words of PushState, with the names of the routes that are open.
+// PushStateByRoute is the words of PushPhraseByRoute.
 func (s *Session) PushStateByRoute(problems []Problem) string {
+	return s.PushPhraseByRoute(problems).Words
+}
+
+// PushPhraseByRoute is PushState, with the names of the routes that are open.
+func (s *Session) PushPhraseByRoute(problems []Problem) Phrase {
 	_, routes := s.Routes().Worst()
-	return s.pushState(problems, routes.Names()+" open").Words
+	return s.pushState(problems, routes.Names()+" open")
 }
 
 func (s *Session) pushState(problems []Problem, open string) Phrase {
@@ -172,6 +189,9 @@ func (s *Session) pushState(problems []Problem, open string) Phrase {
 		return MoodOff.says("stale")
 	case !s.Lives || s.Starting:
 		return MoodOff.says(string(s.Consent))
+	}
+	if allowed := s.allowedState(); allowed.Words != "" {
+		return allowed
 	}
 	closed, lead := "refused", ""
 	if s.Consent == consent.Disarmed {

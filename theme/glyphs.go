@@ -9,7 +9,7 @@ import (
 type Glyphs struct {
 	UTF8                                 bool
 	On, Off, Yes, No, Alert, Doubt, None string
-	Paused, Waiting                      string
+	Paused, Waiting, Part                string
 	Cursor, Mark, Closed, Open           string
 	Rule, Bar, Dot, Ellipsis             string
 }
@@ -17,14 +17,14 @@ type Glyphs struct {
 var unicode = Glyphs{
 	UTF8: true,
 	On:   "●", Off: "○", Yes: "✓", No: "✗", Alert: "!", Doubt: "?", None: "-",
-	Paused: "‖", Waiting: "◆",
+	Paused: "‖", Waiting: "◆", Part: "◐",
 	Cursor: ">", Mark: "•", Closed: "▸", Open: "▾",
 	Rule: "─", Bar: "│", Dot: "·", Ellipsis: "…",
 }
 
 var ascii = Glyphs{
 	On: "*", Off: "o", Yes: "+", No: "x", Alert: "!", Doubt: "?", None: "-",
-	Paused: "=", Waiting: "#",
+	Paused: "=", Waiting: "#", Part: "%",
 	Cursor: ">", Mark: "*", Closed: "+", Open: "-",
 	Rule: "-", Bar: "|", Dot: "|", Ellipsis: "~",
 }

@@ -92,15 +92,16 @@ func (p painter) callLines(calls []line, room size) (lines []line) {
 	return lines
 }
 
-// withCommands lays out the commands of an explanation. One that is quoted gets all the room
-// that the paragraphs before it leave.
+// withCommands lays out the commands of an explanation. Those that are quoted together share all the
+// room that the paragraphs before them leave.
 func (p painter) withCommands(e explanation, room size) explanation {
 	var set []paragraph
-	for _, par := range e.paragraphs {
+	for i, par := range e.paragraphs {
 		var lines []line
 		switch {
 		case par.command != "":
-			lines = p.commandLines(par.command, size{room.width, room.height - len(wrapAll(linesOf(set), room.width-2))})
+			quotes := slices.IndexFunc(append(slices.Clip(e.paragraphs[i:]), paragraph{}), func(next paragraph) bool { return next.command == "" })
+			lines = p.commandLines(par.command, size{room.width, (room.height - len(wrapAll(linesOf(set), room.width-2))) / quotes})
 		case len(par.calls) > 0:
 			lines = p.callLines(par.calls, room)
 		default:

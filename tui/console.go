@@ -18,6 +18,8 @@ type console struct {
 	painter painter
 	scene   scene
 	size    size
+	// body is the room between the header and the footer, as last drawn.
+	body size
 
 	views  []view
 	active int
@@ -140,6 +142,9 @@ func (c *console) takeSnapshot(s model.Snapshot) tea.Cmd {
 	c.scene = before.withSnapshot(s)
 	c.scene.loaded = true
 	c.outdate()
+	if c.question != nil && c.question.isOutdated(c.scene) {
+		c.question, c.message = nil, tell(theme.Warn, "The calls that wait have changed, so nothing was done. Look again.")
+	}
 	if s.Bell && before.loaded && hasNewAlert(s.AlertOn, before, c.scene) {
 		return tea.Batch(c.wakeForAges(), tea.Raw("\a"))
 	}

@@ -39,7 +39,8 @@ func (c *console) draw(bindings []binding) string {
 	if c.size.cramped() && len(said) > 0 && c.question == nil {
 		bottom = said
 	}
-	body := c.drawBody(size{width, max(c.size.height-len(top)-len(bottom), 0)}, len(said))
+	c.body = size{width, max(c.size.height-len(top)-len(bottom), 0)}
+	body := c.drawBody(c.body, len(said))
 	screen := slices.Concat(top, body, bottom)
 	return strings.Join(screen[max(len(screen)-c.size.height, 0):], "\n")
 }
@@ -53,14 +54,14 @@ func (c *console) drawBody(room size, messageHeight int) []string {
 	case c.pager.open():
 		e := p.withCommands(explainSelection(v.table(), c.scene), size{room.width, math.MaxInt})
 		return c.pager.draw(p.prose(e.whole(), room.width), room)
-	case c.size.cramped() && c.question != nil:
-		return p.box(c.question.text(), room)
+	case c.question != nil && (c.size.cramped() || (len(c.question.held) > 0 && len(wrapAll(p.questionLines(c.question, room), room.width-2)) > c.paneHeight()-messageHeight)):
+		return p.box(p.questionLines(c.question, room), room)
 	case c.size.cramped() || (len(v.table().all) == 0 && c.question == nil): // An empty table explains itself.
 		return drawTable(p, v, c.scene, room)
 	}
 	// Neither the cursor nor the filter changes the pane's size, so the table never jumps.
 	// A message takes its room from the pane.
-	pane := size{room.width, min(max(c.size.height/4, 4), smallPane) - messageHeight}
+	pane := size{room.width, c.paneHeight() - messageHeight}
 	if c.size.height >= tallFrom {
 		const headingsAndRule = 2
 		spare := room.height - headingsAndRule - len(v.table().all)
@@ -71,11 +72,14 @@ func (c *console) drawBody(room size, messageHeight int) []string {
 	return slices.Concat(table, []string{rule}, c.drawPane(pane))
 }
 
+// paneHeight is the least that the pane has.
+func (c *console) paneHeight() int { return min(max(c.size.height/4, 4), smallPane) }
+
 // drawPane shows the open question, or else why the selected row is as it is.
 func (c *console) drawPane(room size) []string {
 	p, l := c.painter, c.view().table()
 	if c.question != nil {
-		return p.box(c.question.text(), room)
+		return p.box(p.questionLines(c.question, c.body), room)
 	}
 	prose := room
 	if room.width >= splitFrom {

@@ -9,6 +9,7 @@ import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
+	"interlock/model"
 	"interlock/theme"
 )
 
@@ -61,6 +62,9 @@ func (c *console) answerQuestion(k tea.KeyPressMsg) tea.Cmd {
 	if strings.ToLower(k.String()) != q.yes {
 		c.message = tell(theme.Muted, "Cancelled. Nothing was changed.")
 		return nil
+	}
+	if q.action.Verb == model.Step {
+		q.action.Calls = q.shownCalls(c.body)
 	}
 	return c.carryOut(q.send)
 }

@@ -5,6 +5,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"interlock/model"
+	"interlock/model/guard"
 	"interlock/theme"
 )
 
@@ -60,6 +61,9 @@ type (
 	ask struct {
 		send
 		title, effect, yes string
+		// held are the calls that a yes would let go, as the rows heldBy had them.
+		held   []guard.HeldCall
+		heldBy []*row
 	}
 	// start runs something in the background.
 	start struct{ cmd tea.Cmd }
@@ -72,8 +76,6 @@ func (send) isIntent()  {}
 func (start) isIntent() {}
 func (cover) isIntent() {}
 func (quit) isIntent()  {}
-
-func (q *ask) text() []line { return []line{say(theme.Warn, q.title), say(theme.Plain, q.effect)} }
 
 // Key is one line of the key reference.
 type Key struct{ View, Key, Help string }

@@ -31,7 +31,7 @@ func (*logView) rows(h hostScene) []row {
 	rows := banners(h, inArea(model.AreaLog))
 	for _, e := range h.snap.Log {
 		action, target, outcome := e.Action.Words(), cmp.Or(e.Name, h.tilde(e.Target)), outcomeLook(e.Outcome, h.glyphs).on(string(e.Outcome))
-		actor, code := e.Actor(), wordsForCode(e.Code)
+		actor, code := e.Actor(), cmp.Or(e.Limit(), wordsForCode(e.Code))
 		if sender := e.Sender(); sender != "" {
 			code = "from " + sender
 		}
@@ -43,7 +43,7 @@ func (*logView) rows(h hostScene) []row {
 			keywords: string(e.Action), ids: []string{e.Target},
 			cells: []span{muted(clock(e.Time)), plain(action), plain(target), muted(actor), outcome, muted(code)},
 			explain: func() (x explanation) {
-				x.say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", action, target, e.Actor(), e.Outcome, e.Code))
+				x.say(theme.Plain, fmt.Sprintf("%s %s, by %s: %s (%s).", action, target, e.Actor(), e.Outcome, cmp.Or(e.Limit(), e.Code)))
 				x.note("Action", string(e.Action))
 				x.note("Target", e.Target)
 				x.note("Sender", e.Sender())

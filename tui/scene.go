@@ -153,6 +153,7 @@ func (s scene) cell(p model.Phrase) span {
 		model.MoodAsks:    {g.Off, theme.Plain},
 		model.MoodClosed:  {g.Off, theme.Good},
 		model.MoodGranted: {g.On, theme.Live},
+		model.MoodAllowed: {g.Part, theme.Live},
 		model.MoodUnsure:  {g.Doubt, theme.Warn},
 		model.MoodSuspect: {g.Doubt, theme.Bad},
 		model.MoodPaused:  {g.Paused, theme.Warn},

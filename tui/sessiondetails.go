@@ -17,6 +17,7 @@ import (
 func (r sessionRow) explain() (e explanation) {
 	s := r.s
 	r.explainNeed(&e)
+	r.explainHeld(&e)
 	r.explainHalt(&e)
 	r.explainProcesses(&e)
 	if s.Risky() {
@@ -63,11 +64,17 @@ func (r sessionRow) explainHalt(e *explanation) {
 		return // A halt that does not hold is a problem, which says so itself.
 	}
 	words := s.Name + " is halted, and runs no tool."
+	if s.HaltReason != "" {
+		words = s.Name + " is halted, because " + model.LimitWords(s.HaltReason) + "."
+	}
 	if s.Halt == guard.Pending {
 		words = s.Name + " will wait at its next tool call."
 	}
 	if s.Guard == guard.Unheard {
 		words = s.Name + " should wait at its next tool call, but the guard has not been heard from there."
+	}
+	if len(s.HeldCalls()) > 0 { // That has been said, with its calls.
+		words = ""
 	}
 	if s.Frozen > 0 {
 		words += " It has " + model.CountProcesses(s.Frozen) + " frozen; the agent's own time-outs may kill a frozen command."
@@ -75,13 +82,15 @@ func (r sessionRow) explainHalt(e *explanation) {
 	if s.CommandsRunning > 0 {
 		words += " It still has " + text.Count(s.CommandsRunning, "command") + " running."
 	}
-	e.say(theme.Warn, words)
+	e.say(theme.Warn, strings.TrimSpace(words))
 	if s.CommandsRunning > 0 {
 		e.suggest("Press f to freeze its commands.")
 	}
-	if r.lockedDown() {
+	switch {
+	case words == "":
+	case r.lockedDown():
 		e.suggest("Press U to end the lockdown.")
-	} else {
+	default:
 		e.suggest("Press h to resume it.")
 	}
 }
@@ -108,8 +117,10 @@ func nextStep(s *model.Session) string {
 func (r sessionRow) explainPushes(e *explanation) {
 	s := r.s
 	if s.ArmedBy != "" {
-		e.say(theme.Warn, "It was armed by "+s.Armer()+", with a command of the agent's.")
+		how := map[bool]string{true: "armed", false: "given an allowance"}[s.Armed]
+		e.say(theme.Warn, "It was "+how+" by "+s.Armer()+", with a command of the agent's.")
 	}
+	r.explainAllowed(e)
 	if s.Lives && s.Inbound != nil && !s.Armed {
 		tone := theme.Plain
 		if s.Exposed() {
@@ -125,7 +136,7 @@ func (r sessionRow) explainPushes(e *explanation) {
 		}[remedy])
 	}
 	if push := s.LastPush; push != nil {
-		words := "Last push: " + clock(push.At) + ", from " + push.Sender()
+		words := "Last push: " + strings.TrimPrefix(clock(push.At)+", from ", ", ") + push.Sender()
 		if push.Refused {
 			words += ", refused"
 		}

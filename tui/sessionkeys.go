@@ -17,12 +17,13 @@ func (v *sessionsView) keys(s scene) []binding {
 	rows := where(chosen, func(r *row) bool { return !r.session.Starting })
 	armable := where(rows, func(r *row) bool { return r.session.Lives && (!r.session.Armed || r.session.ArmedEarlier) })
 	disarmable := where(rows, func(r *row) bool {
-		return r.session.PadArmed || (r.session.Lives && r.session.Consent != consent.Disarmed)
+		return r.session.PadArmed || r.session.IsAllowed() || (r.session.Lives && r.session.Consent != consent.Disarmed)
 	})
 	needsSession := func(b binding) binding {
 		return b.disabledIf(len(rows) == 0, "That session has not started yet.").disabledIf(len(chosen) == 0, "No session is selected.")
 	}
-	return slices.Concat([]binding{
+	return slices.Concat(heldKeys(v.selected()), []binding{
+		allowKey(v.selected()),
 		needsSession(binding{
 			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: "arm", pointless: len(armable) == 0, acts: true,
 			press: func() intent { return askArm(rows) },
@@ -164,10 +165,11 @@ func haltKey(rows []*row) binding {
 	}
 	b.hint = "resume"
 	b.press = func() intent {
-		return ask{
-			send: actionOn(model.Unhalt, rows), title: "Resume " + names(rows, "session") + "?",
-			effect: "A tool call that waits is judged again and goes on. Frozen commands are thawed.",
+		effect := "No call waits just now. Later ones run unseen, and frozen commands are thawed."
+		if len(heldOf(rows)) > 0 {
+			effect = "What waits is judged again and goes on, as do later calls. Frozen commands are thawed."
 		}
+		return ask{send: actionOn(model.Unhalt, rows), title: "Resume " + names(rows, "session") + "?", effect: effect, held: heldOf(rows), heldBy: rows}
 	}
 	return b.disabledIf(rows[0].host.lockedDown(), "No session can be resumed during a lockdown. Press U to end it.")
 }

@@ -114,7 +114,7 @@ func (r sessionRow) projectCell() span {
 
 // pushesCell loses its red once the session's problems are silenced, unless it is risky.
 func (r sessionRow) pushesCell() span {
-	cell, problems := r.cell(r.s.PushState(r.snap.Problems)), r.bySession[r.s.ID]
+	cell, problems := r.cell(r.s.PushState(r.snap.Problems).At(r.now)), r.bySession[r.s.ID]
 	switch {
 	case r.s.Risky():
 		cell.tone = theme.Bad

@@ -103,14 +103,18 @@ func agedSince(s *model.Session) time.Time {
 
 // nextChangeOfAge is zero if no row shows an age.
 func nextChangeOfAge(s scene) (at time.Time) {
+	sooner := func(since time.Time) {
+		if next := nextMinuteOf(since, s.now); !since.IsZero() && (at.IsZero() || next.Before(at)) {
+			at = next
+		}
+	}
 	for _, h := range s.hosts {
 		for i := range h.snap.Sessions {
-			since := agedSince(&h.snap.Sessions[i])
-			if since.IsZero() {
-				continue
-			}
-			if next := nextMinuteOf(since, s.now); at.IsZero() || next.Before(at) {
-				at = next
+			sooner(agedSince(&h.snap.Sessions[i]))
+			for _, a := range h.snap.Sessions[i].Allowed.List() {
+				if a.Until.After(s.now) { // The time that it has left changes on the same seconds as an age would.
+					sooner(a.Until.Add(-a.Until.Sub(s.now).Truncate(time.Minute) - time.Minute))
+				}
 			}
 		}
 	}

@@ -56,6 +56,8 @@ func (r sessionRow) doingCell() span {
 		return span{fmt.Sprint(s.Leftovers, " left: ", model.NameProcesses(r.snap.LeftoversOf(s))), theme.Warn}
 	case s.Waiting() && s.Command != "":
 		return span{r.inProject(s.Command), theme.Strong}
+	case len(s.HeldCalls()) > 0:
+		return r.heldCell()
 	case turn.State == activity.Failed && latest.Error != (activity.APIError{}):
 		return span{errorWords(latest.Error), theme.Warn}
 	case turn.State == activity.Running && latest.Tool == "":
@@ -90,13 +92,15 @@ func turnWords(turn activity.Turn) string {
 // explainNeed says why the session will not go on, and what to do about that.
 func (r sessionRow) explainNeed(e *explanation) {
 	s, need := r.s, r.s.Need()
-	if need.Reason == "" {
+	if need.Reason == "" || need.Reason == model.NeedHeld {
 		return
 	}
 	words, step := s.Name+" "+need.Sentence, ""
 	switch failure := s.Turn.Details.Error; {
 	case need.Reason == model.NeedAPIError && failure != (activity.APIError{}):
 		words = strings.TrimSpace(s.Name + " has stopped on " + model.APIErrorWords(failure.Status) + ". " + failure.Advice())
+	case need.Reason == model.NeedRefused && canAllow(s) && !r.lockedDown():
+		step = "Press x to clear this, or A to allow such pushes."
 	case need.Reason == model.NeedRefused || need.Reason == model.NeedDied:
 		step = "Press x to clear this."
 	case !need.Since.IsZero():
@@ -136,7 +140,7 @@ func (r sessionRow) explainTurn(e *explanation) {
 		e.say(theme.Plain, "Its turn was stopped"+model.ByWhom(turn.StoppedBy)+" on "+shortClock(turn.EndedAt, r.now)+", before it was done.")
 	}
 	isUnfinished := turn.Tool != "" || (turn.StoppedBy == activity.ByDeath && latest.Outcome == activity.Interrupted)
-	if isUnfinished && len(e.paragraphs) > 0 && !s.Waiting() {
+	if isUnfinished && len(e.paragraphs) > 0 && !s.Waiting() && s.Held == nil {
 		e.quote(callWords(latest.Tool, latest.Command))
 	}
 	if s.Background && s.Halt == "" && s.Frozen == 0 {

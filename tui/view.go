@@ -141,7 +141,7 @@ func attribute(r *row, g *theme.Glyphs) {
 // aged turns a state into a doubt, so that nothing old looks safe.
 func aged(cell span, g *theme.Glyphs) span {
 	glyph, word, _ := strings.Cut(cell.text, " ")
-	if word != "" && slices.Contains([]string{g.On, g.Off, g.Yes, g.No, g.Paused, g.Waiting, g.None}, glyph) {
+	if word != "" && slices.Contains([]string{g.On, g.Off, g.Yes, g.No, g.Paused, g.Waiting, g.Part, g.None}, glyph) {
 		return state(g.Doubt, "was "+word, theme.Warn)
 	}
 	return muted(cell.text)

@@ -241,7 +241,7 @@ func TestCodexQueueNeedsAnArm(t *testing.T) {
 	g, c, web := guardedCodex(t)
 	g.queue(web.ID, g.touch("src/web/unarmed"))
 	g.awaitRefusals("queue")
-	c.Await("interlock arm " + web.ID)
+	c.Await("interlock allow")
 	g.awaitRow(web.ID, "the refusal", func(s model.Session) bool { return s.LastPush != nil && s.LastPush.Refused && s.Status == "idle" })
 	g.wantUnseen("src/web/unarmed", "interlock arm")
 

@@ -23,7 +23,7 @@ func (c *hooked) withoutShell() *exec.Cmd {
 }
 
 func BenchmarkGuard(b *testing.B) {
-	for _, name := range []string{"unarmed", "armed", "pushed", "huge"} {
+	for _, name := range []string{"unarmed", "armed", "limits", "pushed", "huge"} {
 		b.Run(name, func(b *testing.B) {
 			once(b, func() {
 				h := testrig.NewHome(b)
@@ -34,6 +34,8 @@ func BenchmarkGuard(b *testing.B) {
 					fallthrough
 				case "armed":
 					h.Run("arm", "web")
+				case "limits":
+					h.Config("[limits]\ncalls = 100000\nminutes = 600\nrepeats = 100000\n")
 				case "huge":
 					c.addHalfAGigabyte()
 					c.add(c.path(), typedRecord)
@@ -47,7 +49,11 @@ func BenchmarkGuard(b *testing.B) {
 	}
 }
 
-func BenchmarkResume(b *testing.B) {
+func BenchmarkResume(b *testing.B) { benchmarkRelease(b, model.Unhalt, "resume") }
+func BenchmarkStep(b *testing.B)   { benchmarkRelease(b, model.Step, "step") }
+
+// benchmarkRelease times an action that lets a held call go on, until that call's guard has exited.
+func benchmarkRelease(b *testing.B, verb model.Verb, command string) {
 	once(b, func() {
 		h := testrig.NewHome(b)
 		c := newHooked(h, h.Agent("web", "src/web"))
@@ -63,16 +69,16 @@ func BenchmarkResume(b *testing.B) {
 		var fromConsole, fromCommand samples
 		for range 51 {
 			p, began := hold(), time.Now()
-			go local.Do(model.Action{Verb: model.Unhalt, Targets: web})
+			go local.Do(model.Action{Verb: verb, Targets: web})
 			p.Wait()
 			fromConsole.add(time.Since(began))
 			time.Sleep(20 * time.Millisecond)
 
 			p = hold()
-			resume := h.Start("resume", "web")
+			release := h.Start(command, "web")
 			p.Wait()
-			fromCommand.add(time.Since(resume.Began))
-			resume.Wait()
+			fromCommand.add(time.Since(release.Began))
+			release.Wait()
 		}
 		b.ReportMetric(fromConsole.median(), "console-ms")
 		b.ReportMetric(fromConsole.at(0.9), "console-p90-ms")

@@ -43,7 +43,7 @@ func (c *hooked) owner() guard.Owner {
 // input is that of a new tool call, and record the transcript's line for it.
 func (c *hooked) input() string {
 	c.calls++
-	return fmt.Sprintf(`{"transcript_path":%q,"prompt_id":"turn","tool_input":{"command":"ls"},"tool_use_id":"call%d"}`, c.Path(c.path()), c.calls)
+	return fmt.Sprintf(`{"transcript_path":%q,"prompt_id":"turn","tool_name":"Bash","tool_input":{"command":"ls"},"tool_use_id":"call%d"}`, c.Path(c.path()), c.calls)
 }
 
 func (c *hooked) record() string {

@@ -240,6 +240,8 @@ func TestClaudeCodesSubagentsBackgroundCommandsMenusAndRefusalsShow(t *testing.T
 		return row.Turn.Tool == "Bash" && row.Turn.Calls == 3 && row.Turn.FailuresInARow == 1 && !row.Unseen
 	})
 	g.Write("sub", "")
+	s.wantTimeline("prompt from its own work\nend of the turn: done") // The session is idle for a moment before that turn.
+	c.AwaitStatus("idle")
 	s.await("its end", func(row model.Session) bool { return row.Unseen })
 	wantText(t, g.Run("timeline", "web"), "sub:Bash", "echo sub >>", "from its own work")
 

@@ -24,6 +24,7 @@ type Config struct {
 	Processes   Processes `toml:"processes"`
 	Consent     Consent   `toml:"consent"`
 	Guard       Guard     `toml:"guard"`
+	Limits      Limits    `toml:"limits"`
 	Capture     Capture   `toml:"capture"`
 	Hooks       Hooks     `toml:"hooks"`
 	Tokens      Tokens    `toml:"tokens"`
@@ -94,6 +95,7 @@ func (c Config) Check() []Fault {
 		c.Capture.Idle.check(),
 		c.checkRemote(),
 		c.Guard.check(),
+		c.Limits.check(),
 		c.Hooks.check(),
 		c.Tokens.check(),
 	)

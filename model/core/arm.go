@@ -80,7 +80,12 @@ func (c *Core) arm(a model.Action, res *model.Result) {
 
 func (c *Core) reset(a model.Action, res *model.Result) {
 	c.eachLocked(a, res, func(s chosen) model.Outcome {
-		if !s.hasFile() {
+		switch wasAllowed, err := c.endAllowances(s.session); {
+		case err != nil:
+			return s.outcome(model.Failed, "write-failed", "%s is unchanged, and may still have an allowance: %v", s.name(), err)
+		case !s.hasFile() && wasAllowed:
+			return s.outcome(model.Done, "reset", "ended the allowances of %s%s", s.name(), s.nowAuto())
+		case !s.hasFile():
 			return s.outcome(model.Unchanged, "no-file", "%s has no override", s.name())
 		}
 		if err := c.w.Arms.Remove(s.key, s.evidence.File); err != nil {

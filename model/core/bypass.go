@@ -141,8 +141,9 @@ func (r *reader) breachOf(s *session, g guarding, since time.Time) haltBreach {
 	since = activity.Later(since, s.startedAt())
 	run := a.conduct.Ran
 	mayHavePassed := run == a.conduct.Hooked && g.wasHeard && run.At.Before(since.Add(haltWriteTime))
+	wasStepped := !run.At.After(time.UnixMilli(g.memory.SteppedAt)) || (run.ID != "" && run.ID == g.memory.SteppedID)
 	switch {
-	case run.At.After(since) && !mayHavePassed && !time.UnixMilli(g.memory.HeldAt).After(run.ShownAt) && !r.isAnothers(s, run):
+	case run.At.After(since) && !mayHavePassed && !wasStepped && !time.UnixMilli(g.memory.HeldAt).After(run.ShownAt) && !r.isAnothers(s, run):
 		return haltBreach{describeRun(run) + " has run since the halt began", model.AdviceOnRunDuringHalt, run.At}
 	case a.Status != "idle" && a.conduct.RepliesWithoutCallsSince(since):
 		return haltBreach{"it goes on replying and calls no tool, so there is no call to hold", model.AdviceOnLoop, since}

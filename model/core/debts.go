@@ -76,6 +76,7 @@ func (d *debtor) nextPause() time.Duration {
 // while sessions may be hidden: those are owed a disarm once they show.
 func (d *debtor) tryForLock() (paid bool) {
 	var res model.Result
+	d.endAllAllowances(&res)
 	r, tried := d.newReader(), map[model.Target]bool{}
 	disarmOwed := func(sessions []*session, needsIt func(*session) bool) {
 		d.disarmEach(slices.DeleteFunc(slices.Clone(sessions), func(s *session) bool {

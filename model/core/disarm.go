@@ -30,6 +30,9 @@ func (c *Core) disarm(a model.Action, res *model.Result) {
 				res.Warn("%s is not the session that was shown; it was disarmed all the same", s.name())
 			}
 			outcome := c.disarmSession(s.session, a.PID)
+			if _, err := c.endAllowances(s.session); err != nil && !outcome.OK() { // A disarm that holds ends them by itself.
+				res.Warn("%s may still have an allowance: %v", s.name(), err)
+			}
 			if s.caller != nil && outcome.Status == model.Done { // The search comes after the write, which waits for nothing.
 				c.findSharers(s.session)
 				outcome.Message += text.Clean(s.sharersNote())
@@ -55,6 +58,7 @@ func (c *Core) disarmAll(res *model.Result) []*session {
 	r := c.newReader().withoutProjects()
 	found := gather(r, r.discover)
 	c.disarmEach(found.sessions, res)
+	c.endAllAllowances(res) // That comes after the lock, under which one may have been on its way.
 	for _, p := range found.blindSpots() {
 		where := ""
 		if p.Code == model.BadConfig.Code {

@@ -9,6 +9,7 @@ import (
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/guard"
+	"interlock/model/text"
 )
 
 // haltFile is the place of a halt, or of a record of frozen commands.
@@ -104,7 +105,13 @@ func (r *reader) reapHalts(found discovery, onlyPID int, dryRun bool, res *model
 			res.Add(r.reapHalt(f.owner, name, isJobs, dryRun, res).On(f.label(), name))
 		}
 	})
+	if !dryRun {
+		if removed := r.sweepHeld(); removed > 0 {
+			res.Add(model.Done.Because("ended-call", "removed the record of %s that no longer waits", text.Count(removed, "call")).On("held", ""))
+		}
+	}
 	if !dryRun && onlyPID == 0 {
+		r.reapAllowances()
 		r.w.Guard.Memory.Forget(r.w.PIDDomain, func(pid int) bool { return r.mayRun(pid, "") })
 	}
 }

@@ -3,7 +3,6 @@ package core_test
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -206,70 +205,4 @@ func TestASessionStaysSelfArmedHoweverLongTheLogGrows(t *testing.T) {
 			t.Errorf("after the operator's own arm: %+v", row)
 		}
 	})
-}
-
-// The session's model is the oracle here: it knows who has really spoken since the person
-// last began a turn, whatever the guard has forgotten.
-func TestNoToolRunsWhileHaltedNorPushedUnarmedAndNoTypedOneIsRefused(t *testing.T) {
-	for seed := range uint64(60) {
-		withGuard(t, func(g *guarded) {
-			random, s := rand.New(rand.NewPCG(seed, 20)), g.talk("web")
-			var armed, halted, lockedDown, pushed bool
-			var story []string
-			do := func(verb model.Verb) bool { return g.core().Do(on(verb, "web")).OK() }
-			push := func(text string) func() {
-				return func() {
-					speech := pushedSpeech
-					speech.MidTurn = random.IntN(2) == 0
-					pushed = !s.say(speech, text).Refuse || pushed
-				}
-			}
-			events := map[string]func(){
-				"type": func() {
-					pushed = false
-					if s.say(typedSpeech, []string{"hello", "push"}[random.IntN(2)]).Refuse {
-						t.Fatalf("seed %d: a typed prompt was refused after %v", seed, story)
-					}
-				},
-				"push": push("push"), "script": push("plain"),
-				"own work": func() { s.say(guard.Speech{Kind: guard.OwnWork}, "notice") },
-				"arm":      func() { armed = do(model.Arm) || armed },
-				"disarm":   func() { armed = !do(model.Disarm) && armed },
-				"halt":     func() { do(model.Halt); halted = true },
-				"resume":   func() { halted = !do(model.Unhalt) && halted },
-				"lockdown": func() { do(model.Lockdown); lockedDown, armed = true, false },
-				"release":  func() { do(model.ReleaseLockdown); lockedDown = false },
-				"crash":    func() { clear(g.memories) },
-				"full disk": func() {
-					g.memoryErr = []error{nil, nil, errors.New("no space left")}[random.IntN(3)]
-				},
-			}
-			names := []string{"type", "type", "push", "script", "own work", "arm", "arm", "disarm", "halt", "resume", "resume", "lockdown", "release", "release", "crash", "full disk"}
-			event := func() {
-				name := names[random.IntN(len(names))]
-				story = append(story, name)
-				events[name]()
-			}
-			events["type"]()
-			for range 40 {
-				event()
-				s.meanwhile = func() { // The operator may act while a call waits.
-					for _, name := range []string{"release", "arm", "disarm", "resume"} {
-						if random.IntN(2) == 0 {
-							story = append(story, "("+name+")")
-							events[name]()
-						}
-					}
-				}
-				if random.IntN(3) == 0 {
-					continue
-				}
-				answer := s.call()
-				story = append(story, "call")
-				if runs, may := answer == (guard.Answer{}), !halted && !lockedDown && (armed || !pushed); runs != may {
-					t.Fatalf("seed %d: got %+v after %v", seed, answer, story)
-				}
-			}
-		})
-	}
 }

@@ -47,6 +47,15 @@ func (ByMessage) keeps(string) bool { return true }
 
 func (j ByMessage) prepare(r *guardRun) { _, _ = j.readTranscript(r, false, j.hearsUnannounced(r)) }
 
+func (j ByMessage) awaitTyping(r *guardRun) {
+	if r.call.Fault == "" && !r.memory.Unrecorded() {
+		r.poll(transcriptTimeout, func() bool {
+			current, _ := j.readTranscript(r, false, false)
+			return current
+		})
+	}
+}
+
 // judgeCall goes by the origin that the transcript gives each message.
 func (j ByMessage) judgeCall(r *guardRun) (answer guard.Answer, tookTime bool) {
 	isMain := r.call.Subagent == ""
@@ -76,6 +85,7 @@ func (j ByMessage) judgeCall(r *guardRun) (answer guard.Answer, tookTime bool) {
 	if byPrompts {
 		turn = r.memory.Prompts
 	}
+	turn = turn.Without(s.Allowed)
 	speaker := turn.Speaker()
 	if speaker == guard.Person && !current && (!byPrompts || unannounced) {
 		speaker = guard.Untold
@@ -132,7 +142,11 @@ func (j ByMessage) readTranscript(r *guardRun, needOwn, unannounced bool) (curre
 			awaited = append(awaited, m.Awaited)
 		}
 		var met bool
+		typedBefore := m.TypedMark
 		met, err = j.ReadTurn(call, &m.Reading, slices.DeleteFunc(awaited, func(id string) bool { return id == "" })...)
+		if m.TypedMark != typedBefore && m.TypedMark != "" {
+			m.Count.Typed()
+		}
 		m.Current, m.NoTranscript = err == nil && (m.Current || met), err != nil && m.NoTranscript
 		switch {
 		case needOwn:
@@ -185,5 +199,5 @@ func (j ByMessage) ask(r *guardRun, current bool, readErr error, s Guarded) guar
 		q.Doubts = r.memory.Turn.Doubts
 		r.remember(func(m *guard.Memory) { m.Questions = append(m.Questions[max(len(m.Questions)+1-keptQuestions, 0):], q) })
 	}
-	return guard.Answer{Ask: true, ToPerson: text.Clean(why) + ". " + wayToArm(s)}
+	return guard.Answer{Ask: true, ToPerson: text.Clean(why) + ". " + wayToLetIn(guard.Push{}, s)}
 }

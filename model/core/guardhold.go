@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"interlock/model"
+	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/gate"
 	"interlock/model/guard"
@@ -36,7 +38,7 @@ func (r *guardRun) haltCause() string {
 			halt = found
 		}
 	}
-	_, lockedDown := r.w.Capture.Holds.Read(gate.Lockdown)
+	lockedDown := r.isLockedDown()
 	if !lockedDown && halt == nil {
 		return ""
 	}
@@ -47,32 +49,72 @@ func (r *guardRun) haltCause() string {
 		return "there is a lockdown. `interlock lockdown --release` ends it"
 	case halt.Fault != "":
 		return "it may be halted: " + text.Clean(halt.Fault) + ". " + r.command("resume") + " ends that"
+	case halt.Reason != "":
+		return model.LimitWords(text.Cut(halt.Reason, 32)) + ". " + r.command("resume") + " lets it go on"
 	}
 	return "it is halted. " + r.command("resume") + " ends that"
 }
 
-// holdWhileHalted gives the zero Answer when the call may be judged. Otherwise it gives the
-// refusal of a call whose agent has ended, or whose time is nearly up.
-func (r *guardRun) holdWhileHalted(began time.Time) guard.Answer {
+func (r *guardRun) isLockedDown() bool {
+	_, lockedDown := r.w.Capture.Holds.Read(gate.Lockdown)
+	return lockedDown
+}
+
+// endOfWait is how a call has come out of a halt. The zero value has met none.
+type endOfWait struct {
+	since time.Time
+	// wasStepped is set if the halt still stands.
+	wasStepped bool
+	// refusal is set if the call was denied, its agent has ended, or its time is nearly up.
+	refusal guard.Answer
+}
+
+// holdWhileHalted returns when the call may be judged, or has been refused.
+func (r *guardRun) holdWhileHalted(began time.Time) (end endOfWait) {
 	if r.haltCause() == "" {
-		return guard.Answer{}
+		return end
 	}
-	self := guard.ProcessOf(r.w.Processes.Process(r.w.PID))
-	setWaiting := func(add ...guard.Process) {
-		r.remember(func(m *guard.Memory) {
-			m.Waiting = append(slices.DeleteFunc(m.Waiting, func(p guard.Process) bool { return p == self || !r.stillRuns(p) }), add...)
-			if len(add) > 0 {
-				m.HeldAt = r.w.Now().UnixMilli()
-			}
-		})
-	}
-	setWaiting(self)
-	defer setWaiting()
+	end.since = r.w.Now()
+	held := r.newHeldCall(end.since)
+	r.sweepHeld()
+	held.publish()
+	r.noteWaiting(held.Guard, true, false)
+	defer func() {
+		r.noteWaiting(held.Guard, false, end.wasStepped)
+		held.withdraw()
+	}()
 	r.agent.Guard.Judging.prepare(r)
 
+	hold := r.newHold(began, held)
+	refuse := func(why string) endOfWait { return endOfWait{refusal: guard.Answer{Refuse: true, ToPerson: why}} }
+	for {
+		r.request.Wait(hold)
+		switch answer, cause, abandoned := held.answer(), r.haltCause(), r.whyAbandoned(began); {
+		case abandoned != "":
+			return refuse(abandoned)
+		case answer == guard.Denied:
+			return endOfWait{refusal: guard.Answer{Refuse: true, TurnGoesOn: true, ToPerson: "you have denied this call."}}
+		case cause == "":
+			return end
+		case answer == guard.Stepped && !r.isLockedDown():
+			end.wasStepped = true
+			return end
+		case !r.w.Now().Before(hold.Deadline):
+			r.log(r.session(), model.Entry{Action: model.RefusePush, Outcome: model.Refused, Code: model.CodeHaltTimedOut})
+			return refuse("refused a tool call that could wait no longer, because " + cause + ".")
+		case answer != guard.Unanswered: // Its record is damaged, or a lockdown has overtaken its step.
+			held.withdraw()
+			held.publish()
+		}
+	}
+}
+
+func (r *guardRun) newHold(began time.Time, held *heldCall) Hold {
 	timeout := r.toolTimeout()
 	hold := Hold{
-		Over:     func() bool { return r.haltCause() == "" || r.whyAbandoned(began) != "" },
+		Over: func() bool {
+			return held.answer() != guard.Unanswered || r.haltCause() == "" || r.whyAbandoned(began) != ""
+		},
 		Deadline: began.Add(timeout - min(timeout/4, 5*time.Second)),
 		Halts:    []string{r.w.Capture.Holds.Path(gate.Lockdown)},
 		Watch:    model.Watchlist{PIDs: []int{r.owner.PID}},
@@ -81,20 +123,62 @@ func (r *guardRun) holdWhileHalted(began time.Time) guard.Answer {
 	for _, owner := range r.owners() {
 		hold.Halts = append(hold.Halts, r.w.Guard.Halts.Path(owner))
 	}
+	if held.isPublished {
+		hold.Halts = append(hold.Halts, held.store.Path(held.HeldRecord, guard.Unanswered))
+	}
 	if r.agent.Guard.WasCancelled != nil && filepath.IsAbs(r.call.Transcript) {
 		hold.Watch.Files = []string{r.call.Transcript}
 	}
-	for {
-		r.request.Wait(hold)
-		switch cause, abandoned := r.haltCause(), r.whyAbandoned(began); {
-		case abandoned != "":
-			return guard.Answer{Refuse: true, ToPerson: abandoned}
-		case cause == "":
-			return guard.Answer{}
-		case !r.w.Now().Before(hold.Deadline):
-			r.log(r.session(), model.Entry{Action: model.RefusePush, Outcome: model.Refused, Code: model.CodeHaltTimedOut})
-			return guard.Answer{Refuse: true, ToPerson: "refused a tool call that could wait no longer, because " + cause + "."}
+	return hold
+}
+
+func (r *guardRun) noteWaiting(self guard.Process, waits, wasStepped bool) {
+	r.remember(func(m *guard.Memory) {
+		m.Waiting = slices.DeleteFunc(m.Waiting, func(p guard.Process) bool { return p == self || !r.stillRuns(p) })
+		if waits {
+			m.Waiting, m.HeldAt = append(m.Waiting, self), r.w.Now().UnixMilli()
 		}
+		if wasStepped {
+			m.SteppedAt, m.SteppedID = r.w.Now().UnixMilli(), r.call.ID
+		}
+	})
+}
+
+// heldCall is this run's own record. Unless that could be published, only the end of the halt frees the call.
+type heldCall struct {
+	guard.HeldRecord
+	store       HeldStore
+	opts        Options
+	isPublished bool
+}
+
+func (r *guardRun) newHeldCall(since time.Time) *heldCall {
+	self := guard.ProcessOf(r.w.Processes.Process(r.w.PID))
+	id := cmp.Or(text.Cut(r.call.ID, 128), "call-"+model.Digest(self.Start, since.String(), strconv.Itoa(self.PID)))
+	call := guard.HeldCall{ID: id, Tool: text.Cut(r.call.Tool, 64), Since: since.UTC().Round(0)}
+	record := guard.HeldRecord{Owner: r.owner, Guard: self, HeldCall: call, Input: text.Cut(r.call.Command, activity.LongestCommand)}
+	return &heldCall{HeldRecord: record, store: r.w.Guard.Held, opts: r.opts}
+}
+
+func (h *heldCall) publish() {
+	h.isPublished = h.store != nil && h.opts.Write("show a held call", func() error { return h.store.Publish(h.HeldRecord) }) == nil
+	// A record that does not read back would wake its guard for ever.
+	h.isPublished = h.isPublished && h.store.AnswerTo(h.HeldRecord) != ""
+}
+
+func (h *heldCall) answer() guard.HeldAnswer {
+	if !h.isPublished {
+		return guard.Unanswered
+	}
+	return h.store.AnswerTo(h.HeldRecord)
+}
+
+func (h *heldCall) withdraw() {
+	if h.store != nil {
+		_ = h.opts.Write("withdraw a held call", func() error { // Only read-only mode can refuse.
+			h.store.Withdraw(h.HeldRecord)
+			return nil
+		})
 	}
 }
 

@@ -34,13 +34,16 @@ func (j ByMessage) hearPrompt(r *guardRun) (_ guard.Answer, before guard.Memory)
 		push, looksPushed = speech.Push, speech.Kind == guard.Pushed
 	}
 	if looksPushed {
-		if s := r.session(); guard.Decide(guard.Pusher, s.Standing, false) == guard.Refuse && (byClues || j.provenPushed(r, before)) {
+		if s := r.session(); !s.Takes(push) && (byClues || j.provenPushed(r, before)) {
 			return r.refuse(push, s), before
 		}
 	}
 	r.remember(func(m *guard.Memory) {
 		m.MessagesDue++
 		m.Prompts.Hear(speech)
+		if speech.Kind == guard.Typed {
+			m.Count.Typed()
+		}
 	})
 	return guard.Answer{}, before
 }

@@ -23,6 +23,8 @@ type Judging interface {
 	judgeCall(r *guardRun) (answer guard.Answer, tookTime bool)
 	// prepare does ahead what judging a held call will need.
 	prepare(r *guardRun)
+	// awaitTyping waits until it is known whether the person has typed the latest prompt.
+	awaitTyping(r *guardRun)
 	// keeps reports whether a thread of the hook's own process may still be live.
 	keeps(thread string) bool
 }
@@ -31,10 +33,14 @@ type Judging interface {
 type NoRoutes struct{}
 
 func (NoRoutes) hearPrompt(r *guardRun) (guard.Answer, guard.Memory) {
-	return guard.Answer{}, r.noteTurn()
+	before := r.noteTurn()
+	r.remember(func(m *guard.Memory) { m.Count.Typed() })
+	return guard.Answer{}, before
 }
-func (NoRoutes) prepare(*guardRun) {}
-func (NoRoutes) keeps(string) bool { return true }
+
+func (NoRoutes) awaitTyping(*guardRun) {}
+func (NoRoutes) prepare(*guardRun)     {}
+func (NoRoutes) keeps(string) bool     { return true }
 
 func (NoRoutes) judgeCall(r *guardRun) (guard.Answer, bool) {
 	r.remember(func(*guard.Memory) {})
@@ -68,6 +74,8 @@ type guardRun struct {
 	memoryErr error
 	// isUnrecorded is set if this call is missing from the guard's record of calls.
 	isUnrecorded bool
+	// alongside is a change that the next one of the memory also makes, which spares it a write.
+	alongside func(*guard.Memory)
 	// otherOwners are those beside owner whose halts hold this call.
 	otherOwners []guard.Owner
 }
@@ -92,7 +100,11 @@ func (c *Core) Guard(request GuardCall) (guard.Answer, error) {
 	case guard.AtTool:
 		return r.atTool(), nil
 	case guard.AtNews:
-		r.remember(func(*guard.Memory) {})
+		r.remember(func(m *guard.Memory) {
+			if r.call.AsksPerson {
+				m.Count.WorkedUpTo = 0
+			}
+		})
 		return guard.Answer{}, nil
 	}
 	return guard.Answer{}, fmt.Errorf("there is no %s hook for the agent %q", request.Hook, request.Agent)
@@ -150,10 +162,12 @@ func (c *Core) stillRuns(p guard.Process) bool { return p.Is(c.w.Processes.Proce
 
 // atPrompt drops a push that can be recognised, and tells the person of a halt.
 func (r *guardRun) atPrompt() guard.Answer {
+	r.alongside = r.countPrompt
 	answer, before := r.agent.Guard.Judging.hearPrompt(r)
 	if before.TurnID == "" {
 		r.forgetEnded()
 	}
+	r.sweepHeld()
 	if answer.Refuse {
 		return answer
 	}
@@ -166,15 +180,38 @@ func (r *guardRun) atPrompt() guard.Answer {
 	return guard.Answer{}
 }
 
-// atTool holds the call while a halt stands, and judges it by what is true after that.
+// atTool holds the call while a halt stands, and judges it by what is true after that. A call that
+// would pass a limit makes a halt, and is then held as any other.
 func (r *guardRun) atTool() guard.Answer {
-	began := r.w.Now()
+	began, hasHalted := r.w.Now(), false
 	for {
-		if answer := r.holdWhileHalted(began); answer.Refuse {
-			return answer
+		wait := r.holdWhileHalted(began)
+		if wait.refusal.Refuse {
+			return wait.refusal
+		}
+		if !wait.wasStepped {
+			r.alongside = func(m *guard.Memory) { r.countCall(m, wait.since) }
 		}
 		answer, tookTime := r.agent.Guard.Judging.judgeCall(r)
-		if answer.Refuse || !tookTime || r.haltCause() == "" {
+		if len(r.memory.Waiting) > 0 { // One of them may have been killed.
+			r.sweepHeld()
+		}
+		if answer.Refuse || (wait.wasStepped && !r.isLockedDown()) {
+			return answer
+		}
+		if wait.wasStepped {
+			continue
+		}
+		wasHeld := !wait.since.IsZero()
+		switch limit := r.passedLimit(wasHeld); {
+		case limit != "" && hasHalted && !wasHeld:
+			return refusalAtLimit(limit, nil)
+		case limit != "":
+			if err := r.haltAtLimit(limit); err != nil {
+				return refusalAtLimit(limit, err)
+			}
+			hasHalted = true
+		case !tookTime || r.haltCause() == "":
 			return answer
 		}
 	}
@@ -196,6 +233,12 @@ func (r *guardRun) forgetEnded() {
 
 // remember changes the session's memory.
 func (r *guardRun) remember(change func(*guard.Memory)) {
+	if first, then := r.alongside, change; first != nil {
+		r.alongside, change = nil, func(m *guard.Memory) {
+			first(m)
+			then(m)
+		}
+	}
 	if r.memoryErr == nil {
 		r.memoryErr = r.opts.Write("keep the guard's memory", func() error {
 			return r.w.Guard.Remember(r.owner, func(m *guard.Memory) {
@@ -274,7 +317,7 @@ func (r *guardRun) refuse(push guard.Push, s Guarded) guard.Answer {
 		}
 	})
 	r.log(s, model.Entry{Action: model.RefusePush, Outcome: model.Refused, Code: string(push.Route), From: text.Cut(push.From, 64)})
-	return guard.Answer{Refuse: true, ToPerson: fmt.Sprintf("refused a push from %s. %s", push.Sender(), wayToArm(s))}
+	return guard.Answer{Refuse: true, ToPerson: fmt.Sprintf("refused a push from %s. %s", push.Sender(), wayToLetIn(push, s))}
 }
 
 // log records a refusal or a question. A log that fails is a problem of its own.
@@ -289,8 +332,17 @@ func (r *guardRun) command(verb string) string {
 	return fmt.Sprintf("`interlock %s %s`", verb, cmp.Or(r.owner.Thread, strconv.Itoa(r.owner.PID)))
 }
 
-func wayToArm(s Guarded) string {
-	arm := " To let pushes in, run `interlock arm " + text.ShellWord(s.ID) + "`."
+// wayToLetIn names the narrowest allowance for the push, if there is one, before an arm.
+func wayToLetIn(push guard.Push, s Guarded) string {
+	id := text.ShellWord(s.ID)
+	arm := " To let pushes in, run `interlock arm " + id + "`."
+	if narrowest, lasts, found := push.Narrowest(); found {
+		flags := " --route " + string(push.Route) + " --for " + model.Minutes(lasts)
+		if lasts == 0 {
+			flags = " --route " + string(push.Route) + " --from " + text.ShellWord(text.Cut(narrowest.From[0], guard.LongestSender))
+		}
+		arm = " To let such pushes in, run `interlock allow " + id + flags + "`, or for all, `interlock arm " + id + "`."
+	}
 	way := "This session is not armed." + arm
 	switch {
 	case s.Lockdown:

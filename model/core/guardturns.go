@@ -14,6 +14,7 @@ type ByTurn struct {
 }
 
 func (j ByTurn) keeps(thread string) bool { return j.ThreadLives(thread) }
+func (ByTurn) awaitTyping(*guardRun)      {}
 func (ByTurn) prepare(*guardRun)          {}
 
 // hearPrompt takes only the first prompt of a pushed turn for the push. A later one has the
@@ -25,9 +26,12 @@ func (j ByTurn) hearPrompt(r *guardRun) (answer guard.Answer, before guard.Memor
 	}
 	switch origin := j.origin(r); {
 	case origin.Kind == guard.Typed || origin.Prompts > 0 || before.TurnID == r.call.TurnID:
-		r.remember(func(m *guard.Memory) { m.TypedInto, m.UntoldAt = r.call.TurnID, time.Time{} })
+		r.remember(func(m *guard.Memory) {
+			m.TypedInto, m.UntoldAt = r.call.TurnID, time.Time{}
+			m.Count.Typed()
+		})
 	case origin.Kind == guard.Pushed && r.memoryErr == nil: // Without a memory, this may not be the first.
-		if s := r.session(); guard.Decide(guard.Pusher, s.Standing, false) == guard.Refuse {
+		if s := r.session(); !s.Takes(origin.Push) {
 			answer = r.refuse(origin.Push, s)
 		}
 	}
@@ -44,7 +48,11 @@ func (j ByTurn) judgeCall(r *guardRun) (answer guard.Answer, tookTime bool) {
 	if speaker == guard.Person {
 		return guard.Answer{}, true
 	}
-	return r.answerUnasked(speaker, origin.Push, r.session()), true
+	s := r.session()
+	if speaker == guard.Pusher && s.Takes(origin.Push) {
+		return guard.Answer{}, true
+	}
+	return r.answerUnasked(speaker, origin.Push, s), true
 }
 
 // origin keeps a turn pushed that was once known to be, whatever becomes of its record.

@@ -3,6 +3,8 @@ package core
 import (
 	"time"
 
+	"interlock/model"
+	"interlock/model/config"
 	"interlock/model/consent"
 	"interlock/model/guard"
 )
@@ -21,6 +23,11 @@ type GuardWorld struct {
 	// Without Heard no bypass is noticed, and without Conversations nothing follows a move.
 	Heard         HeardStore
 	Conversations ConversationStore
+	// Without Held no call can be shown or answered, and without Allowances none can be given.
+	Held       HeldStore
+	Allowances AllowanceStore
+	// IsOlder, if set, reports whether the guard at path knows no limit and no allowance.
+	IsOlder func(path string) bool
 	// Prepare, if set, makes ahead of need what the stores cannot on a full disk.
 	Prepare func()
 	// Binary gives this program's absolute path, and a warning if `interlock` on
@@ -37,6 +44,10 @@ type GuardWorld struct {
 	ForgetOwners func(domain string, keep func(pid int, thread string) bool)
 	// UpdateTie changes the owner's tie. Beside a new one, those go whose process has ended.
 	UpdateTie func(owner guard.Owner, change func(*guard.Tie), lives func(guard.Process) bool) error
+	// ConfigStamp differs after each save of the config, and is "" without one. LoadConfig gives the
+	// last good limits beside an error. Without these there is no limit.
+	ConfigStamp func() string
+	LoadConfig  func() (config.Config, error)
 	// HookRunner is the nearest process above this one that is no shell.
 	HookRunner func() consent.Process
 }
@@ -89,6 +100,35 @@ type ConversationStore interface {
 	Read(path string) (*guard.Conversation, error)
 	Write(guard.Conversation) error
 	Remove(path string)
+}
+
+// HeldStore keeps a record of each call that waits, and the one answer to it.
+type HeldStore interface {
+	Folder() string
+	// Path is where a record lies once it has that answer.
+	Path(guard.HeldRecord, guard.HeldAnswer) string
+	List() (paths []string, err error)
+	Read(path string) (*guard.HeldRecord, error)
+	// Answer fails with fs.ErrNotExist if the call has gone, or has been answered.
+	Answer(guard.HeldRecord, guard.HeldAnswer) error
+	// Sweep removes the records of one pid domain whose guard no longer runs.
+	Sweep(domain string, runs func(guard.Process) bool) (removed int)
+
+	Publish(guard.HeldRecord) error
+	// AnswerTo gives "" if the record is gone or damaged.
+	AnswerTo(guard.HeldRecord) guard.HeldAnswer
+	Withdraw(guard.HeldRecord)
+}
+
+// AllowanceStore keeps what each session has been allowed.
+type AllowanceStore interface {
+	Folder() string
+	Path(guard.Owner) string
+	List() (paths []string, err error)
+	// Read gives nil if there is no file.
+	Read(path string) (*model.Grants, error)
+	Write(model.Grants) error
+	Remove(path string) error
 }
 
 // TieStore reads which conversation each process of an agent without a registry is in.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/config"
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/guard"
@@ -28,6 +30,8 @@ type guarded struct {
 	memories map[string]guard.Memory
 	ties     map[int]guard.Tie
 	grants   []model.Entry
+	held     memoryHeld
+	allowed  memoryAllowances
 	// settings is the toy's one file, which declares the guard by holding the binary's path.
 	settings []byte
 	// transcripts have each session's records, by its pid, and turns the origin of each turn.
@@ -35,6 +39,7 @@ type guarded struct {
 	turns       map[string]guard.TurnOrigin
 	launch      guard.Launch
 	promptedAt  int64
+	isOlder     bool
 
 	stateErr, haltErr, frozenErr, memoryErr, stopErr, probeErr, settingsErr error
 	calls                                                                   int
@@ -53,6 +58,7 @@ func withGuard(t *testing.T, test func(g *guarded)) {
 		g := &guarded{
 			memory: m, halts: map[string]guard.Halt{}, frozen: map[string]guard.Frozen{}, memories: map[string]guard.Memory{}, ties: map[int]guard.Tie{},
 			transcripts: map[int][]record{}, turns: map[string]guard.TurnOrigin{}, settings: []byte("/bin/interlock"),
+			held: memoryHeld{files: map[string]guard.HeldRecord{}}, allowed: memoryAllowances{files: map[string]model.Grants{}},
 		}
 		g.judging = g.byMessage()
 		m.processes[hookPID] = consent.Process{PID: hookPID, Life: consent.LifeRunning, Start: "1"}
@@ -62,7 +68,10 @@ func withGuard(t *testing.T, test func(g *guarded)) {
 			w.Guard = &core.GuardWorld{
 				Halts: memoryHalts{g}, Memory: memoryOfGuard{g}, Settings: memorySettings{g}, Freezer: memoryFreezer{g},
 				Binary: func() (string, string, error) { return "/bin/interlock", "", nil }, Probe: func(string) error { return g.probeErr },
-				Remember: g.remember, ForgetOwners: memoryOfGuard{g}.forgetOwners,
+				Held: &g.held, Allowances: &g.allowed, IsOlder: func(string) bool { return g.isOlder },
+				ConfigStamp: func() string { return fmt.Sprint(m.config.Limits, m.configErr) },
+				LoadConfig:  func() (config.Config, error) { return w.Config(w.ConfigFile) },
+				Remember:    g.remember, ForgetOwners: memoryOfGuard{g}.forgetOwners,
 				UpdateTie: func(owner guard.Owner, change func(*guard.Tie), _ func(guard.Process) bool) error {
 					tie := g.ties[owner.PID]
 					change(&tie)
@@ -114,8 +123,10 @@ func (g *guarded) byMessage() core.ByMessage {
 			if records == nil {
 				return false, errors.New("no such file")
 			}
-			for _, line := range records[r.Offset:] {
-				r.Turn.Hear(line.Speech)
+			for i, line := range records[r.Offset:] {
+				if r.Turn.Hear(line.Speech); line.Kind == guard.Typed {
+					r.TypedMark = fmt.Sprint(r.Offset + int64(i))
+				}
 			}
 			r.Transcript, r.Offset = call.Transcript, int64(len(records))
 			return slices.ContainsFunc(records, func(line record) bool { return slices.Contains(awaited, line.call) }), nil
@@ -154,6 +165,8 @@ type talk struct {
 	// meanwhile is what happens while a call is held. Without it, the wait runs to its deadline.
 	meanwhile func()
 	waits     int
+	// command is that of each call. Without it, no two calls are alike.
+	command string
 }
 
 func (g *guarded) talk(name string) *talk { return &talk{guarded: g, entry: g.start(name)} }
@@ -210,7 +223,8 @@ func (s *talk) call() guard.Answer {
 	s.calls++
 	id := fmt.Sprint("call", s.calls)
 	s.write(record{guard.Speech{Kind: guard.Reply}, id})
-	return s.hook(guard.AtTool, guard.Call{ID: id})
+	command := cmp.Or(s.command, "echo "+id)
+	return s.hook(guard.AtTool, guard.Call{ID: id, Tool: "Shell", Command: command, Checksum: uint64(crc32.ChecksumIEEE([]byte(command)))})
 }
 
 // wantCall requires that a call is "run", "refused" or "asked" about, with a notice that holds says.

@@ -191,6 +191,7 @@ func (r *reader) resumeSession(s chosen, stoppedCommands func(*session) []guard.
 	}
 	owner, store := r.owner(s.session), r.w.Guard.Halts
 	halted := store.Read(owner).Holds(owner)
+	r.restartCount(owner)
 	thawed, isRecorded, err := r.thaw(owner, res)
 	if err == nil && halted {
 		err = store.Remove(owner)

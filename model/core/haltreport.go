@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,12 +20,12 @@ func (r *reader) addHalt(row *model.Session, s *session, g guarding) (problems [
 	if halt == nil && !byLockdown {
 		return nil
 	}
-	holdsCall := !s.evidence.Foreign && slices.ContainsFunc(g.memory.Waiting, func(p guard.Process) bool { return p.Is(r.process(p.PID)) })
+	holdsCall := r.addHeld(row, s)
 	// A registry that has a status also says whether commands run in the background.
 	atRest := row.Status == "idle" && !s.entry.Background && (s.entry.Status != "" || !r.runsCommands(s, row.StatusSince))
 	row.Halt = guard.JudgeHalt(g.status, holdsCall, atRest)
 	if halt != nil && (!halt.ByLockdown || !s.evidence.Lockdown) {
-		row.HaltedByName, row.HaltedAt = true, halt.Since
+		row.HaltedByName, row.HaltedAt, row.HaltReason = true, halt.Since, text.Cut(halt.Reason, 32)
 	}
 	if row.HaltedByName && halt.Fault != "" {
 		problems = append(problems, s.problem(model.UnreadableHalt, "its halt is unreadable: "+halt.Fault, halt.Fault))

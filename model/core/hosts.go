@@ -57,6 +57,8 @@ func explainOlderHost(host string, verb model.Verb, res *model.Result) {
 			res.Outcomes[i] = model.Refused.Because("older-host", "%s %s. Upgrade it there, or run the command through ssh", host, noListing).On(host, "")
 		case verb.Has(model.NeedsProcesses) && o.Code == model.CodeUsage:
 			res.Outcomes[i] = model.Refused.Because("older-host", "no process was signalled: %s runs an older interlock, which cannot %s. Upgrade it there", host, verb.Words()).On(host, "")
+		case verb.Has(model.NeedsHeldCalls) && o.Code == model.CodeUsage:
+			res.Outcomes[i] = model.Refused.Because("older-host", "nothing was done: %s runs an older interlock, which cannot %s. Upgrade it there", host, verb.Words()).On(host, "")
 		case verb.Has(model.NeedsGuard) && !res.HasGuard && o.Code == model.CodeUsage:
 			res.Outcomes[i] = model.Refused.Because("older-host", "nothing was done: %s %s. Upgrade it there", host, noGuard).On(host, "")
 		}

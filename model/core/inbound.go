@@ -111,7 +111,7 @@ func (r *reader) allowsUnarmed() bool {
 }
 
 func (r *reader) standing(s *session) guard.Standing {
-	standing := guard.Standing{Consent: s.decision.State, Lockdown: s.evidence.Lockdown, AllowUnarmed: r.allowsUnarmed()}
+	standing := guard.Standing{Consent: s.decision.State, Lockdown: s.evidence.Lockdown, AllowUnarmed: r.allowsUnarmed(), Allowed: r.allowed(s)}
 	if s.armedEarlier() {
 		standing.Consent, standing.ArmedEarlier = consent.Off, true
 		if s.evidence.Auto.On {
@@ -151,6 +151,7 @@ func (r *reader) addInbound(row *model.Session, s *session, g guarding, withTran
 	inbound, standing := r.inbound(s, withTranscript), r.standing(s)
 	row.Guard, row.GuardReason = g.status, text.Clean(g.reason)
 	row.GuardInstallable = g.installable()
+	row.Allowed = standing.Allowed
 	row.ArmedEarlier = standing.ArmedEarlier && standing.Consent != consent.Auto
 
 	routes := append(make(guard.Routes, 0, 1+len(inbound.Routes)), s.padRoute())
@@ -176,12 +177,12 @@ func (r *reader) addInbound(row *model.Session, s *session, g guarding, withTran
 
 // pushProblems reports a push that reached the model after its session was disarmed.
 // While the guard may still stop it at its first tool call, it has not got through.
-func (s *session) pushProblems(row *model.Session) []model.Problem {
+func (r *reader) pushProblems(row *model.Session, s *session) []model.Problem {
 	push := row.LastPush
 	switch {
 	case push == nil || push.Refused || row.Reason != consent.DisarmFile:
 		return nil
-	case !push.At.After(time.Unix(0, s.evidence.File.Written)):
+	case !push.At.After(time.Unix(0, s.evidence.File.Written)) || r.wasAllowed(s, *push):
 		return nil
 	case row.Guard == guard.On && row.Status != "idle":
 		return nil
@@ -218,7 +219,8 @@ func (r *reader) addGuard(snapshot *model.Snapshot, found discovery) {
 		if doubt := r.inheritance(s).doubt; doubt != nil && !isOverdue(doubt) && s.entry.Job != "" {
 			broken = append(broken, model.SourceFailing.New(model.Digest(doubt.Error()), doubt.Error()))
 		}
-		snapshot.Problems = append(append(snapshot.Problems, r.addHalt(row, s, g)...), s.pushProblems(row)...)
+		snapshot.Problems = append(append(snapshot.Problems, r.addHalt(row, s, g)...), r.pushProblems(row, s)...)
+		broken = append(broken, r.addAllowed(row, s, g)...)
 		r.keepRecordCurrent(s, row)
 		if g.ranWithUnknownOrigin(r.standing(s)) {
 			const message = "it is not armed, and has run a tool in a turn that was not begun at its keyboard or by any known route"

@@ -165,7 +165,7 @@ func (r *reader) takeOver(s *session, in inheritance) error {
 	owner, halts := r.owner(s), r.w.Guard.Halts
 	if in.halt != nil && !halts.Read(owner).Holds(owner) {
 		halt := r.newHalt(s, in.halt.ByLockdown)
-		halt.Since = cmp.Or(in.halt.Since, halt.Since)
+		halt.Since, halt.Reason = cmp.Or(in.halt.Since, halt.Since), in.halt.Reason
 		if err := halts.Write(halt); err != nil {
 			return err
 		}

@@ -27,6 +27,9 @@ func (r *reader) addNeeds(snapshot *model.Snapshot, found discovery, acks ackInd
 			row.Needs = model.NeedSuspended
 		case row.Waiting() && s.activity.AtDialog:
 			row.Needs, row.NeedsSince = model.NeedDialog, row.StatusSince
+		case row.Held != nil && !row.Waiting():
+			row.Needs, row.NeedsSince = model.NeedHeld, row.HeldCalls()[0].Since
+			row.NeedsID = model.Digest(row.Identity, row.HaltedAt.String()) // The next call of the same halt is no news.
 		case row.NeedsYou():
 			row.Needs, row.NeedsSince = row.Need().Reason, row.StatusSince
 		case row.Consent != consent.Disarmed && (s.activity.Turn != nil || !s.activity.Loading):
@@ -58,7 +61,7 @@ func (r *reader) isSuspended(s *session, row *model.Session) (stopped bool) {
 func (r *reader) addRefusals(row *model.Session, s *session, typedAt time.Time) {
 	var senders []string
 	for _, push := range r.guarding(s).memory.Refused {
-		if push.At.After(typedAt) {
+		if push.At.After(typedAt) && !row.Allowed.Cover(push) {
 			senders = append(senders, string(push.Route)+" "+push.From)
 			row.NeedsSince = fitForJSON(push.At)
 		}

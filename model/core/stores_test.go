@@ -11,6 +11,7 @@ import (
 	"interlock/model/consent"
 	"interlock/model/core"
 	"interlock/model/gate"
+	"interlock/model/guard"
 	"interlock/model/token"
 	"interlock/model/verdict"
 )
@@ -168,3 +169,86 @@ func (noRuns) Path(session string) string            { return "/runs/" + session
 func (noRuns) List() ([]string, error)               { return nil, nil }
 func (noRuns) Modified(string) (time.Time, error)    { return time.Time{}, fs.ErrNotExist }
 func (noRuns) Read(string) ([]verdict.Record, error) { return nil, nil }
+
+// memoryHeld and memoryAllowances cannot write while err is set.
+type memoryHeld struct {
+	files map[string]guard.HeldRecord
+	err   error
+}
+
+func (*memoryHeld) Folder() string            { return "/held" }
+func (h *memoryHeld) List() ([]string, error) { return slices.Sorted(maps.Keys(h.files)), nil }
+
+func (*memoryHeld) Path(r guard.HeldRecord, answer guard.HeldAnswer) string {
+	return fmt.Sprint("/held/", r.ID, ".", answer)
+}
+
+func (h *memoryHeld) Read(path string) (*guard.HeldRecord, error) {
+	if record, found := h.files[path]; found {
+		return &record, nil
+	}
+	return nil, nil
+}
+
+func (h *memoryHeld) Publish(r guard.HeldRecord) error {
+	if h.err == nil {
+		h.files[h.Path(r, guard.Unanswered)] = r
+	}
+	return h.err
+}
+
+func (h *memoryHeld) Answer(r guard.HeldRecord, answer guard.HeldAnswer) error {
+	if h.AnswerTo(r) != guard.Unanswered {
+		return fs.ErrNotExist
+	}
+	h.Withdraw(r)
+	h.files[h.Path(r, answer)] = r
+	return nil
+}
+
+func (h *memoryHeld) AnswerTo(r guard.HeldRecord) guard.HeldAnswer {
+	for _, answer := range []guard.HeldAnswer{guard.Unanswered, guard.Denied, guard.Stepped} {
+		if h.files[h.Path(r, answer)] == r {
+			return answer
+		}
+	}
+	return ""
+}
+
+func (h *memoryHeld) Withdraw(r guard.HeldRecord) {
+	maps.DeleteFunc(h.files, func(_ string, other guard.HeldRecord) bool { return other.ID == r.ID })
+}
+
+func (h *memoryHeld) Sweep(_ string, runs func(guard.Process) bool) int {
+	before := len(h.files)
+	maps.DeleteFunc(h.files, func(_ string, r guard.HeldRecord) bool { return !runs(r.Guard) })
+	return before - len(h.files)
+}
+
+type memoryAllowances struct {
+	files        map[string]model.Grants
+	err, readErr error
+}
+
+func (*memoryAllowances) Folder() string                { return "/allowances" }
+func (*memoryAllowances) Path(owner guard.Owner) string { return "/allowances/" + fileOf(owner) }
+func (a *memoryAllowances) List() ([]string, error)     { return slices.Sorted(maps.Keys(a.files)), nil }
+
+func (a *memoryAllowances) Read(path string) (*model.Grants, error) {
+	if grants, found := a.files[path]; found && a.readErr == nil {
+		return &grants, nil
+	}
+	return nil, a.readErr
+}
+
+func (a *memoryAllowances) Write(grants model.Grants) error {
+	if a.err == nil {
+		a.files[a.Path(grants.Owner)] = grants
+	}
+	return a.err
+}
+
+func (a *memoryAllowances) Remove(path string) error {
+	delete(a.files, path)
+	return nil
+}

@@ -130,6 +130,9 @@ func timelineEntry(e model.Entry) activity.Entry {
 		return activity.Entry{Time: e.Time, Kind: activity.PushEntry, Route: guard.RouteName(e.Code), From: e.From, Outcome: activity.Refused, By: activity.ByGuard}
 	}
 	entry := activity.Entry{Time: e.Time, Kind: activity.ActionEntry, Action: string(e.Action), Outcome: activity.Outcome(e.Outcome), By: activity.Actor(e.Actor())}
+	if e.Limit() != "" {
+		entry.Action += " at its " + e.Code
+	}
 	switch e.Code {
 	case "seen":
 		entry.Action = "mark as seen"

@@ -25,7 +25,8 @@ import (
 // memory is a whole machine in memory, on the clock of testing/synctest. Its one
 // agent, "toy", has a registry in /toy and each project's hooks in its file "hooks".
 type memory struct {
-	t *testing.T
+	t     *testing.T
+	began time.Time
 
 	mu         sync.Mutex
 	entries    map[string]consent.Registration // by path
@@ -39,6 +40,7 @@ type memory struct {
 	debts      map[model.DebtCause]model.Debt
 	acks       []model.Ack
 	log        []model.Entry
+	config     config.Config
 	configErr  error
 	writeErr   error // of every arm file
 	writes     int
@@ -54,9 +56,9 @@ type memory struct {
 func inMemory(t *testing.T, test func(m *memory)) {
 	synctest.Test(t, func(t *testing.T) {
 		m := &memory{
-			t: t, entries: map[string]consent.Registration{}, switches: map[string]consent.Switch{}, hookFiles: map[string][]verdict.Declared{},
+			t: t, began: time.Now(), entries: map[string]consent.Registration{}, switches: map[string]consent.Switch{}, hookFiles: map[string][]verdict.Declared{},
 			processes: map[int]consent.Process{}, enteredBy: map[int]string{}, arms: map[consent.Key]consent.File{}, holds: map[gate.Block]gate.Hold{},
-			debts: map[model.DebtCause]model.Debt{}, hung: map[string]chan struct{}{}, reads: map[string]int{},
+			debts: map[model.DebtCause]model.Debt{}, hung: map[string]chan struct{}{}, reads: map[string]int{}, config: config.Default(),
 		}
 		t.Cleanup(func() {
 			for dir := range m.hung {
@@ -75,7 +77,7 @@ func (m *memory) world() core.World {
 		Hooks: core.HookWorld{Runs: noRuns{}, Givers: &core.Givers{}},
 		Config: func(path string) (config.Config, error) {
 			defer m.read(path)()
-			return config.Default(), m.configErr
+			return m.config, m.configErr
 		},
 		WorkingDir: func(pid int) consent.WorkingDir {
 			defer m.read("")()
@@ -83,7 +85,7 @@ func (m *memory) world() core.World {
 		},
 		RealPath: func(link string) (string, error) { return "/src/" + path.Base(link), nil },
 		Capture: core.CaptureWorld{
-			Uptime: func() time.Duration { return time.Hour }, Keeper: openKeeper{}, Holds: memoryHolds{m},
+			Uptime: func() time.Duration { return time.Hour + time.Since(m.began) }, Keeper: openKeeper{}, Holds: memoryHolds{m},
 			NotGated: func([]string) []model.Program { return nil },
 		},
 	}

@@ -39,14 +39,23 @@ type Standing struct {
 	// ArmedEarlier is set for a thread that began after its directory was armed. Consent
 	// is then what it would be without that arm.
 	ArmedEarlier bool
+	// Allowed is nil without an allowance.
+	Allowed *Allowances
 }
 
-// TakesPushes reports whether the guard lets pushes through to the session.
+// Takes reports whether the guard lets that push through.
+func (s Standing) Takes(push Push) bool {
+	return s.TakesPushes() || (!s.Lockdown && s.Allowed.Cover(push))
+}
+
+// TakesPushes reports whether the guard lets every push through to the session.
 func (s Standing) TakesPushes() bool {
 	switch {
 	case s.Lockdown:
 		return false
 	case s.Consent == consent.Armed || s.Consent == consent.Auto:
+		return true
+	case s.Allowed.Cover(Push{Route: UnknownRoute}): // Only one that is narrowed by nothing but time does.
 		return true
 	case s.Consent == consent.Off || s.Consent == consent.Undecided:
 		return s.AllowUnarmed

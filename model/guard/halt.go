@@ -63,6 +63,8 @@ type Halt struct {
 	ThreadFile string `json:"thread_file,omitempty"`
 	// ByLockdown is set if `lockdown --now` has written it, so that it ends with the lockdown.
 	ByLockdown bool `json:"by_lockdown,omitempty"`
+	// Reason is set if a limit has caused it.
+	Reason string `json:"reason,omitempty"`
 	// Fault is why the file cannot be read. Such a halt holds all the same.
 	Fault string `json:"-"`
 }

@@ -36,6 +36,9 @@ type Call struct {
 	// AsksPerson is set when the event says that the agent now waits for an approval, and
 	// BeforeTool when it announces a tool call.
 	AsksPerson, BeforeTool bool
+	// Tool and Command are what a tool call asks for, and Checksum stands for all of that.
+	Tool, Command string
+	Checksum      uint64
 	// Prompt is the start of a prompt's text.
 	Prompt string
 	// Fault is why the input could not be understood.
@@ -45,6 +48,8 @@ type Call struct {
 // Answer is what the hook tells the agent. The zero value tells it nothing.
 type Answer struct {
 	Refuse, Ask bool
+	// TurnGoesOn is set for a refusal of this one call alone.
+	TurnGoesOn bool
 	// ToPerson is shown to the person alone. The model never learns more than that
 	// the operator refused.
 	ToPerson string
@@ -100,6 +105,11 @@ type Memory struct {
 	RecordsFrom int64 `json:"records_from,omitempty"`
 	HeldAt      int64 `json:"held_at,omitempty"`
 
+	// SteppedAt is when the operator last let a held call go on, likewise, and SteppedID is that call.
+	SteppedAt int64  `json:"stepped_at,omitempty"`
+	SteppedID string `json:"stepped_id,omitempty"`
+	Count     Count  `json:"count,omitzero"`
+
 	// Waiting are the guards that hold a call, and Refusal the latest push refused.
 	Waiting []Process `json:"waiting,omitempty"`
 	Refusal Push      `json:"refusal,omitzero"`
@@ -126,6 +136,8 @@ type Reading struct {
 	Turn   Turn   `json:"turn"`
 	// SeenTurnID is the latest turn that it records.
 	SeenTurnID string `json:"seen_turn_id,omitempty"`
+	// TypedMark differs for each record in which the person has spoken.
+	TypedMark string `json:"typed_mark,omitempty"`
 	// ReplyID is the model's latest reply, which begins at the offset ReplyAt.
 	ReplyID string `json:"reply_id,omitempty"`
 	ReplyAt int64  `json:"reply_at,omitempty"`

@@ -102,8 +102,15 @@ func (r Route) Guardable() bool {
 // Guarded gives a route that the agent's own settings leave as r, once the
 // guard is taken into account.
 func (r Route) Guarded(status Status, standing Standing) Route {
+	allowed := standing.Allowed.List()
+	opening := slices.IndexFunc(allowed, func(a Allowance) bool { return a.Opens(r.Route) })
 	switch {
-	case r.State == Closed || !r.Guardable() || standing.TakesPushes():
+	case r.State == Closed || !r.Guardable():
+	case opening >= 0 && !standing.Lockdown:
+		if r.State == Open && (status == On || status == Unheard) {
+			r.Reason = "it is allowed " + allowed[opening].Words()
+		}
+	case standing.TakesPushes():
 	case status == On:
 		r.State, r.Reason = Closed, "the guard refuses what comes from "+r.Route.Sender()
 		if standing.ArmedEarlier {

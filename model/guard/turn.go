@@ -2,7 +2,10 @@ package guard
 
 import (
 	"cmp"
+	"strings"
 	"time"
+
+	"interlock/model/text"
 )
 
 // Push is one pushed instruction, without its text.
@@ -50,6 +53,9 @@ type Turn struct {
 	// Push is the latest push, and Doubts counts the messages of unknown origin.
 	Push   Push `json:"push,omitzero"`
 	Doubts int  `json:"doubts,omitempty"`
+	// Pushers has a line for each that has pushed, with its route, a space and its name. An older
+	// guard leaves it empty.
+	Pushers string `json:"pushers,omitempty"`
 	// Unanswered is set while the model has yet to reply to a push or a doubt.
 	Unanswered bool `json:"unanswered,omitempty"`
 }
@@ -66,6 +72,7 @@ func (t *Turn) Hear(s Speech) {
 	case OwnWork:
 		t.Known = true
 	case Pushed:
+		t.notePusher(s.Push)
 		t.Push, t.Unanswered = s.Push, true
 	case UnknownOrigin:
 		t.Doubts++
@@ -74,6 +81,45 @@ func (t *Turn) Hear(s Speech) {
 		t.Unanswered = false
 	case NoSpeech:
 	}
+}
+
+// unknownPusher stands for those that were not recorded, or were too many.
+const unknownPusher = string(UnknownRoute) + " \n"
+
+// pushers gives Pushers, with unknownPusher in place of those that an older guard has heard.
+func (t Turn) pushers() string {
+	if t.Pushers == "" && t.Push.Route != "" {
+		return unknownPusher
+	}
+	return t.Pushers
+}
+
+func (t *Turn) notePusher(push Push) {
+	const mostBytes = 4096
+	line := string(push.Route) + " " + text.Cut(push.From, LongestSender) + "\n"
+	if t.Pushers = t.pushers(); len(t.Pushers) > mostBytes {
+		line = unknownPusher
+	}
+	if !strings.Contains("\n"+t.Pushers, "\n"+line) {
+		t.Pushers += line
+	}
+}
+
+// Without gives the turn as if the pushes that are allowed had been the session's own work. Its Push
+// is then one that is not allowed, if there is one.
+func (t Turn) Without(allowed *Allowances) Turn {
+	if t.Push.Route == "" || !allowed.Cover(t.Push) {
+		return t
+	}
+	for line := range strings.Lines(t.pushers()) {
+		route, from, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if earlier := (Push{Route: RouteName(route), From: from}); !allowed.Cover(earlier) {
+			t.Push = earlier
+			return t
+		}
+	}
+	t.Push, t.Known = Push{}, true
+	return t
 }
 
 // Speaker is the least trusted of those who have spoken.

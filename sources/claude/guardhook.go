@@ -46,6 +46,7 @@ func (*Agent) ReadCall(input io.Reader) guard.Call {
 	if !filepath.IsAbs(call.Transcript) || len(call.ID)+len(call.TurnID)+len(call.Subagent)+len(call.Transcript) > 8192 {
 		return guard.Call{Fault: "the hook's input names no transcript"}
 	}
+	hookinput.AddTool(&call, head)
 	call.Conversation = cmp.Or(call.Conversation, strings.TrimSuffix(filepath.Base(call.Transcript), transcriptSuffix))
 	return call
 }
@@ -72,6 +73,9 @@ func (*Agent) WriteAnswer(out io.Writer, atPrompt bool, answer guard.Answer) err
 	switch {
 	case answer.Refuse && atPrompt:
 		output.Specific = hookinput.Specific{Event: verdict.UserPromptSubmit, HideTheInput: true}
+	case answer.Refuse && answer.TurnGoesOn:
+		output = hookinput.Output{SystemMessage: output.SystemMessage}
+		output.Specific = hookinput.Specific{Event: verdict.PreToolUse, Decision: "deny", Reason: guard.RefusalText}
 	case answer.Refuse:
 		output = hookinput.Output{Continue: new(false), StopReason: guard.RefusalText, SystemMessage: output.SystemMessage}
 		output.Specific = hookinput.Specific{Event: verdict.PreToolUse, Decision: "deny", Reason: guard.RefusalText}

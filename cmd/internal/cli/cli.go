@@ -111,8 +111,8 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 		}
 	}
 	group("Look", a.statusCommand(), a.watchCommand(), a.timelineCommand(), a.psCommand(), a.logCommand(), a.ackCommand())
-	group("Consent", a.armCommand(), a.disarmCommand(), a.resetCommand(), a.reapCommand())
-	group("Guard", a.guardCommand(), a.haltCommand(), a.unhaltCommand(), a.killCommand())
+	group("Consent", a.armCommand(), a.allowCommand(), a.disarmCommand(), a.resetCommand(), a.reapCommand())
+	group("Guard", a.guardCommand(), a.haltCommand(), a.unhaltCommand(), a.stepCommand(), a.denyCommand(), a.killCommand())
 	group("Capture", a.captureCommand(), a.lockCommand(), a.daemonCommand(), a.lockdownCommand())
 	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand(), a.hookCommand())
 	group("Approval tokens", a.tokenCommand())

@@ -49,8 +49,9 @@ func (a *app) armCommand() *cobra.Command {
 	action := &model.Action{Verb: model.Arm}
 	cmd := a.sessionCommand(action, "arm [SESSION...]", "Let sessions accept pushed instructions",
 		`Let sessions accept pushed instructions, until they are disarmed or end. A session
-without proof of life is refused.`)
+without proof of life is refused. To let in less, or for a while, use allow.`)
 	cmd.Flags().IntVar(&action.PID, "pid", 0, pidHelp)
+	pointToAllow(cmd)
 	return cmd
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -120,7 +121,7 @@ func (a *app) printGuardStatus(s model.Snapshot) (works bool) {
 	rows := [][]string{{"SESSION", "GUARD", "PUSHES", "WHY"}}
 	for _, session := range s.Sessions {
 		if session.Lives && !session.Starting {
-			rows = append(rows, []string{session.Name, string(session.Guard), session.PushStateByRoute(s.Problems), session.GuardReason})
+			rows = append(rows, []string{session.Name, string(session.Guard), session.PushPhraseByRoute(s.Problems).At(time.Now()).Words, session.GuardReason})
 			works = works && session.Guard != guard.Broken
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -99,6 +100,7 @@ func printEntries(w io.Writer, entries []model.Entry, home, none string) {
 		if sender := e.Sender(); sender != "" {
 			e.Code += ", from " + sender
 		}
+		e.Code = cmp.Or(e.Limit(), e.Code)
 		rows = append(rows, []string{
 			e.Time.Local().Format(time.DateTime), string(e.Action), text.Tilde(e.Target, home), e.Name, e.Actor(), string(e.Outcome), e.Code,
 		})

@@ -108,13 +108,16 @@ func printSessions(w io.Writer, s model.Snapshot) {
 		if session.Stale {
 			consent += ", stale"
 		}
+		if session.ArmedBy != "" && !session.Armed {
+			consent += ", allowed"
+		}
 		if session.ArmedBy != "" {
 			consent += " by " + session.Armer()
 		}
 		if !session.Ended() {
 			rows = append(rows, []string{
 				session.Name, session.ID, text.Tilde(session.Cwd, s.Home), consent, string(session.OwnerState()),
-				stateWords(&session), session.PushStateByRoute(s.Problems), session.Agent,
+				stateWords(&session), session.PushPhraseByRoute(s.Problems).At(time.Now()).Words, session.Agent,
 			})
 		}
 	}
@@ -130,12 +133,27 @@ func printSessions(w io.Writer, s model.Snapshot) {
 		fmt.Fprintln(w, note)
 	}
 	for i := range s.Sessions {
+		printHeld(w, &s.Sessions[i])
 		if left := s.LeftoversOf(&s.Sessions[i]); len(left) > 0 {
 			fmt.Fprintf(w, "Left running by %s: %s. `interlock reap --processes` ends leftovers.\n", cmp.Or(s.Sessions[i].LeftBy, s.Sessions[i].Name), model.NameProcesses(left))
 		}
 	}
 	if ended := s.Totals().Ended; ended > 0 {
 		fmt.Fprintf(w, "%d ended; `interlock reap` removes what they left.\n", ended)
+	}
+}
+
+// printHeld names no command, which only the console and a timeline show.
+func printHeld(w io.Writer, s *model.Session) {
+	if s.HaltReason != "" {
+		fmt.Fprintf(w, "%s is halted, because %s. `interlock resume` lets it go on.\n", s.Name, model.LimitWords(s.HaltReason))
+	}
+	for _, call := range s.HeldCalls() {
+		if call.ID == "" {
+			fmt.Fprintf(w, "A call of %s waits, but %s.\n", s.Name, model.WhyUndescribed)
+		} else {
+			fmt.Fprintf(w, "The %s call %s of %s waits for `interlock step`, `deny` or `resume`.\n", call.Tool, call.ID, s.Name)
+		}
 	}
 }
 

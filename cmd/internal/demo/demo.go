@@ -20,6 +20,7 @@ import (
 	"interlock/model/crash"
 	"interlock/model/guard"
 	"interlock/sources/sensor"
+	"interlock/statefiles/heldcalls"
 )
 
 // settings keep the demo from seeing any of the user's programs or files.
@@ -135,6 +136,18 @@ func (s *stage) refuse(name, monitor string) {
 	s.with(name, func(a *standin.Agent) {
 		entry := model.Entry{Action: model.RefusePush, Target: string(a.Key()), Name: name, Outcome: model.Refused, Code: string(push.Route), From: monitor}
 		s.check(s.script.Open(core.Options{Via: model.ViaGuard}).Record(entry))
+	})
+}
+
+// hold leaves what the guard does while a call of a halted session waits. The agent stands in for that guard.
+func (s *stage) hold(name, command string) {
+	s.with(name, func(a *standin.Agent) {
+		store := heldcalls.Store{StateDir: s.script.StateDir}
+		store.Sweep(a.PIDDomain, func(guard.Process) bool { return false })
+		if halt := s.script.Halts().Read(guard.Owner{Process: guard.Process{PID: a.PID}, PIDDomain: a.PIDDomain}); halt != nil && command != "" {
+			call := guard.HeldCall{ID: "demo", Tool: "Bash", Since: time.Now().UTC()}
+			s.check(store.Publish(guard.HeldRecord{Owner: halt.Owner, Guard: halt.Owner.Process, HeldCall: call, Input: command}))
+		}
 	})
 }
 

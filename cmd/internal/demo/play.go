@@ -130,6 +130,7 @@ func (s *stage) play(ctx context.Context) {
 			s.hookRun("docs-07", "lint.sh", "", 1)
 			s.write(bypassToken, `{"code": "DEMO"}`)
 			s.refuse("ml-20", "GPU watch")
+			s.hold("docs-07", "./wipe.sh --all")
 		},
 		func() {
 			s.away.Store(true)
@@ -153,6 +154,7 @@ func (s *stage) play(ctx context.Context) {
 		func() {
 			s.hookRun("docs-07", "lint.sh", "", 0)
 			s.write(bypassToken, "{}")
+			s.hold("docs-07", "")
 			s.prompt("ml-20", "plan", opus)
 			for range 3 {
 				s.run("ml-20", trainCommand, fails)

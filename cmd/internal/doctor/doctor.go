@@ -18,6 +18,7 @@ import (
 	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/config"
+	"interlock/model/guard"
 	"interlock/model/text"
 	"interlock/model/verdict"
 	"interlock/sources/watch"
@@ -61,6 +62,7 @@ func Examine(local wire.Local) []Finding {
 	e.keeper(s.Capture)
 	e.sessions(s)
 	e.guard(s)
+	e.limits(s)
 	e.hooks(s)
 	e.hosts(s.Hosts)
 	return e.findings
@@ -196,6 +198,32 @@ func (e *exam) guard(s model.Snapshot) {
 		default:
 			e.add(OK, "guard", "", "it is in %s, and can run", file)
 		}
+	}
+}
+
+// limits says where those of the config stop nothing.
+func (e *exam) limits(s model.Snapshot) {
+	if e.cfg.Limits.Usable() == (config.Limits{}) {
+		return
+	}
+	var unguarded []string
+	for _, g := range s.Guards {
+		if !g.Installed || g.Fault != "" || g.Untrusted != "" {
+			unguarded = append(unguarded, text.Tilde(g.File, s.Home))
+		}
+	}
+	for _, session := range s.Sessions {
+		if session.Guard == guard.Off || session.Guard == guard.Broken {
+			unguarded = append(unguarded, session.Name)
+		}
+	}
+	switch {
+	case len(s.Guards) == 0:
+		e.add(Warn, "limits", "Run `interlock guard install`.", "limits need the guard, and no agent that can run it is set up")
+	case len(unguarded) > 0:
+		e.add(Warn, "limits", "`interlock guard status` says why.", "limits need the guard, which is not at work in %s", text.List(unguarded))
+	default:
+		e.add(OK, "limits", "", "limits need the guard, which is installed")
 	}
 }
 

@@ -5,6 +5,7 @@ package remote
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,6 +61,8 @@ type pendingCommand struct {
 	Index   int              `json:"index"`
 	Command string           `json:"command"`
 	Turn    activity.Details `json:"turn,omitzero"`
+	// Held has the command of each of its held calls.
+	Held []string `json:"held,omitempty"`
 }
 
 // forConsole is a snapshot with the details of the hooks that have something to tell,
@@ -74,9 +77,14 @@ func forConsole(s model.Snapshot) message {
 		}
 	}
 	for i := range s.Sessions {
-		// Those that wait for an approval have room of their own.
-		if row := &s.Sessions[i]; (row.Command != "" && len(m.Commands) < mostCommands+most) || (row.Turn.State != "" && len(m.Commands) < mostCommands) {
-			m.Commands = append(m.Commands, pendingCommand{i, row.Command, row.Turn.Details})
+		row := &s.Sessions[i]
+		pending := pendingCommand{Index: i, Command: row.Command, Turn: row.Turn.Details}
+		for _, call := range row.HeldCalls() {
+			pending.Held = append(pending.Held, call.Command)
+		}
+		// Those that wait for an approval have room of their own, and no held call is offered unseen.
+		if row.Held != nil || (row.Command != "" && len(m.Commands) < mostCommands+most) || (row.Turn.State != "" && len(m.Commands) < mostCommands) {
+			m.Commands = append(m.Commands, pending)
 		}
 	}
 	return m
@@ -169,6 +177,9 @@ func (r reader) answer() (message, error) {
 			if pending.Index >= 0 && pending.Index < len(m.Snapshot.Sessions) {
 				row := &m.Snapshot.Sessions[pending.Index]
 				row.Command, row.Turn.Details = pending.Command, pending.Turn
+				for at, command := range pending.Held[:min(len(pending.Held), len(row.HeldCalls()))] {
+					row.HeldCalls()[at].Command = command
+				}
 			}
 		}
 	}
@@ -182,6 +193,9 @@ func completeOlderRows(sessions []model.Session) {
 	const why = "its host runs an older interlock, which does not look"
 	for i := range sessions {
 		s := &sessions[i]
+		if s.Halt == guard.Halted && s.Status == "busy" && s.Held == nil { // It can only be waiting in the guard.
+			s.Held, s.Needs = &[]guard.HeldCall{{}}, cmp.Or(s.Needs, model.NeedHeld)
+		}
 		need := s.Need()
 		s.Needs, s.NeedsSince = need.Reason, need.Since
 		if s.Lives && !s.Starting && s.Inbound == nil {

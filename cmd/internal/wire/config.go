@@ -3,7 +3,11 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
 
 	"interlock/model/config"
 	"interlock/model/evidence"
@@ -32,8 +36,12 @@ func (p Place) readConfig(path string) (config.Config, error) {
 	if err == nil {
 		cfg, err = configfile.Parse(path, data)
 	}
-	if !config.IsComplete(err) {
-		if lastGood, ok := p.lastGoodConfig(); ok {
+	if err != nil {
+		lastGood, found := p.lastGoodConfig()
+		switch {
+		case found && config.IsComplete(err):
+			cfg.Limits = lastGood.Limits
+		case found:
 			cfg = lastGood.Widened(cfg)
 		}
 	}
@@ -48,7 +56,19 @@ func (p Place) readConfig(path string) (config.Config, error) {
 // state folder, unless something could be forgotten without it.
 func (p Place) worthKeeping(cfg config.Config) bool {
 	_, err := os.Stat(p.StateDir)
-	return err == nil || len(cfg.Hosts)+len(cfg.ClaudeDirs)+len(cfg.Tokens.Folders) > 0 || cfg.Consent.DisarmOnLock
+	return err == nil || len(cfg.Hosts)+len(cfg.ClaudeDirs)+len(cfg.Tokens.Folders) > 0 || cfg.Consent.DisarmOnLock || cfg.Limits != config.Limits{}
+}
+
+// configStamp differs after each save of the config, and is "" while there is none.
+func (p Place) configStamp() string {
+	var st unix.Stat_t
+	if err := unix.Stat(p.ConfigFile(), &st); err != nil {
+		if _, linkErr := os.Lstat(p.ConfigFile()); errors.Is(linkErr, fs.ErrNotExist) {
+			return ""
+		}
+		return err.Error()
+	}
+	return strconv.FormatUint(st.Ino, 36) + "." + strconv.FormatInt(st.Size, 36) + "." + strconv.FormatInt(st.Ctim.Nano(), 36)
 }
 
 func (p Place) lastConfig() lastconfig.Store {

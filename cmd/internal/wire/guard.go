@@ -12,15 +12,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"interlock/cmd/internal/freezer"
+	"interlock/model/config"
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/model/guard"
 	"interlock/sources/procs"
 	"interlock/statefiles"
+	"interlock/statefiles/allowances"
 	"interlock/statefiles/conversations"
 	"interlock/statefiles/guardmemory"
 	"interlock/statefiles/halts"
 	"interlock/statefiles/heardcalls"
+	"interlock/statefiles/heldcalls"
 	"interlock/statefiles/sightings"
 	"interlock/statefiles/ties"
 	"interlock/statefiles/usersettings"
@@ -53,6 +56,12 @@ func (p Place) guard() *core.GuardWorld {
 	heard := heardcalls.Store{StateDir: p.StateDir}
 	return &core.GuardWorld{
 		Heard: heard, Conversations: conversations.Store{StateDir: p.StateDir},
+		Held: heldcalls.Store{StateDir: p.StateDir}, Allowances: allowances.Store{StateDir: p.StateDir}, IsOlder: isOlderGuard,
+		ConfigStamp: p.configStamp, LoadConfig: func() (config.Config, error) {
+			keeping := p
+			keeping.KeepsCopies = true // A later session may find the file broken.
+			return keeping.LoadConfig()
+		},
 		Prepare: func() {
 			p.ClaimStateDir()
 			heard.Begin()
@@ -121,4 +130,15 @@ func probeGuard(path string) error {
 		return errors.New("it is an older interlock, so tools run unguarded")
 	}
 	return fmt.Errorf("it fails (%w), so every tool is blocked", err)
+}
+
+// isOlderGuard reports whether the program at path lacks the commands that came with limits and allowances.
+func isOlderGuard(path string) bool {
+	if sameFile(path, "/proc/self/exe") {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*evidence.Deadline)
+	defer cancel()
+	help, _ := exec.CommandContext(ctx, path, "allow", "--help").Output()
+	return !bytes.Contains(help, []byte("interlock allow"))
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -60,6 +61,9 @@ func hear(r *guard.Reading, line []byte, offset int64) {
 		}
 	case speech.Kind != guard.NoSpeech:
 		r.Messages++
+		if speech.Kind == guard.Typed {
+			r.TypedMark = strconv.FormatInt(offset, 10) + " " + name(record.Get("timestamp").Str)
+		}
 		if !speech.MidTurn {
 			r.SeenTurnID = name(record.Get("promptId").Str)
 		}

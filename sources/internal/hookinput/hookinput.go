@@ -4,6 +4,7 @@ package hookinput
 
 import (
 	"bytes"
+	"hash/fnv"
 	"io"
 	"path/filepath"
 
@@ -11,6 +12,7 @@ import (
 
 	"interlock/model/guard"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/toolinput"
 )
 
 // headSize is how much of the input is kept. The fields that matter stand before the
@@ -52,5 +54,14 @@ func Read(input io.Reader) (call guard.Call, field func(name string) string) {
 	if !ok {
 		call.Fault = NoObject
 	}
+	AddTool(&call, head)
 	return call, field
+}
+
+// AddTool completes a call with what its tool is asked to do.
+func AddTool(call *guard.Call, head []byte) {
+	call.Tool = gjson.GetBytes(head, "tool_name").Str
+	input, sum := gjson.GetBytes(head, "tool_input"), fnv.New64a()
+	_, _ = io.WriteString(sum, call.Tool+" "+input.Raw) // A hash cannot fail.
+	call.Command, call.Checksum = toolinput.OfTool(call.Tool, input).Command, sum.Sum64()
 }

@@ -41,3 +41,22 @@ func Describe(input gjson.Result) activity.Input {
 func Command(command string) activity.Input {
 	return activity.Input{Command: strings.Clone(text.Command(command, activity.LongestCommand))}
 }
+
+// OfTool is Describe for a hook's input, in which the command of apply_patch is a whole patch.
+func OfTool(tool string, input gjson.Result) activity.Input {
+	if tool == "apply_patch" {
+		return Patch(input.Get("command").Str)
+	}
+	return Describe(input)
+}
+
+// Patch names the files that a patch changes.
+func Patch(patch string) activity.Input {
+	var paths []string
+	for line := range strings.Lines(patch) {
+		if _, path, found := strings.Cut(line, " File: "); found && strings.HasPrefix(line, "*** ") {
+			paths = append(paths, strings.TrimSpace(path))
+		}
+	}
+	return Command(strings.Join(paths, " "))
+}

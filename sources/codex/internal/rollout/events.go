@@ -103,7 +103,7 @@ func (s *Summary) takeCall(payload gjson.Result, at time.Time) {
 	case action.Exists():
 		call.Tool, call.Input = shellTool, toolinput.Describe(action)
 	case call.Tool == "apply_patch":
-		call.Input = toolinput.Command(patchedFiles(payload.Get("input").Str))
+		call.Input = toolinput.Patch(payload.Get("input").Str)
 	default:
 		call.Input = toolinput.Command(payload.Get("input").Str)
 	}
@@ -132,16 +132,6 @@ func (s *Summary) takeHookPrompt(line []byte) {
 	if run := strings.SplitN(gjson.GetBytes(line, "payload.item.fragments.0.hookRunId").Str, ":", 3); len(run) == 3 && run[0] == "stop" {
 		s.emit(activity.Event{Kind: activity.StopBlocked, At: timeOf(line), HookFile: keep(run[2])})
 	}
-}
-
-func patchedFiles(patch string) string {
-	var paths []string
-	for line := range strings.Lines(patch) {
-		if _, path, found := strings.Cut(line, " File: "); found && strings.HasPrefix(line, "*** ") {
-			paths = append(paths, strings.TrimSpace(path))
-		}
-	}
-	return strings.Join(paths, " ")
 }
 
 // itemTools are the items that tell the true end of a call, each with the name of its tool.
