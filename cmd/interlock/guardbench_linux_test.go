@@ -58,7 +58,7 @@ func benchmarkRelease(b *testing.B, verb model.Verb, command string) {
 		h := testrig.NewHome(b)
 		c := newHooked(h, h.Agent("web", "src/web"))
 		c.want("", c.call())
-		local, web := h.Place().Open(noOptions), []model.Target{{Name: "web"}}
+		local, web := h.Place().Open(noOptions), []model.Target{{Name: string(c.agent.Key())}} // The console names a session by its id.
 		hold := func() *testrig.Process {
 			local.Do(model.Action{Verb: model.Halt, Targets: web})
 			p := h.Background(c.withoutShell())

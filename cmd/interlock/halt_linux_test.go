@@ -101,7 +101,7 @@ func TestALockdownHaltsEveryGuardedSession(t *testing.T) {
 	g.Run("lockdown", "--release")
 	g.awaitMark("later")
 	g.wantNoMark("by-name")
-	g.Console(100, 30).See(`> +named .*◆ held`).Press("h").See(`Resume named\?`).Press("y")
+	g.Console(100, 30).See(`named .*◆ held`).Press("g", "h").See(`Resume named\?`).Press("y")
 	g.awaitMark("by-name")
 }
 
