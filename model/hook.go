@@ -69,6 +69,8 @@ type Hook struct {
 type HookDetails struct {
 	// Stderr is the end of that stream in a run that failed.
 	Stderr []string `json:"stderr"`
+	// File and Script are the Hook's, as they are on the disk and not as they are shown.
+	File, Script string `json:"-"`
 	// Runs are the latest, oldest first.
 	Runs []verdict.Outcome `json:"runs"`
 }

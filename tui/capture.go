@@ -204,5 +204,5 @@ var aboutFailure = map[gate.Failure]string{
 	gate.PermissionDenied: "It refuses to answer this user.",
 	gate.WrongSession:     "You have no local graphical session, or capture.session names none.",
 	gate.SourceConflict:   "It says active while another says idle, which counts as idle.",
-	gate.ProcessesHidden:  "The keeper runs in a pid namespace of its own, as in a container, and cannot see your lockers. Start it outside.",
+	gate.ProcessesHidden:  "The keeper cannot see your lockers: it runs in a pid namespace of its own, as in a container, or /proc has hidepid.",
 }

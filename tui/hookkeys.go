@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -23,13 +24,13 @@ type spot struct {
 	line int
 }
 
-func scriptOf(h *model.Hook) spot { return spot{file: h.Script} }
+func scriptOf(h *model.Hook) spot { return spot{file: cmp.Or(h.Details.Script, h.Script)} }
 
 func declarationOf(h *model.Hook) spot {
 	if !strings.HasPrefix(h.File, "/") { // It may have been declared on the agent's command line.
 		return scriptOf(h)
 	}
-	return spot{h.File, h.Line}
+	return spot{cmp.Or(h.Details.File, h.File), h.Line}
 }
 
 // editKey opens the editor at some spot of the selected hook.
@@ -43,7 +44,7 @@ func (v *hooksView) editKey(s scene, spotOf func(*model.Hook) spot) binding {
 	case at.file == "":
 		b.disabled = "No such file is known for " + r.hook.Name + "."
 	case r.host.remote() || s.terminal.Edit == nil:
-		b.disabled = at.file + " is on " + r.host.label() + ", and cannot be edited from here."
+		b.disabled = text.Clean(at.file) + " is on " + r.host.label() + ", and cannot be edited from here."
 	}
 	b.press = func() intent {
 		return start{tea.Exec(s.terminal.Edit(at.file, at.line), func(err error) tea.Msg {

@@ -169,6 +169,17 @@ func TestTheEditorGetsTheTerminalAndEveryKey(t *testing.T) {
 	}
 }
 
+func TestTheEditorGetsTheRealPathOfAFileWithAnOddName(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	const project = "src/a\tb\u200b"
+	h.Write(project+"/.claude/settings.json", `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "~/gone.sh"}]}]}}`)
+	h.Agent("api", project)
+	h = h.With(`EDITOR=f() { test -f "$2" && echo >"$HOME/found"; }; f`)
+	h.Console(100, 30).See("api").Press("3").See("gone.sh", "DEAD").Press("e")
+	testrig.Until(t, "the editor to find the file", func() bool { return h.Exists("found") })
+}
+
 func TestTheConsoleEndsWhenItsTerminalGoesWithoutASignal(t *testing.T) {
 	t.Parallel()
 	for name, prepare := range map[string]func(*testrig.Screen){

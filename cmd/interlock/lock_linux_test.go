@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -238,6 +240,44 @@ func TestAKeeperThatCannotSeeTheDesktopsProcessesSaysSo(t *testing.T) {
 	k.source(gate.SourceLockers, gate.ProcessesHidden)
 	k.staysClosed(0)
 	wantText(t, k.Run("status"), "cannot see the desktop's processes")
+}
+
+func TestUnderHidepidTheLockerSensorSaysThatItCannotSee(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t).Login()
+	d := h.Desktop()
+	h.AsUser(0).Do("mount", "-t", "proc", "-o", "hidepid=2", "proc", "/proc")
+	k := &kept{d, d.Start("daemon"), d.Watch()}
+	k.source(gate.SourceLockers, gate.ProcessesHidden)
+	k.staysClosed(0)
+	wantText(t, d.Exits(1, "doctor"), "/proc has hidepid")
+}
+
+func TestALockerStartsOnceWheneverItsWatcherIsKilled(t *testing.T) {
+	t.Parallel()
+	h := testrig.NewHome(t)
+	const runs = 60
+	for range runs {
+		lock := h.Start("lock", "--", "sh", "-c", "echo >>starts")
+		childrenOf := func(pid string) (children []string) {
+			lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+			for _, list := range lists {
+				children = append(children, strings.Fields(h.Read(list))...)
+			}
+			return children
+		}
+		for testrig.Running(lock.PID) { // The worst moment is when the watcher has just forked.
+			if watchers := childrenOf(strconv.Itoa(lock.PID)); len(watchers) == 1 && len(childrenOf(watchers[0])) > 0 {
+				pid, _ := strconv.Atoi(watchers[0])
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+				break
+			}
+		}
+		lock.Wait()
+	}
+	if starts := len(h.Read("starts")); starts != runs {
+		t.Errorf("the locker was started %d times in %d runs", starts, runs)
+	}
 }
 
 func TestAKeeperWithoutTheSystemBusSaysThat(t *testing.T) {

@@ -224,3 +224,16 @@ func TestHookCheckAgreesWithCodex(t *testing.T) {
 	agree(strings.Replace(g.CodexConfig(), "plugins = false", "plugins = true", 1) + "[plugins.\"tool@market\"]\nenabled = true\n")
 	wantText(t, g.Run("hook", "check", "src/empty"), "1 hook checked")
 }
+
+func TestCodexRunsTheManagedConfigsHooksUnderTheAccountsShell(t *testing.T) {
+	t.Parallel()
+	g := unguarded(t, withCodex)
+	g.Write("managed_config.toml", fmt.Sprintf("[[hooks.PreToolUse]]\n[[hooks.PreToolUse.hooks]]\ntype = 'command'\ncommand = 'echo $0 >%s; source /dev/null'\n", g.Path("shell")))
+	g.Write("passwd", fmt.Sprintf("root:x:0:0::%s:/bin/sh\n", g.Dir))
+	g.Do("sh", "-c", `mount -t tmpfs tmpfs /mnt && mkdir /mnt/up /mnt/work && mount -t overlay -o lowerdir=/etc,upperdir=/mnt/up,workdir=/mnt/work overlay /etc &&
+		mkdir -p /etc/codex && cp managed_config.toml /etc/codex && cp passwd /etc`)
+	g.Home = g.With("SHELL=/bin/bash")
+	g.RunToEnd("src/web", "codex", "exec", "--skip-git-repo-check", "RUN:true")
+	wantText(t, g.Read("shell"), "/bin/sh")
+	wantText(t, g.In("src/web").Run("hook", "check"), "/etc/codex/managed_config.toml", "hooks run under sh")
+}

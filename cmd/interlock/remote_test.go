@@ -214,3 +214,17 @@ func TestNoOptionOfTheUsersBreaksTheLink(t *testing.T) {
 		wantText(t, near.Run("disarm", "api", "--host", "far"), "far: disarmed api")
 	}
 }
+
+func TestTheLinkForwardsNoAgent(t *testing.T) {
+	t.Parallel()
+	testrig.Need(t, "ssh-agent")
+	near, far := nearAndFar(t)
+	socket := near.Path("ssh/agent")
+	near.Background(near.Program("ssh-agent", "-D", "-a", socket)).Await("SSH_AUTH_SOCK")
+	near.Write("ssh/config", "ForwardAgent yes\nIdentityAgent "+socket+"\n"+near.Read("ssh/config"))
+	binary := far.Path(".local/bin/interlock")
+	testrig.Must(t, os.Remove(binary))
+	script(far.Home, binary, `#!/bin/sh`+"\n"+`echo "[$SSH_AUTH_SOCK]" >"$HOME/agent"; exec `+testrig.Binary(t)+` "$@"`)
+	near.With("SSH_AUTH_SOCK="+socket).Run("disarm", "api", "--host", "far")
+	wantText(t, far.Read("agent"), "[]")
+}

@@ -63,6 +63,8 @@ func Decide(e Evidence) Decision {
 		d.State, d.Reason = Armed, ArmFile
 	case valid && e.File.Record.Disarmed && owner != Dead:
 		d.State, d.Reason = Disarmed, DisarmFile
+	case valid && e.OtherNamespace && (d.OwnerReason == OtherMounts || d.OwnerReason == OtherDomain):
+		d.State, d.Reason = Off, d.OwnerReason // The arm may well be in force there, so it is not stale.
 	case e.InheritsDisarm && !valid:
 		d.State, d.Reason = Disarmed, MovedDisarm
 	default:

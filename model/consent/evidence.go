@@ -66,8 +66,12 @@ func IsVersion(name string) bool {
 // HasName reports whether its name, which the kernel may have cut short, is in names.
 func (p Process) HasName(names []string) bool {
 	const shortestCut = 15
+	isCut, undotted := len(p.Name) >= shortestCut, strings.TrimLeft(p.Name, ".")
 	return slices.ContainsFunc(names, func(name string) bool {
-		return name == p.Name || (name == AnyVersion && IsVersion(p.Name)) || (len(p.Name) >= shortestCut && strings.HasPrefix(name, p.Name))
+		if undotted != p.Name && name != p.Name { // NixOS runs a program that it has wrapped as .NAME-wrapped.
+			return strings.HasPrefix(undotted, name+"-wrapped") || (isCut && (strings.HasPrefix(name+"-wrapped", undotted) || strings.HasPrefix(name, p.Name)))
+		}
+		return name == p.Name || (name == AnyVersion && IsVersion(p.Name)) || (isCut && strings.HasPrefix(name, p.Name))
 	})
 }
 
@@ -98,6 +102,8 @@ type Evidence struct {
 	Agent Reason
 	// Foreign is set when the session or its file belongs to another pid domain.
 	Foreign bool
+	// OtherNamespace is set when File was written where other sockets, or other pids, can be seen.
+	OtherNamespace bool
 	// Rebooted is set when File was written before this boot.
 	Rebooted bool
 	// ThreadEnded is set when File is bound to a thread that has ended, though its

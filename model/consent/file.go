@@ -43,6 +43,13 @@ type Record struct {
 	Cwd         string `json:"cwd"`
 	StartedAt   string `json:"started_at"`
 
+	// Newer pad has these. Generation is new at each arm, and a chat consent lasts only as long as it.
+	// MountNamespace, with a socket, and else PIDNamespace are the inode numbers of the writer's.
+	Generation     string `json:"generation,omitempty"`
+	MountNamespace uint64 `json:"mnt_ns,omitempty"`
+	PIDNamespace   uint64 `json:"pid_ns,omitempty"`
+	PIDSource      string `json:"session_pid_source,omitempty"`
+
 	// Ours, in headless files only: a pid means nothing in another boot or
 	// pid domain. pad ignores both.
 	BootID    string `json:"boot_id,omitempty"`
@@ -54,6 +61,17 @@ type Record struct {
 	// Threads has the marks of the threads that were live in the directory when it
 	// was armed, with spaces between them.
 	Threads string `json:"threads,omitempty"`
+}
+
+// Namespaces are the inode numbers of a process's namespaces. Each is 0 where there is none.
+type Namespaces struct{ Mount, PID uint64 }
+
+// IsFromOutside reports whether its writer saw other sockets, or other pids, than a reader in ours.
+func (r Record) IsFromOutside(ours Namespaces) bool {
+	if r.Socket != "" {
+		return r.MountNamespace != 0 && r.MountNamespace != ours.Mount
+	}
+	return r.PIDNamespace != 0 && r.PIDNamespace != ours.PID
 }
 
 // Covers reports whether the thread was live when the record was written.

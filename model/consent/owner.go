@@ -36,6 +36,7 @@ const (
 	NoIdentity  Reason = "no-identity"
 	OtherMtime  Reason = "other-mtime"
 	OtherDomain Reason = "other-pid-domain"
+	OtherMounts Reason = "other-mount-namespace"
 	ProcHidden  Reason = "process-unreadable"
 	OutOfTouch  Reason = "host-unreachable"
 	NoEvidence  Reason = "no-evidence"
@@ -61,6 +62,7 @@ var findings = map[Reason]struct {
 	NoIdentity:  {Unknown, "the arm file does not say which socket it means"},
 	OtherMtime:  {Unknown, "its socket may have been replaced"},
 	OtherDomain: {Unknown, "it runs in a container or on another machine, out of reach"},
+	OtherMounts: {Unknown, "its file was written in another mount namespace, where its socket may still be"},
 	ProcHidden:  {Unknown, "its process may not be examined"},
 	OutOfTouch:  {Unknown, "its host is unreachable"},
 	NoEvidence:  {Unknown, "nothing says whose file this is"},
@@ -128,6 +130,9 @@ func (e Evidence) Session() Reason {
 	case NodeListening:
 		return Listening
 	case NodeDeaf:
+		if e.OtherNamespace && e.File.Record.SocketIno != e.Socket.Ino {
+			return OtherMounts
+		}
 		return NoListener
 	case NodeGone:
 		return e.unlessForeign(SocketGone)
@@ -148,7 +153,7 @@ func (e Evidence) owner() Reason {
 	}
 	now, rec := e.Session(), e.File.Record
 	switch {
-	case now.Owner() == Dead || now == OtherDomain || !e.Socket.Exists():
+	case now.Owner() == Dead || now == OtherDomain || now == OtherMounts || !e.Socket.Exists():
 		return now
 	case rec.SocketIno != 0 && (rec.SocketIno != e.Socket.Ino || rec.SocketDev != e.Socket.Dev):
 		return e.unlessForeign(OtherSocket)
@@ -181,6 +186,9 @@ func (e Evidence) headlessOwner() Reason {
 func (e Evidence) unlessForeign(r Reason) Reason {
 	if e.Foreign {
 		return OtherDomain
+	}
+	if e.OtherNamespace {
+		return OtherMounts
 	}
 	return r
 }

@@ -19,7 +19,7 @@ func (e Evidence) padArmed(lives bool) bool {
 func (e Evidence) padSeesOwner() bool {
 	rec := e.File.Record
 	switch {
-	case e.Foreign && e.owner() == OtherDomain:
+	case e.Foreign && e.owner() == OtherDomain, e.owner() == OtherMounts:
 		// pad runs in there and sees what we cannot.
 		return e.Headless || rec.SocketMtime != 0
 	case e.Headless && rec.ProcStart == "":

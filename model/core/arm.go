@@ -63,7 +63,7 @@ func (c *Core) arm(a model.Action, res *model.Result) {
 			return s.outcome(model.Refused, string(consent.NoIdentity), "%s cannot be armed: %v", s.name(), err)
 		}
 		wasDisarmed := s.decision.State == consent.Disarmed || s.decision.State == consent.Unreadable
-		b.Armed, b.Threads = true, s.threadMarks()
+		b.Armed, b.Threads, b.Generation = true, s.threadMarks(), s.generationOfArm()
 		if err := c.w.Arms.Replace(s.key, s.evidence.File, b.Record); err != nil {
 			return s.writeFailed(err)
 		}

@@ -44,6 +44,7 @@ func (c *Core) bind(s *session, pid int) (binding, error) {
 			return b, errNoIdentity
 		}
 		b.SocketMtime, b.SocketIno, b.SocketDev = node.Mtime, node.Ino, node.Dev
+		b.MountNamespace = c.namespaces().Mount
 		b.PID = cmp.Or(s.pid(), c.w.Caller.Agent, c.w.Caller.Parent, 1)
 		return b, nil
 	}
@@ -57,6 +58,7 @@ func (c *Core) bind(s *session, pid int) (binding, error) {
 		return b, fmt.Errorf("pid %d (%s) is not running", owner.pid, owner.origin)
 	}
 	b.PID, b.ProcStart, b.BootID, b.PIDDomain = owner.pid, p.Start, c.w.BootID, c.w.PIDDomain
+	b.PIDNamespace = c.namespaces().PID
 	b.note = fmt.Sprintf(", for as long as pid %d runs (%s)", owner.pid, owner.origin)
 	if entry := owner.entry; entry != nil && entry.Thread {
 		b.ThreadFile, b.ThreadStart = entry.Path, entry.StartedAt

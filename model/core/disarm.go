@@ -124,7 +124,7 @@ func (c *Core) disarmSession(s *session, pid int) model.Outcome {
 		b, err = binding{Record: s.evidence.File.Record}, nil
 	}
 	if err == nil {
-		b.Armed, b.Disarmed = false, true
+		b.Armed, b.Disarmed, b.Generation = false, true, ""
 		err = c.w.Arms.Force(s.key, b.Record)
 	}
 	if err == nil {

@@ -2,7 +2,9 @@ package core
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"interlock/model"
 	"interlock/model/text"
@@ -48,6 +50,7 @@ func (c *Core) CheckHooks(dir string) HookCheck {
 		slices.SortStableFunc(check.Findings, func(a, b verdict.Finding) int {
 			return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 		})
+		check.mergeMissing(dir)
 		return check
 	})
 }
@@ -68,6 +71,29 @@ func (check *HookCheck) add(findings ...verdict.Finding) {
 			check.Findings = append(check.Findings, f)
 		}
 	}
+}
+
+// mergeMissing makes one warning of all those on one missing program, which names their places.
+func (check *HookCheck) mergeMissing(dir string) {
+	var merged []verdict.Finding
+	firstOf, others := map[string]int{}, map[int][]string{}
+	for _, f := range check.Findings {
+		isMissing := f.Missing != "" && f.Severity == verdict.LevelWarning
+		if first, found := firstOf[f.Missing]; found && isMissing {
+			if f.File != merged[first].File || f.Line != merged[first].Line {
+				others[first] = append(others[first], fmt.Sprint(strings.TrimPrefix(f.File, dir+"/"), ":", f.Line))
+			}
+			continue
+		}
+		if isMissing {
+			firstOf[f.Missing] = len(merged)
+		}
+		merged = append(merged, f)
+	}
+	for first, places := range others {
+		merged[first].Message += "; it is also needed at " + text.List(slices.Compact(places))
+	}
+	check.Findings = append(check.Findings[:0], merged...)
 }
 
 // addFileFaults adds those that no hook has shown already.

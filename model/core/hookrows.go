@@ -222,9 +222,14 @@ func (o hookOwner) row(in verdict.HookResult) model.Hook {
 	if len(in.Declared) > 0 {
 		d := &in.Declared[0]
 		h.File, h.Line, h.Matcher, h.Script = text.Clean(d.File), d.Line, text.Clean(d.Matcher.Text), text.Clean(d.Script)
+		h.Details.File, h.Details.Script = d.File, d.Script
 	}
 	if in.Cause != nil {
 		h.File, h.Line, h.Reason = text.Clean(in.Cause.File), in.Cause.Line, text.Clean(text.WithoutSecrets(in.Reason))
+		h.Details.File = in.Cause.File
+	}
+	if in.FailedOpen {
+		h.Reason += `; the call went on, which "onFailure": "block" in the hook would prevent`
 	}
 	for _, outcome := range in.Runs {
 		outcome.Reason = cleanReason(outcome.Reason)

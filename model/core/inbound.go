@@ -163,6 +163,7 @@ func (r *reader) addInbound(row *model.Session, s *session, g guarding, withTran
 		}
 		routes = append(routes, route)
 	}
+	routes = append(routes, r.chatRoutes(s)...)
 	row.Inbound = &routes
 
 	last := inbound.LastPush

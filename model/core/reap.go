@@ -3,7 +3,10 @@ package core
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strconv"
 
 	"interlock/model"
 	"interlock/model/consent"
@@ -94,7 +97,7 @@ func (c *Core) reapSession(s chosen, a model.Action) model.Outcome {
 	return c.locked(s, act)
 }
 
-// reapLeftovers removes pad's registry files whose socket is proven dead, and
+// reapLeftovers removes pad's registry files and chat consents whose socket is proven dead, and
 // the temporary files of writers that crashed.
 func (r *reader) reapLeftovers(found discovery, dryRun bool, res *model.Result) {
 	discard := func(path, stamp, code, what string) {
@@ -119,6 +122,13 @@ func (r *reader) reapLeftovers(found discovery, dryRun bool, res *model.Result) 
 		if entry.Socket != "" && !living[entry.key] {
 			discard(entry.Path, entry.Stamp, "dead-registration", "the record of an ended session")
 		}
+	}
+	chats, err := r.staleChats(found)
+	if err != nil {
+		res.Warn("chat consents were not looked for: %v", err)
+	}
+	for _, path := range slices.Sorted(maps.Keys(chats)) {
+		discard(path, strconv.FormatInt(chats[path].Written, 10), "stale-chat-consent", "the chat consent of an ended session")
 	}
 	litter, err := r.w.Arms.Litter(r.now())
 	if err != nil {

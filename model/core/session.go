@@ -55,14 +55,14 @@ func (r *reader) judge(s *session) {
 		s.socket, s.cwd = cmp.Or(rec.Socket, s.socket), cmp.Or(rec.Cwd, s.cwd)
 	}
 
-	e.Foreign = e.Agent == consent.OtherDomain
+	e.Foreign, e.OtherNamespace = e.Agent == consent.OtherDomain, r.isFromOutside(rec)
 	switch {
 	case e.Headless:
 		if s.caller != nil {
 			e.Agent = consent.Running
 		}
 		if e.File.State == consent.FileValid {
-			e.Foreign = r.foreign(rec.PIDDomain) || (rec.PIDDomain == "" && e.Foreign)
+			e.Foreign = r.foreign(rec.PIDDomain) || (rec.PIDDomain == "" && (e.Foreign || e.OtherNamespace))
 			e.Rebooted = rec.BootID != "" && r.w.BootID != "" && rec.BootID != r.w.BootID
 			e.Bound, e.Occupied = r.process(rec.PID), s.occupants[s.cwd] != nil
 			e.ThreadEnded = rec.ThreadFile != "" && !e.Foreign && rec.OutlastsThread(r.socket(rec.ThreadFile))
@@ -83,6 +83,18 @@ func (r *reader) judge(s *session) {
 	e.InheritsDisarm = e.File.State == consent.FileAbsent && !e.Headless && r.inheritance(s).disarmed
 	e.Auto, e.Lockdown = r.autoArm(s), r.lockedDown()
 	s.path, s.evidence, s.decision = r.w.Arms.Path(s.key), e, consent.Decide(e)
+}
+
+func (c *Core) namespaces() (ours consent.Namespaces) {
+	if c.w.Namespaces != nil {
+		ours = c.w.Namespaces()
+	}
+	return ours
+}
+
+// isFromOutside first tests whether the record names any namespace, which spares a look at ours.
+func (c *Core) isFromOutside(rec consent.Record) bool {
+	return rec.IsFromOutside(consent.Namespaces{}) && rec.IsFromOutside(c.namespaces())
 }
 
 // rejudge decides again from nothing but fresh evidence.

@@ -41,9 +41,12 @@ type World struct {
 
 	// The rest may be left out.
 
-	Hosts  Hosts
-	Debts  DebtStore
-	Grants GrantStore
+	// Namespaces gives those of this process.
+	Namespaces func() consent.Namespaces
+	Chats      ChatStore
+	Hosts      Hosts
+	Debts      DebtStore
+	Grants     GrantStore
 	// Guard is nil in a world without the guard and without halts.
 	Guard *GuardWorld
 	// Reads gives every read its deadline.
@@ -150,6 +153,13 @@ type ArmStore interface {
 	Litter(now time.Time) ([]string, error)
 	// Discard removes litter, or with its stamp, a file of pad's registry.
 	Discard(path, stamp string) error
+}
+
+// ChatStore reads pad's consents to chat messages. ArmStore.Discard removes them.
+type ChatStore interface {
+	ChatPath(consent.Key) string
+	ChatKeys() ([]consent.Key, error)
+	ReadChat(consent.Key) consent.File
 }
 
 // AckStore keeps the acknowledged problems.

@@ -35,7 +35,7 @@ const (
 	PermissionDenied Failure = "permission-denied"
 	WrongSession     Failure = "wrong-session"
 	SourceConflict   Failure = "source-conflict"
-	// ProcessesHidden is a keeper in another pid namespace than the desktop's.
+	// ProcessesHidden is a keeper in another pid namespace than the desktop's, or one under hidepid.
 	ProcessesHidden Failure = "processes-hidden"
 )
 

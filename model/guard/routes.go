@@ -12,6 +12,7 @@ type RouteName string
 // The routes.
 const (
 	Pad           RouteName = "pad"
+	PadChat       RouteName = "pad-chat"
 	Peers         RouteName = "peers"
 	Monitors      RouteName = "monitors"
 	Team          RouteName = "team"
@@ -96,7 +97,7 @@ func (routes Routes) Names() string {
 // file alone, and Remote Control and a daemon's clients may pass for the person's
 // own typing.
 func (r Route) Guardable() bool {
-	return r.Route != Pad && r.Route != RemoteControl && r.Route != Daemon
+	return r.Route != Pad && r.Route != PadChat && r.Route != RemoteControl && r.Route != Daemon
 }
 
 // Guarded gives a route that the agent's own settings leave as r, once the

@@ -38,6 +38,8 @@ type Place struct {
 	File          func(path string) File
 	// LacksProgram reports whether a name is surely not on our own PATH.
 	LacksProgram func(name string) bool
+	// Repository, if set, gives the top of the repository that Project lies in, or "".
+	Repository func() string
 }
 
 // check is the work on one hook.
@@ -45,6 +47,8 @@ type check struct {
 	Place
 	hook   *verdict.Declared
 	script shell.Script
+	// starts has, for each call so far, whether it does work and surely starts.
+	starts []bool
 }
 
 // Check gives the hook with its script, and with the findings on its command added.
@@ -53,7 +57,10 @@ func Check(hook verdict.Declared, place Place) verdict.Declared {
 		return hook
 	}
 	hook.Findings = slices.Clip(hook.Findings)
-	c := check{place, &hook, hook.Parse(place.Home, place.Project)}
+	if place.Repository != nil && strings.Contains(hook.Command, "--show-toplevel") {
+		hook.Repository = place.Repository()
+	}
+	c := check{Place: place, hook: &hook, script: hook.Parse(place.Home, place.Project)}
 	switch {
 	case c.script.Err != nil:
 		c.add(verdict.LevelDead.Because("syntax-error", "its command does not parse: %v", c.script.Err))
@@ -63,7 +70,11 @@ func Check(hook verdict.Declared, place Place) verdict.Declared {
 		c.add(verdict.LevelWarning.Because("syntax-doubt", "hooks run under sh, which may not parse its command: %v", c.script.Doubt))
 	}
 	for i := range c.script.Calls {
-		c.call(i)
+		c.starts = append(c.starts, c.call(i))
+	}
+	if at := slices.IndexFunc(c.script.Inherited, c.isNeverSet); at >= 0 {
+		c.add(verdict.LevelWarning.Because("unset-variable", "the agent never sets $%s, so it is empty and a test of it lets everything through; "+
+			"have the script read the JSON on its stdin, as `jq -r .tool_input.command` does", c.script.Inherited[at]))
 	}
 	if main, found := c.script.Main(); found {
 		if script := c.locate(main, shell.Resolve(main.Words)); script != "" && c.File(script).Kind == Regular {
@@ -73,21 +84,35 @@ func Check(hook verdict.Declared, place Place) verdict.Declared {
 	return hook
 }
 
+// isNeverSet reports whether a variable stands for a part of the hook's input, which no agent puts there.
+func (c *check) isNeverSet(name string) bool {
+	const anyAgents = "TOOL_INPUT TOOL_NAME TOOL_OUTPUT TOOL_RESULT TOOL_RESPONSE TOOL_ARGS"
+	return slices.ContainsFunc(strings.Fields(anyAgents+" "+c.hook.UnsetVariables), func(start string) bool { return strings.HasPrefix(name, start) })
+}
+
 func (c *check) add(f verdict.Finding) {
+	if c.hook.OtherShell != "" && f.Severity == verdict.LevelDead && text.IsOneOf("syntax-error unquoted-path quoted-variable", f.Code) {
+		f.Severity, f.Message = verdict.LevelWarning, "unless "+c.hook.OtherShell+" reads it otherwise, "+f.Message
+	}
 	f.File, f.Line, f.AtStart = c.hook.File, c.hook.Line, true
 	if !slices.Contains(c.hook.Findings, f) {
 		c.hook.Findings = append(c.hook.Findings, f)
 	}
 }
 
-func (c *check) call(i int) {
+// call checks call i, and reports whether it makes a fallback needless.
+func (c *check) call(i int) (starts bool) {
 	call := c.script.Calls[i]
+	if slices.Contains(c.starts[call.FallbackFrom:call.FallbackTo], true) {
+		return false
+	}
 	if name := call.Words[0].Text; (name == "[[" || name == "source") && !call.Nested && !c.hook.Direct && !c.hook.Bash {
 		c.add(verdict.LevelWarning.Because("needs-bash", "hooks run under sh, which on many systems lacks %s; write %s", name,
 			map[string]string{"[[": "[ ... ]", "source": "a dot in its place"}[name]))
 	}
 	if call.IsTest() {
-		return
+		sought := call.Words[len(call.Words)-1]
+		return call.LooksUp() && sought.Known && !c.LacksProgram(sought.Text)
 	}
 	p := shell.Resolve(call.Words)
 	findings := c.wrapperFaults(i, p)
@@ -95,12 +120,15 @@ func (c *check) call(i int) {
 		// What uv or npx launches may be in an environment of theirs.
 		findings = append(findings, c.programFaults(call, shell.Program{Word: launcher, NoFile: n > 0 && p.Wrapper == nil})...)
 	}
+	starts = call.DoesWork() && p.Word.Known && !c.isTestedFor(p.Word)
 	for _, f := range append(findings, c.programFaults(call, p)...) {
+		starts = starts && f.Severity != verdict.LevelDead && f.Missing == ""
 		if !c.isVital(i) {
 			f.Severity = verdict.LevelWarning
 		}
 		c.add(f)
 	}
+	return starts
 }
 
 // isVital reports whether the hook does nothing at all if call i cannot start.
@@ -163,6 +191,12 @@ func (c *check) wrapperFaults(i int, p shell.Program) []verdict.Finding {
 		message += "; write " + lead + " -- sh -c " + text.ShellWord(rest)
 	}
 	return one(verdict.LevelWarning.Because("partly-wrapped", "%s", message))
+}
+
+// lacking marks a finding as one of all those that the same program or script would mend.
+func lacking(what string, f verdict.Finding) []verdict.Finding {
+	f.Missing = what
+	return one(f)
 }
 
 func one(f verdict.Finding) []verdict.Finding { return []verdict.Finding{f} }

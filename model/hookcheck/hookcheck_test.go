@@ -20,7 +20,7 @@ var files = map[string]File{
 }
 
 var place = Place{
-	Home: "/h", Project: "/p", LacksProgram: func(name string) bool { return name == "absent" },
+	Home: "/h", Project: "/p", LacksProgram: func(name string) bool { return name == "absent" }, Repository: func() string { return "/p" },
 	File: func(path string) File {
 		if found, known := files[path]; known {
 			return found
@@ -30,7 +30,7 @@ var place = Place{
 }
 
 func shellHook(command string) verdict.Declared {
-	return verdict.Declared{Command: command, Words: verdict.Split(command), ProjectVariables: []string{"PROJECT"}, File: "f", Line: 3}
+	return verdict.Declared{Command: command, Words: verdict.Split(command), ProjectVariables: []string{"PROJECT"}, UnsetVariables: "AGENT_FILE", File: "f", Line: 3}
 }
 
 // expect checks a hook's only finding, given as "severity code: part of the message", or "" for none.
@@ -50,21 +50,34 @@ func expect(t *testing.T, hook verdict.Declared, want string) {
 
 func TestWhatKeepsACommandFromStarting(t *testing.T) {
 	for command, want := range map[string]string{
-		`"$PROJECT"/ok.sh`:             "",
-		`/p/unseen.sh`:                 "",
-		`$OTHER/gone.sh`:               "",
-		`sh /p/plain.sh`:               "",
-		`npx absent`:                   "",
-		`PATH=/x absent`:               "",
-		`cd sub; ./gone.sh`:            "",
-		`cd /p; ./ok.sh`:               "",
-		`[ -d /p/x ] && /p/x/gone.sh`:  "",
-		`/p/gone.sh`:                   "dead missing-script: /p/gone.sh does not exist",
-		`/p/gone.sh && lint`:           "dead missing-script",
-		`/p/gone.sh; lint`:             "warning missing-script",
-		`/p/gone.sh || true`:           "warning missing-script",
-		`cd /p; bash gone.sh`:          "warning missing-script: must be on the agent's PATH",
-		`/p/plain.sh`:                  "dead not-executable: chmod +x /p/plain.sh",
+		`"$PROJECT"/ok.sh`:                           "",
+		`/p/unseen.sh`:                               "",
+		`$OTHER/gone.sh`:                             "",
+		`sh /p/plain.sh`:                             "",
+		`npx absent`:                                 "",
+		`PATH=/x absent`:                             "",
+		`cd sub; ./gone.sh`:                          "",
+		`cd /p; ./ok.sh`:                             "",
+		`[ -d /p/x ] && /p/x/gone.sh`:                "",
+		`/p/gone.sh`:                                 "dead missing-script: /p/gone.sh does not exist",
+		`/p/gone.sh && lint`:                         "dead missing-script",
+		`/p/gone.sh; lint`:                           "warning missing-script",
+		`/p/gone.sh || true`:                         "warning missing-script",
+		`cd /p; bash gone.sh`:                        "warning missing-script: must be on the agent's PATH",
+		`/p/plain.sh`:                                "dead not-executable: chmod +x /p/plain.sh",
+		`/p/ok.sh || absent`:                         "",
+		`sh /p/ok.sh || /p/gone.sh || absent`:        "",
+		`command -v jq || absent`:                    "",
+		`absent || /p/ok.sh`:                         "warning not-on-path",
+		`grep -q x || absent`:                        "warning not-on-path",
+		`"$(git rev-parse --show-toplevel)"/ok.sh`:   "",
+		`"$(git rev-parse --show-toplevel)"/gone.sh`: "dead missing-script: /p/gone.sh",
+		`sh "$(git rev-parse --show-toplevel 2>/dev/null || pwd)/gone.sh"`: "dead missing-script",
+		`cd /x; "$(git rev-parse --show-toplevel)"/gone.sh`:                "",
+		`echo "$(echo $TOOL_INPUT_file_path)" | lint`:                      "warning unset-variable: $TOOL_INPUT_file_path",
+		`sh -c 'lint ${AGENT_FILES}'`:                                      "warning unset-variable",
+		`TOOL_INPUT=$(cat); lint "$TOOL_INPUT"`:                            "",
+		`read -r TOOL_NAME; lint $TOOL_NAME ${TOOL_INPUT:-x} '$TOOL_ARGS'`: "",
 		`/p/dir`:                       "dead not-executable: is a folder",
 		`./ok.sh`:                      `warning relative-path: write "$PROJECT"/ok.sh`,
 		`./gone.sh`:                    "warning relative-path: there is no /p/gone.sh",
@@ -115,6 +128,15 @@ func TestTheAdviceFitsHowTheAgentStartsAHook(t *testing.T) {
 	expect(t, hook, "dead missing-script: /plugin/gone.sh")
 	hook.ForeignShell = true
 	expect(t, hook, "")
+
+	hook = shellHook("./ok.sh")
+	hook.FixedFolder = true
+	expect(t, hook, "")
+	hook.PluginVariable, hook.PluginRoot = "PLUGIN", "/p"
+	expect(t, hook, `warning relative-path: write "$PLUGIN"/ok.sh`)
+	hook = shellHook("if [[ -n x ]] { lint }")
+	hook.Bash, hook.OtherShell = true, "zsh"
+	expect(t, hook, "warning syntax-error: unless zsh reads it otherwise")
 }
 
 func TestAReleasedCallerNeedNotNameTheProjectsVariable(t *testing.T) {

@@ -1,6 +1,7 @@
 package hookcheck
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -24,15 +25,18 @@ func (c *check) programFaults(call shell.Call, p shell.Program) (findings []verd
 	if p.Interpreter == "" && !strings.Contains(word.Text, "/") {
 		return c.pathFaults(call, word)
 	}
-	file := c.locate(call, p)
+	file, isRelative := c.locate(call, p), !path.IsAbs(word.Text) && call.Dir == ""
+	if c.hook.PluginRoot != "" && isRelative && !call.Lost && !p.Moved && c.File(path.Join(c.hook.PluginRoot, word.Text)).Kind == Regular {
+		return one(verdict.LevelWarning.Because("relative-path", "the path %s is relative to the session's folder, and not to the hook's own; write %s",
+			word.Text, c.anchored(c.hook.PluginVariable, word)))
+	}
 	if file == "" {
 		return nil
 	}
-	isRelative := !path.IsAbs(word.Text) && call.Dir == ""
 	switch found := c.File(file); {
 	case found.Kind == Missing && c.isTestedFor(word):
 	case found.Kind == Missing:
-		return one(c.missing(p, file, isRelative))
+		return lacking(file, c.missing(p, file, isRelative))
 	case found.Kind == Folder && p.Interpreter == "":
 		return one(verdict.LevelDead.Because("not-executable", "%s is a folder", file))
 	case found.Kind != Regular:
@@ -43,9 +47,9 @@ func (c *check) programFaults(call shell.Call, p shell.Program) (findings []verd
 	case shell.IsShell(p.Interpreter) && strings.HasSuffix(found.FirstLine, "\r"):
 		findings = one(verdict.LevelWarning.Because("carriage-return", "%s has Windows line ends, which a shell misreads; save it with LF", file))
 	}
-	if isRelative && c.File(file).Kind == Regular {
+	if isRelative && !c.hook.FixedFolder && c.File(file).Kind == Regular {
 		findings = append(findings, verdict.LevelWarning.Because("relative-path",
-			"the path %s is relative, and breaks once the agent has run cd; write %s", word.Text, c.anchored(word)))
+			"the path %s is relative, and breaks once the agent has run cd; write %s", word.Text, c.anchored(cmp.Or(c.hook.NamesOfProject()...), word)))
 	}
 	return findings
 }
@@ -58,14 +62,14 @@ func (c *check) pathFaults(call shell.Call, word shell.Word) []verdict.Finding {
 	case shell.IsBuiltin(word.Text) || call.OwnPath || c.isTestedFor(word) || !c.LacksProgram(word.Text):
 		return nil
 	}
-	return one(verdict.LevelWarning.Because("not-on-path", "%s is not on interlock's PATH, and so may not be on the agent's", word.Text))
+	return lacking(word.Text, verdict.LevelWarning.Because("not-on-path", "%s is not on interlock's PATH, and so may not be on the agent's", word.Text))
 }
 
 func (c *check) missing(p shell.Program, file string, isRelative bool) verdict.Finding {
 	word := p.Word
 	switch unexpanded := isRelative && strings.ContainsAny(word.Text[:1], "~$"); {
 	case unexpanded && c.hook.Direct:
-		return verdict.LevelDead.Because("no-shell", `with "args" no shell expands %s; write a full path, or one that begins with %s`, word.Text, c.projectFolder())
+		return verdict.LevelDead.Because("no-shell", `with "args" no shell expands %s; write a full path, or one that begins with %s`, word.Text, c.folder(cmp.Or(c.hook.NamesOfProject()...)))
 	case unexpanded:
 		return verdict.LevelDead.Because("quoted-variable", `its quotes keep %s from being expanded; write "%s"`, word.Source, strings.Replace(word.Text, "~", "$HOME", 1))
 	case isRelative:
@@ -111,29 +115,28 @@ func (c *check) envFaults(call shell.Call, file, program string) []verdict.Findi
 	if call.OwnPath || strings.ContainsAny(program, "/=") || strings.HasPrefix(program, "-") || !c.LacksProgram(program) {
 		return nil
 	}
-	return one(verdict.LevelWarning.Because("not-on-path", "the #! line of %s names %s, which is not on interlock's PATH, and so may not be on the agent's", file, program))
+	return lacking(program, verdict.LevelWarning.Because("not-on-path", "the #! line of %s names %s, which is not on interlock's PATH, and so may not be on the agent's", file, program))
 }
 
-// anchored is a relative path, written from the project's folder.
-func (c *check) anchored(word shell.Word) string {
+// anchored is a relative path, written from the folder in that variable.
+func (c *check) anchored(variable string, word shell.Word) string {
 	if c.hook.Direct {
-		return c.projectFolder() + "/" + path.Clean(word.Text)
+		return c.folder(variable) + "/" + path.Clean(word.Text)
 	}
-	return c.projectFolder() + "/" + text.ShellWord(path.Clean(word.Text))
+	return c.folder(variable) + "/" + text.ShellWord(path.Clean(word.Text))
 }
 
-// projectFolder is how the hook's command can name the project's folder.
-func (c *check) projectFolder() string {
-	switch variables := c.hook.NamesOfProject(); {
-	case c.hook.Direct && len(variables) == 0:
+// folder is how the hook's command can name the folder in a variable, or with "", the project's.
+func (c *check) folder(variable string) string {
+	switch {
+	case c.hook.Direct && variable == "":
 		return c.Project
 	case c.hook.Direct:
-		return "${" + variables[0] + "}"
-	case len(variables) == 0:
-		return `"$(git rev-parse --show-toplevel)"`
-	default:
-		return `"$` + variables[0] + `"`
+		return "${" + variable + "}"
+	case variable == "":
+		return `"$(` + shell.RepositoryCommand + `)"`
 	}
+	return `"$` + variable + `"`
 }
 
 // quoteVariable puts quotes around the variable that a path begins with.

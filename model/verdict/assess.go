@@ -66,6 +66,8 @@ type HookResult struct {
 	Wrapped, Owes, Gave, Disabled bool
 	Word                          Word
 	Reason                        string
+	// FailedOpen is set when its failure has let a tool run, and a setting would have prevented that.
+	FailedOpen bool
 	// At is the time of the run, or of the firing, that the result is about.
 	// Run is set if it is a run.
 	At  time.Time
@@ -165,10 +167,33 @@ func (a *assessment) judge(h *hook) HookResult {
 		s.set(Pending, s.At, "its script could not be started, and has been mended since")
 	}
 	a.absence(h, &s)
+	if run := h.unmendedDenial(); run != nil && !s.Word.Alarming() {
+		if word, reason := a.result(h, *run, s.Owes); word == Failed {
+			s.Word, s.Reason, s.At, s.Run = word, reason, run.At, run
+		}
+	}
+	if run := s.Run; run != nil && (s.Word == Failed || s.Word == Timeout) && h.isDeclared(func(d Declared) bool { return d.FailsOpen }) {
+		s.FailedOpen = s.Word == Timeout || (run.Exit != 0 && run.Exit != 2)
+	}
 	if s.Word == Healthy && a.Reading {
 		s.set(Pending, s.At, "the transcript is still being read")
 	}
 	return s
+}
+
+// unmendedDenial is the latest denial that was ignored, unless the hook has since been edited or has
+// refused something. The calls that it has let pass meanwhile say nothing of that fault.
+func (h *hook) unmendedDenial() *Run {
+	for i, run := range slices.Backward(h.Runs) {
+		isUnchanged := h.isDeclared(func(d Declared) bool { return !d.Since.After(run.At) && !d.ScriptChanged.After(run.At) })
+		switch {
+		case run.Denied || run.Exit == 2 || !isUnchanged:
+			return nil
+		case run.Unheeded:
+			return &h.Runs[i]
+		}
+	}
+	return nil
 }
 
 // identify sets the hook's command, and the id by which it is the same in every session.

@@ -117,7 +117,7 @@ func (d Declared) Parse(home, project string) shell.Script {
 	for _, name := range d.NamesOfProject() {
 		folders[name] = project
 	}
-	known := shell.Variables{"HOME": home}
+	known := shell.Variables{"HOME": home, shell.RepositoryCommand: d.Repository}
 	maps.Copy(known, folders)
 	if d.Bash {
 		return shell.ParseBash(d.Command, known)

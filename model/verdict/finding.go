@@ -32,6 +32,8 @@ type Finding struct {
 	Code     string `json:"code"`
 	// Message says why, and has the corrected text where there is one.
 	Message string `json:"message"`
+	// Missing is the program or script that is not there, if that is the fault.
+	Missing string `json:"-"`
 	// AtStart is set when the hook fires all right, and the fault is in starting it.
 	AtStart bool `json:"-"`
 }

@@ -60,6 +60,8 @@ type Run struct {
 	Accident bool `json:"accident,omitempty"`
 	// Denied is set when it exited 0, and refused by printing JSON.
 	Denied bool `json:"denied,omitempty"`
+	// Unheeded is set when it exited 0 with a denial that no agent takes for one. Complaint says why.
+	Unheeded bool `json:"unheeded,omitempty"`
 	// Effect is set if the wrapper has applied the agent's own rules to the run.
 	Effect Effect `json:"effect,omitzero"`
 	// Request is set for a hook that runs no command, such as an HTTP request.
@@ -124,6 +126,8 @@ func (h HookRules) result(r Run, owes bool) (Word, string) {
 		return Failed, r.explain(exit + ", " + effect.Ignored)
 	case r.Exit == 0 && (effect.Refuses || r.Denied), r.Denied && !effect.Known:
 		return Blocked, "denied: " + cmp.Or(r.Complaint, "no reason given")
+	case r.Exit == 0 && r.Unheeded && !text.IsOneOf(h.UnblockableEvents, r.Event):
+		return Failed, r.Complaint
 	case effect.Refuses && (r.Accident || r.Exit != 2):
 		return Failed, r.explain(exit + ", which the agent took for a refusal")
 	case effect.Refuses:

@@ -20,6 +20,16 @@ type Declared struct {
 	Direct, ForeignShell bool
 	// Bash is set when the agent gives Command to bash, and not to sh.
 	Bash bool
+	// OtherShell names the shell that gets it, if that is neither.
+	OtherShell string
+	// FixedFolder is set when no `cd` of the agent's can have moved the folder that it runs in.
+	FixedFolder bool
+	// FailsOpen is set for a guard of tools that could be told to block when it fails, and is not.
+	FailsOpen bool
+	// UnsetVariables are the beginnings of names that look like the agent's own, and that it never sets.
+	UnsetVariables string
+	// Repository is the top of the project's repository, if the command asks for that.
+	Repository string
 	// ProjectVariables are those in which the agent names the project's folder, and
 	// PluginVariable is the one for PluginRoot. An agent with none for the project gives an
 	// empty list, since released.go has defaults for nil and for "".

@@ -14,12 +14,15 @@ import (
 const stderrLines, stderrLineLimit = 12, 160
 
 // stderrPatterns are compiled on first use, which spares every other command that time.
-var stderrPatterns = sync.OnceValue(func() (p struct{ exception, trouble, crash, shellFault *regexp.Regexp }) {
+var stderrPatterns = sync.OnceValue(func() (p struct{ exception, trouble, crash, toolFault, shellFault *regexp.Regexp }) {
 	p.exception = regexp.MustCompile(`^([\w.]*(Error|Exception)( \[\w+\])?:|panic: |(?i:fatal|error)\b)`)
 	p.trouble = regexp.MustCompile(`(?i)error|not found|no such|denied|failed|cannot|can't|unexpected|unbound`)
 	// Whoever prints one of these exits 2 without having decided anything.
 	p.crash = regexp.MustCompile(`(?m)^(\S*python[\w.]*: can't open file |error: Failed to spawn: |jq: error: Could not open |jq: Unknown option` +
 		`|goroutine \d+ \[running\]:|usage: (?s:.*)\n\S+: error: |Run .interlock [a-z ]*--help. for usage|The guard of interlock has crashed)`)
+	// These programs exit 2 on an error, and a script that ends with their complaint has only passed that on.
+	p.toolFault = regexp.MustCompile(`(?:^|\n)(?:(?:\S*/)?(?:[ef]?grep|rg|ls|sed|[gm]?awk|diff|cmp|sort|tar|expr|jq): .*` +
+		`(?i:no such file|permission denied|(is|not) a directory|unmatched|invalid (regular|range|back)|trailing backslash|syntax error).*|Try '\S+ --help' for more.*)\s*$`)
 	// A shell's complaint begins with the name of the script that it was reading.
 	p.shellFault = regexp.MustCompile(`(?m)^([^:\n]+): (?:-c: |eval: )?(?:line )?\d+: (?:[\w.]+: )?` +
 		`(?i:syntax error|unexpected EOF|cannot open|can't open|cannot create|can't cd|bad substitution|illegal (option|number)|\S+: parameter not set|parameter not set)`)
@@ -55,7 +58,7 @@ func CleanStderr(stderr string) string {
 
 func isAccident(command, stderr string) bool {
 	patterns := stderrPatterns()
-	return patterns.crash.MatchString(stderr) || slices.ContainsFunc(patterns.shellFault.FindAllStringSubmatch(stderr, -1), func(match []string) bool {
+	return patterns.crash.MatchString(stderr) || patterns.toolFault.MatchString(stderr) || slices.ContainsFunc(patterns.shellFault.FindAllStringSubmatch(stderr, -1), func(match []string) bool {
 		speaker := path.Base(match[1])
 		return speaker == "sh" || speaker == "bash" || slices.ContainsFunc(Split(command), func(word string) bool { return path.Base(word) == speaker })
 	})

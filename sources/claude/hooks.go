@@ -10,8 +10,8 @@ import (
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/model/verdict"
-	"interlock/sources/claude/internal/settings"
 	"interlock/sources/internal/scripts"
+	"interlock/sources/internal/startup"
 )
 
 // hookRules are how Claude Code runs and records hooks.
@@ -32,35 +32,54 @@ func (a *Agent) SessionHooks(scope *core.Scope, session *consent.Registration) c
 }
 
 // ProjectHooks gives the hooks that a new session in dir would have, once for
-// each profile.
+// each profile, and those of each plugin that is developed there.
 func (a *Agent) ProjectHooks(scope *core.Scope, dir string) (perProfile []core.Declarations) {
 	for _, profile := range a.profiles(scope, a.ownProfiles[:1]) {
 		perProfile = append(perProfile, a.declarations(scope, &consent.Registration{Profile: profile, Cwd: dir}))
 	}
+	for _, root := range pluginsIn(scope, dir) {
+		all := declarations{scope: scope}
+		all.Declared = all.pluginHooks(root)
+		// It will run in its users' projects, of which nothing is known.
+		scripts.Check(all.Declared, scripts.Place(scope.Cache, a.home, "", a.getenv("PATH")))
+		perProfile = append(perProfile, all.Declarations)
+	}
 	return perProfile
 }
 
-// declarations reads every file that declares hooks for a session, and checks their commands.
-func (a *Agent) declarations(scope *core.Scope, session *consent.Registration) (all core.Declarations) {
-	use := func(l layer) verdict.Settings {
-		scope.Report(model.BadHookSettings, l.File, l.err)
-		all.Faults = append(all.Faults, l.Doubts...)
-		if l.Rejection != nil {
-			all.Faults = append(all.Faults, *l.Rejection)
-		}
-		if l.Modified.After(all.Saved) {
-			all.Saved = l.Modified
-		}
-		return l.Settings
+// declarations gathers what many files say.
+type declarations struct {
+	core.Declarations
+	scope *core.Scope
+}
+
+// use takes in the faults of a file, and gives its content.
+func (all *declarations) use(l layer) verdict.Settings {
+	all.scope.Report(model.BadHookSettings, l.File, l.err)
+	all.Faults = append(all.Faults, l.Doubts...)
+	if l.Rejection != nil {
+		all.Faults = append(all.Faults, *l.Rejection)
 	}
+	if l.Modified.After(all.Saved) {
+		all.Saved = l.Modified
+	}
+	return l.Settings
+}
+
+// declarations reads every file that declares hooks for a session, and checks their commands.
+func (a *Agent) declarations(scope *core.Scope, session *consent.Registration) core.Declarations {
+	all := declarations{scope: scope}
 	found := a.sessionLayers(scope, session)
 	layers := verdict.Layers{Managed: mergeManaged(found.managed)}
 	// The file of --settings may well have changed or gone, which is no problem.
 	for _, l := range slices.Concat(found.user, found.project, slices.DeleteFunc(slices.Clone(found.flag), layer.unknown)) {
-		layers.Own = append(layers.Own, use(l))
+		layers.Own = append(layers.Own, all.use(l))
+	}
+	for _, dir := range found.folders {
+		layers.Own = append(layers.Own, verdict.Settings{Hooks: all.frontMatterHooks(dir, "")})
 	}
 	for _, l := range found.managed {
-		use(l)
+		all.use(l)
 	}
 	if found.emptiedAt.After(all.Saved) {
 		all.Saved = found.emptiedAt
@@ -71,13 +90,14 @@ func (a *Agent) declarations(scope *core.Scope, session *consent.Registration) (
 		scope.Report(model.BadHookSettings, path, err)
 		return installs
 	}
-	hooksOf := func(root string) (plugin verdict.Settings) {
-		for _, l := range pluginLayers(scope, root) {
-			plugin.Hooks = append(plugin.Hooks, use(l).Hooks...)
+	plugins := layers.PluginHooks(session.Cwd, installed, func(root string) verdict.Settings { return verdict.Settings{Hooks: all.pluginHooks(root)} })
+	for _, root := range startup.Args(argumentsOf(scope, session)).Before("--").Values("--plugin-dir") {
+		if !filepath.IsAbs(root) {
+			root = filepath.Join(session.Cwd, root)
 		}
-		return plugin
+		plugins = append(plugins, all.pluginHooks(filepath.Clean(root))...)
 	}
-	all.Declared = layers.Merge(layers.PluginHooks(session.Cwd, installed, hooksOf))
+	all.Declared = layers.Merge(plugins)
 	if policy := pluginHooksOnlyBy(found.managed); policy != "" {
 		for i := len(layers.Managed.Hooks); i < len(all.Declared); i++ { // The managed ones come first.
 			if d := &all.Declared[i]; d.PluginRoot == "" {
@@ -90,18 +110,5 @@ func (a *Agent) declarations(scope *core.Scope, session *consent.Registration) (
 	if len(all.Declared) > 0 && scope.IsHere(session) { // A container has files of its own.
 		scripts.Check(all.Declared, scripts.Place(scope.Cache, cmp.Or(startOf(scope, session).home, a.home), session.Cwd, a.getenv("PATH")))
 	}
-	return all
-}
-
-// pluginLayers are a plugin's manifest, its usual file of hooks, and those that the manifest names.
-func pluginLayers(scope *core.Scope, root string) []layer {
-	manifest := readLayer(scope, filepath.Join(root, ".claude-plugin", "plugin.json"), settings.Manifest)
-	layers := []layer{manifest}
-	for _, name := range append([]string{"hooks/hooks.json"}, manifest.HookFiles...) {
-		path := filepath.Join(root, name)
-		if !slices.ContainsFunc(layers, func(l layer) bool { return l.File == path }) {
-			layers = append(layers, readLayer(scope, path, settings.PluginHooks))
-		}
-	}
-	return layers
+	return all.Declarations
 }

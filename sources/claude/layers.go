@@ -54,6 +54,8 @@ func unreadLayer(path string, cause error) (l layer) {
 // sessionLayers are the settings of one session. In each list the later file is the stronger.
 type sessionLayers struct {
 	user, project, flag, managed []layer
+	// folders are those whose subagents, skills and commands it has.
+	folders []string
 	// emptiedAt is when a project that has no settings file may have lost its last one.
 	emptiedAt time.Time
 }
@@ -70,6 +72,7 @@ func (a *Agent) sessionLayers(scope *core.Scope, session *consent.Registration) 
 		args := argumentsOf(scope, session)
 		if args.skips("user") == "" {
 			l.user = []layer{readLayer(scope, userSettings(session.Profile), settings.Own)}
+			l.folders = []string{session.Profile}
 		}
 		if filepath.IsAbs(session.Cwd) {
 			l.addProject(scope, session, args)
@@ -118,6 +121,9 @@ func (l *sessionLayers) addProject(scope *core.Scope, session *consent.Registrat
 	folder, answers := add("project", session.Cwd, shared)
 	if !answers {
 		return // A project that does not answer is asked nothing more.
+	}
+	if dir := filepath.Join(session.Cwd, ".claude"); args.skips("project") == "" && dir != session.Profile {
+		l.folders = append(l.folders, dir)
 	}
 	if root := mainCheckout(scope, session.Cwd); root != session.Cwd {
 		add("local", root, local)

@@ -32,6 +32,9 @@ func readSettingsFile(path string, kind settings.Kind) (settingsFile, error) {
 	if err != nil {
 		return settingsFile{}, err
 	}
+	if kind == settings.FrontMatter {
+		return settingsFile{Content: settings.ParseFrontMatter(path, content, modified)}, nil
+	}
 	return parseSettingsFile(path, content, modified, kind)
 }
 

@@ -2,15 +2,19 @@ package codex
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"interlock/model/consent"
 	"interlock/model/core"
+	"interlock/model/evidence"
 	"interlock/model/verdict"
 	"interlock/sources/codex/internal/settings"
+	"interlock/sources/internal/file"
 	"interlock/sources/internal/hookfile"
 	"interlock/sources/internal/scripts"
 )
@@ -59,8 +63,31 @@ func (a *Agent) declarations(scope *core.Scope, l layers, dir string) (all core.
 		_, users := guardFormat.Split(l.hooksOf(scope, layer))
 		all.Declared = append(all.Declared, users...)
 	}
+	for i := range all.Declared {
+		switch shell := a.loginShell(scope); shell { // Codex takes bash in place of any other.
+		case "sh":
+			all.Declared[i].Bash = false
+		case "zsh":
+			all.Declared[i].OtherShell = shell
+		}
+	}
 	scripts.Check(all.Declared, scripts.Place(scope.Cache, a.home, dir, a.getenv("PATH")))
 	return all
+}
+
+// loginShell names the user's shell. Codex asks the account, and not $SHELL, which stands in here
+// only for an account that is kept elsewhere.
+func (a *Agent) loginShell(scope *core.Scope) string {
+	shell, _ := evidence.Unwatched(scope.Cache, "/etc/passwd", func(path string) (string, error) {
+		accounts, _, err := file.Read(path)
+		for line := range strings.Lines(string(accounts)) {
+			if fields := strings.Split(strings.TrimSpace(line), ":"); len(fields) == 7 && fields[2] == strconv.Itoa(os.Getuid()) {
+				return fields[6], nil
+			}
+		}
+		return "", err
+	})
+	return filepath.Base(cmp.Or(shell, a.getenv("SHELL")))
 }
 
 // hooksOf gives a layer's hooks, with what the person has said of each.

@@ -18,3 +18,11 @@ func TestOnlyASubcommandMakesOneCaller(t *testing.T) {
 		}
 	}
 }
+
+func TestAPluginsVersionIsTheLocalOneOrTheLatest(t *testing.T) {
+	for versions, want := range map[string]string{"1.9.0 1.10.0 1.10.0-rc.1": "1.10.0", "local next 2.0.0": "local", "abc def": "def"} {
+		if got := activeVersion(strings.Fields(versions)); got != want {
+			t.Errorf("of %s, got %s", versions, got)
+		}
+	}
+}

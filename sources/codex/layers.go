@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/semver"
+
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/sources/codex/internal/settings"
@@ -75,7 +77,7 @@ func layersFor(scope *core.Scope, profile, dir string, started launch) layers {
 	l.all = slices.Concat(
 		[]layer{managed(hooksLayer(scope, hooksFile(managedDir))), managed(configLayer(scope, configFile(managedDir))), hooksLayer(scope, hooksFile(profile))},
 		l.users, l.projectLayers(scope, profile, dir),
-		[]layer{managed(configLayer(scope, filepath.Join(managedDir, "requirements.toml")))})
+		[]layer{managed(configLayer(scope, managedDir+"/managed_config.toml")), managed(configLayer(scope, managedDir+"/requirements.toml"))})
 	pluginsOn := true
 	for _, layer := range l.all {
 		if layer.config == nil || layer.untrustedProject != "" {
@@ -177,10 +179,23 @@ func (l layers) pluginLayers(scope *core.Scope, profile string) (found []layer) 
 		if len(versions) == 0 {
 			continue
 		}
-		root := filepath.Join(dir, slices.Max(versions))
+		root := filepath.Join(dir, activeVersion(versions))
 		own := hooksLayer(scope, filepath.Join(root, usual))
 		own.stateName, own.pluginRoot = plugin+":"+usual, root
 		found = append(found, own)
 	}
 	return found
+}
+
+// activeVersion is the one that Codex takes of a plugin: "local", or else the latest.
+func activeVersion(versions []string) string {
+	if slices.Contains(versions, "local") {
+		return "local"
+	}
+	return slices.MaxFunc(versions, func(a, b string) int {
+		if !semver.IsValid("v"+a) || !semver.IsValid("v"+b) {
+			return cmp.Compare(a, b)
+		}
+		return semver.Compare("v"+a, "v"+b)
+	})
 }

@@ -23,7 +23,7 @@ const statusPatience = 2 * time.Second
 
 // NeedsWayland reports whether a locker runs only on Wayland, whatever logind calls the session.
 func NeedsWayland(name string) bool {
-	return slices.Contains([]string{"swaylock", "hyprlock", "gtklock", "waylock"}, name)
+	return procs.HasName([]string{"swaylock", "hyprlock", "gtklock", "waylock"}, name)
 }
 
 type lockers struct {

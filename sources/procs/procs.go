@@ -7,7 +7,6 @@ import (
 	"errors"
 	"math"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -67,9 +66,7 @@ func splitAtNUL(list []byte) []string {
 
 // HasName reports whether name, which the kernel may have cut short, is in names.
 func HasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(n string) bool {
-		return n[:min(len(n), nameLength)] == name || (n == consent.AnyVersion && consent.IsVersion(name))
-	})
+	return consent.Process{Name: name}.HasName(names)
 }
 
 // Socket looks at the node at path, and asks whether anything listens there.
@@ -128,6 +125,16 @@ func Identify() Machine {
 		m.Anonymous = true
 	}
 	return m
+}
+
+// Namespaces gives those of this process. It has none off Linux.
+func Namespaces() consent.Namespaces {
+	inode := func(path string) uint64 {
+		var st syscall.Stat_t
+		_ = syscall.Stat(path, &st)
+		return st.Ino
+	}
+	return consent.Namespaces{Mount: inode("/proc/self/ns/mnt"), PID: inode("/proc/self/ns/pid")}
 }
 
 // PIDDomainWithoutID is how the pid domain was spelt before the machine had its id. It is "" unless

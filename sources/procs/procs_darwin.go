@@ -8,8 +8,6 @@ import (
 	"interlock/model/consent"
 )
 
-const nameLength = 16
-
 func lookUp(pid int) (consent.Process, error) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {

@@ -14,8 +14,6 @@ import (
 	"interlock/sources/internal/file"
 )
 
-const nameLength = 15
-
 func lookUp(pid int) (consent.Process, error) {
 	var buf [1024]byte
 	stat, err := readSmall("/proc/"+strconv.Itoa(pid)+"/stat", buf[:])

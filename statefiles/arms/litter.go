@@ -24,7 +24,7 @@ func (s Store) Litter(now time.Time) (paths []string, err error) {
 	}), err
 }
 
-// Discard removes litter or a file of pad's registry, and nothing outside the
+// Discard removes litter, a chat consent or a file of pad's registry, and nothing outside the
 // folder. With a stamp, the file must still have that modification time.
 func (s Store) Discard(path, stamp string) error {
 	if filepath.Dir(path) != s.Dir {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"interlock/model/consent"
+	"interlock/model/text"
 	"interlock/statefiles/internal/disk"
 )
 
@@ -98,8 +99,8 @@ func parse(data []byte, key consent.Key) consent.File {
 	case wrongType && typeErr.Field == "":
 		return consent.File{Fault: "it is not a JSON object"}
 	case wrongType:
-		ours := typeErr.Field == "boot_id" || typeErr.Field == "pid_domain"
-		return consent.File{Fault: fmt.Sprintf("its field %s has the wrong type", typeErr.Field), PadMayRead: ours}
+		const unknownToSomePad = "boot_id pid_domain thread_file thread_start threads generation mnt_ns pid_ns session_pid_source"
+		return consent.File{Fault: fmt.Sprintf("its field %s has the wrong type", typeErr.Field), PadMayRead: text.IsOneOf(unknownToSomePad, typeErr.Field)}
 	case err != nil:
 		return consent.File{Fault: fmt.Sprintf("it is not valid JSON (%v)", err)}
 	case rec.Flaw() != "":

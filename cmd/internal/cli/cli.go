@@ -56,6 +56,8 @@ func Main(args []string) int {
 		return child.Sweep()
 	case args[0] == lock.WatchArg:
 		return lock.Watch(args[1:], closeGateForLock)
+	case args[0] == lock.StartArg:
+		return lock.Start(args[1:])
 	case len(args) == 4 && args[0] == "guard" && args[1] == "hook":
 		return guardHook(args[2], args[3])
 	}

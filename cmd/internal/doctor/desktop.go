@@ -42,8 +42,9 @@ func (e *exam) lockers(status gate.Status) {
 	for _, s := range status.Sources {
 		switch saver := strings.HasSuffix(s.ID, ".ScreenSaver"); {
 		case s.Failure == gate.ProcessesHidden:
-			e.add(Fail, "lockers", "Run interlock outside that container or sandbox. If your desktop sets LockedHint, processes.lockers = [] will do.",
-				"the desktop's processes cannot be seen from this pid namespace, so a locker would be missed")
+			e.add(Fail, "lockers", "Run interlock outside that container or sandbox, or in the group that /proc exempts. "+
+				"With `interlock lock`, or a desktop that sets LockedHint, processes.lockers = [] will do.",
+				"the desktop's processes cannot be seen from this pid namespace, or /proc has hidepid, so a locker would be missed")
 			return
 		case s.ID == gate.SourceXScreenSaver && slices.Contains(status.Doubting, s.ID):
 			e.add(Fail, "lockers", "Check the X server, and that DISPLAY and XAUTHORITY are set as on your desktop.",

@@ -106,6 +106,7 @@ func (h Hook) Run() int {
 		rec.Fail(strings.Join(h.Argv, " "), stderr)
 	} else {
 		rec.Complaint, rec.Denied = denial(stdout)
+		rec.Succeed(stdout)
 	}
 	if runner.EffectOf != nil {
 		rec.Effect = runner.EffectOf(verdict.Output{Event: rec.Event, Exit: rec.Exit, Stdout: stdout, Stderr: stderr})

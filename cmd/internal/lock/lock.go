@@ -30,6 +30,8 @@ const (
 	gatePatience = 2 * time.Second
 	// watcherPatience is how long we wait for it to do so. logind delays sleep by 5 s.
 	watcherPatience = 3500 * time.Millisecond
+	// lastWordPatience is how long we then wait for a locker that was being started as we gave up.
+	lastWordPatience = 200 * time.Millisecond
 )
 
 // The exit statuses that a shell gives.
@@ -39,8 +41,8 @@ const (
 	bySignal  = 128
 )
 
-// Run has a watcher run the locker, and returns the locker's status. The watcher
-// reports two numbers: the locker's pid, or 0 if it cannot be started, and that status.
+// Run has a watcher run the locker, and returns the locker's status. Two numbers are reported
+// to it: the locker's pid by the process that is about to become it, and that status by the watcher.
 func Run(argv []string) int {
 	child.Adopt() // If the watcher is killed, the locker becomes our child.
 	watcher, reports, err := startWatcher(argv)
@@ -53,46 +55,65 @@ func Run(argv []string) int {
 	pid, started := nextNumber(lines)
 	if !started {
 		_ = watcher.Kill()
+		_ = reports.SetReadDeadline(time.Now().Add(lastWordPatience))
+		lines = bufio.NewScanner(reports)
+		pid, started = nextNumber(lines) // It may just have started the locker.
+	}
+	if !started {
 		warn(errors.New("the gate is left to its sensors, because the lock's watcher did not answer"))
 		return Become(argv)
 	}
 	_ = reports.SetReadDeadline(time.Time{})
 	closeInherited()
-	if pid > 0 {
-		forwardUnlock(pid)
-	}
+	forwardUnlock(pid)
 	if status, ended := nextNumber(lines); ended {
 		return status
 	}
 	_, _ = watcher.Wait()
-	if pid > 0 {
-		if _, status, err := child.Wait(pid, 0); err == nil {
-			return shellStatus(status)
-		}
+	if _, status, err := child.Wait(pid, 0); err == nil {
+		return shellStatus(status)
 	}
 	return 1
 }
 
-// startWatcher passes the pipe by its number. Moving it to 3 could cover a descriptor
-// that is meant for the locker, such as xss-lock's hold on sleep.
 func startWatcher(argv []string) (*os.Process, *os.File, error) {
-	self, err := child.Executable()
-	if err != nil {
-		return nil, nil, err
-	}
 	reports, out, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer out.Close()
-	inherited, err := unix.Dup(int(out.Fd()))
+	watcher, err := startHelper(WatchArg, out, argv)
+	return watcher, reports, err
+}
+
+// startHelper runs this program again, and passes the pipe by its number. Moving it to 3 could
+// cover a descriptor that is meant for the locker, such as xss-lock's hold on sleep.
+func startHelper(role string, reports *os.File, argv []string) (*os.Process, error) {
+	self, err := child.Executable()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	inherited, err := unix.Dup(int(reports.Fd()))
+	if err != nil {
+		return nil, err
 	}
 	defer unix.Close(inherited)
-	args := append([]string{"interlock-lock", WatchArg, strconv.Itoa(inherited)}, argv...)
-	watcher, err := os.StartProcess(self, args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
-	return watcher, reports, err
+	args := append([]string{"interlock-lock", role, strconv.Itoa(inherited)}, argv...)
+	return os.StartProcess(self, args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+}
+
+// StartArg is the first argument that makes this program report its pid and become the locker.
+const StartArg = "__locker"
+
+// Start is that main function, whose args are those of Watch. The locker reports itself, since a
+// watcher that is killed between starting and reporting it would have it started twice.
+func Start(args []string) int {
+	reports := openReports(args)
+	if reports == nil {
+		return notOurs(StartArg)
+	}
+	fmt.Fprintln(reports, os.Getpid()) // Even if nobody listens any more, the screen must get locked.
+	return Become(args[1:])
 }
 
 func nextNumber(lines *bufio.Scanner) (n int, ok bool) {

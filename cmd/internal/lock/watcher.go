@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
 	"strconv"
@@ -29,8 +28,7 @@ type CloseGate func(recorded func(end func(well bool))) error
 func Watch(args []string, closeGate CloseGate) int {
 	reports := openReports(args)
 	if reports == nil {
-		fmt.Fprintln(os.Stderr, "interlock: "+WatchArg+" is for interlock's own use")
-		return 2
+		return notOurs(WatchArg)
 	}
 	outlastSignals()
 	child.TakeName()
@@ -44,8 +42,7 @@ func Watch(args []string, closeGate CloseGate) int {
 	case <-time.After(gatePatience):
 		trouble = errors.New("the gate could not be closed in time")
 	}
-	pid, err := start(args[1:])
-	fmt.Fprintln(reports, pid)
+	locker, err := startHelper(StartArg, reports, args[1:])
 	if trouble != nil {
 		warn(fmt.Errorf("%w; locking all the same", trouble))
 	}
@@ -65,15 +62,18 @@ func Watch(args []string, closeGate CloseGate) int {
 		}
 	}
 	if err != nil {
-		status := failedToStart(args[1], err)
 		end(false)
-		fmt.Fprintln(reports, status)
-		return status
+		return cannotRun // The first process then becomes the locker.
 	}
 	closeInherited()
 	leaveStreams()
-	reap(pid, end, func(status int) { fmt.Fprintln(reports, status) })
+	reap(locker.Pid, end, func(status int) { fmt.Fprintln(reports, status) })
 	return 0
+}
+
+func notOurs(arg string) int {
+	fmt.Fprintln(os.Stderr, "interlock: "+arg+" is for interlock's own use")
+	return 2
 }
 
 func openReports(args []string) *os.File {
@@ -97,19 +97,6 @@ func outlastSignals() {
 			signal.Notify(make(chan os.Signal, 1), sig)
 		}
 	}
-}
-
-func start(argv []string) (pid int, err error) {
-	path, err := exec.LookPath(argv[0])
-	if err != nil {
-		return 0, err
-	}
-	attributes := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}}
-	pid, err = syscall.ForkExec(path, argv, attributes)
-	if errors.Is(err, syscall.ENOEXEC) {
-		return syscall.ForkExec(shell, append([]string{shell, path}, argv[1:]...), attributes)
-	}
-	return pid, err
 }
 
 // leaveStreams spares a caller that reads our output from waiting for the unlock.

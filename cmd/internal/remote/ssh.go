@@ -24,10 +24,10 @@ const ServeCommand = "serve"
 // non-interactive login often lacks the user's own folders on its PATH.
 const launch = `PATH=$PATH:$HOME/.local/bin:$HOME/go/bin; cd; exec "$0" "$@"`
 
-// linkOptions undo whatever in the user's ssh config would break the link, or
-// would outlast it.
+// linkOptions undo whatever in the user's ssh config would break the link, would outlast it,
+// or would lend the host more than it needs.
 var linkOptions = []string{
-	"-T", "-x", "-o", "BatchMode=yes",
+	"-T", "-x", "-a", "-o", "BatchMode=yes",
 	// We may use a master connection, but never become one: the user's own
 	// sessions would share it, and end when we quit.
 	"-o", "ControlMaster=no",

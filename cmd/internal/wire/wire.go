@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -129,7 +130,7 @@ func (p Place) WorldWithoutCwd() core.World {
 		Host: host, Home: p.Home, ConfigFile: p.ConfigFile(), PadDir: padFiles.SessionsDir,
 		PID: os.Getpid(), BootID: p.Machine.BootID, PIDDomain: p.Machine.PIDDomain, OtherPIDDomain: p.otherPIDDomain,
 		Caller:  core.Caller{Socket: agent.Socket, Agent: agent.PID, AgentVariable: agent.PIDVariable, Parent: os.Getppid()},
-		Drivers: drivers, Pad: padFiles,
+		Drivers: drivers, Pad: padFiles, Chats: arms.Store{Dir: padFiles.SessionsDir}, Namespaces: sync.OnceValue(procs.Namespaces),
 
 		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault, CheckState: p.CheckState,
 		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks, Branch: git.Branch,

@@ -41,11 +41,15 @@ type Call struct {
 	Output string
 	// Nested is set for a call in the text of `sh -c`.
 	Nested bool
+	// A call after || is a fallback for those from the index FallbackFrom up to FallbackTo.
+	FallbackFrom, FallbackTo int
 }
 
 // Script is a command line.
 type Script struct {
 	Calls []Call
+	// Inherited are the variables that it expects to find in its environment.
+	Inherited []string
 	// Err is why no shell can parse it. Doubt is why some may not.
 	Err, Doubt error
 }
@@ -74,8 +78,8 @@ func Direct(words []Word, known Variables) Script {
 // reader follows a command from left to right.
 type reader struct {
 	Script
-	variables Variables
-	functions []string
+	variables           Variables
+	functions, assigned []string
 	// dir, lost and ownPath are as in Call. tested is set after any test, on which
 	// the rest may depend.
 	dir                   string
@@ -84,9 +88,10 @@ type reader struct {
 
 // position is how a statement is reached.
 type position struct {
-	source            string
-	depth             int
-	optional, chained bool
+	source                   string
+	depth                    int
+	optional, chained        bool
+	fallbackFrom, fallbackTo int
 }
 
 func parseAs(language syntax.LangVariant, command string) (*syntax.File, error) {
@@ -113,6 +118,7 @@ func (r *reader) read(command string, isBash bool, at position) {
 		r.Doubt = posixErr
 	}
 	at.source = command
+	r.noteInherited(file)
 	r.statements(file.Stmts, at)
 }
 
@@ -144,7 +150,11 @@ func (r *reader) statement(s *syntax.Stmt, at position) {
 		r.simpleCommand(command, s.Redirs, at)
 	case *syntax.BinaryCmd:
 		at.optional = at.optional || command.Op == syntax.OrStmt
+		first := len(r.Calls)
 		r.statement(command.X, at)
+		if command.Op == syntax.OrStmt {
+			at.fallbackFrom, at.fallbackTo = first, len(r.Calls)
+		}
 		at.chained = command.Op == syntax.AndStmt
 		r.statement(command.Y, at)
 	case *syntax.Block:
@@ -233,6 +243,7 @@ func (r *reader) set(name string, value Word, at position) {
 func (r *reader) addCall(call Call, at position) {
 	call.Optional, call.Chained, call.Nested = at.optional || r.tested, at.chained, at.depth > 0
 	call.Dir, call.Lost, call.OwnPath = r.dir, r.lost, r.ownPath
+	call.FallbackFrom, call.FallbackTo = at.fallbackFrom, at.fallbackTo
 	r.Calls = append(r.Calls, call)
 	r.tested = r.tested || call.IsTest()
 
@@ -262,9 +273,13 @@ func (r *reader) addCall(call Call, at position) {
 
 // IsTest reports whether the call only asks whether something is so.
 func (c Call) IsTest() bool {
+	return c.LooksUp() || text.IsOneOf("[ [[ test ls stat", c.Words[0].Text)
+}
+
+// LooksUp reports whether the call asks if its last word is a program.
+func (c Call) LooksUp() bool {
 	name := c.Words[0].Text
-	looksUp := name == "command" && len(c.Words) > 1 && strings.EqualFold(c.Words[1].Text, "-v")
-	return looksUp || slices.Contains([]string{"[", "[[", "test", "which", "type", "hash", "ls", "stat"}, name)
+	return text.IsOneOf("which type hash", name) || (name == "command" && len(c.Words) > 1 && strings.EqualFold(c.Words[1].Text, "-v"))
 }
 
 // IsBuiltin reports whether a shell needs no program of that name.

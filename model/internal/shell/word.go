@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"interlock/model/text"
@@ -87,9 +88,28 @@ func (r *reader) addParts(w *Word, parts []syntax.WordPart, source string, quote
 	}
 }
 
-// expand gives the value of $NAME, ${NAME} or ${NAME:-default}. Anything else stays as it is written.
+// RepositoryCommand is the name, among the Variables, of what that command prints.
+const RepositoryCommand = "git rev-parse --show-toplevel"
+
+// asksForRepository also takes the command with a redirection of its errors, or with a fallback.
+func asksForRepository(substitution *syntax.CmdSubst) bool {
+	if len(substitution.Stmts) != 1 {
+		return false
+	}
+	command := substitution.Stmts[0].Cmd
+	if either, isBinary := command.(*syntax.BinaryCmd); isBinary && either.Op == syntax.OrStmt {
+		command = either.X.Cmd
+	}
+	call, isCall := command.(*syntax.CallExpr)
+	return isCall && len(call.Assigns) == 0 && slices.EqualFunc(call.Args, strings.Fields(RepositoryCommand), func(arg *syntax.Word, want string) bool { return arg.Lit() == want })
+}
+
+// expand gives the value of $NAME, ${NAME}, ${NAME:-default} or RepositoryCommand. Anything else stays as it is written.
 func (r *reader) expand(part syntax.WordPart, source string) (value string, known bool) {
 	written := sourceOf(part, source)
+	if c, ok := part.(*syntax.CmdSubst); ok && r.variables[RepositoryCommand] != "" && r.dir == "" && !r.lost && asksForRepository(c) {
+		return r.variables[RepositoryCommand], true
+	}
 	if p, ok := part.(*syntax.ParamExp); ok && p.Param != nil {
 		name := p.Param.Value
 		value = r.variables[name]
@@ -110,4 +130,35 @@ func unescape(text string, quoted bool) string {
 		out.WriteByte(text[i])
 	}
 	return out.String()
+}
+
+// noteInherited adds the variables that the text reads without a default, and that it does not set.
+func (r *reader) noteInherited(file *syntax.File) {
+	var read []string
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.ParamExp:
+			hasDefault := node.Exp != nil && node.Exp.Word != nil && strings.ContainsAny(node.Exp.Op.String(), "-=")
+			if node.Param != nil && !hasDefault {
+				read = append(read, node.Param.Value)
+			}
+		case *syntax.Assign:
+			if node.Name != nil {
+				r.assigned = append(r.assigned, node.Name.Value)
+			}
+		case *syntax.WordIter:
+			r.assigned = append(r.assigned, node.Name.Value)
+		case *syntax.CallExpr:
+			for _, arg := range node.Args { // Such as those of read, export and env.
+				if len(arg.Parts) > 0 {
+					if start, isLiteral := arg.Parts[0].(*syntax.Lit); isLiteral {
+						name, _, _ := strings.Cut(start.Value, "=")
+						r.assigned = append(r.assigned, name)
+					}
+				}
+			}
+		}
+		return true
+	})
+	r.Inherited = slices.DeleteFunc(append(r.Inherited, read...), func(name string) bool { return slices.Contains(r.assigned, name) })
 }

@@ -159,7 +159,7 @@ func (c *coder) run(r *verdict.Run) {
 	codeNumber(c, &r.Duration)
 	codeNumber(c, &r.Exit)
 	codeNumber(c, &r.Line.Count)
-	c.flags(&r.Accident, &r.Denied, &r.Request, &r.NoStatus, &r.Partial, &r.Async)
+	c.flags(&r.Accident, &r.Denied, &r.Request, &r.NoStatus, &r.Partial, &r.Async, &r.Unheeded)
 	for _, text := range textsOf(r) {
 		c.text(text)
 	}

@@ -71,6 +71,8 @@ func (a *attachment) readEnding(run *verdict.Run) {
 	if run.Exit != 0 {
 		stderr := strings.TrimPrefix(a.Stderr, "["+a.Command+"]: ")
 		run.Fail(a.Command, strings.TrimPrefix(stderr, "Failed with non-blocking status code: "))
+	} else if !run.Async {
+		run.Succeed(a.Stdout)
 	}
 }
 
@@ -78,6 +80,7 @@ func (a *attachment) readEnding(run *verdict.Run) {
 // if it exited 2, and else the reason in the JSON that it printed.
 func refusal(run verdict.Run, command, said string, exited2 bool) verdict.Run {
 	run.Ending = verdict.Exited
+	said, _, _ = strings.Cut(said, "\nThis hook comes from the ") // The agent adds that for a plugin's.
 	if !exited2 {
 		firstLine, _, _ := strings.Cut(strings.TrimSpace(said), "\n")
 		run.Denied, run.Complaint = true, strings.Clone(text.Cut(firstLine, verdict.ReasonLimit))

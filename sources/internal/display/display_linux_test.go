@@ -125,3 +125,19 @@ func TestAFrozenServerCostsOneWait(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyOurOwnCookieFilesInTmpCount(t *testing.T) {
+	f, err := os.CreateTemp("/tmp", "xauth_")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.Remove(f.Name())
+	defer f.Close()
+	isListed := func() bool { return slices.Contains(XAuthorities(func(string) string { return "/none" }), f.Name()) }
+	if !isListed() {
+		t.Error("our own is left out")
+	}
+	if f.Chown(os.Getuid()+1, -1) == nil && isListed() {
+		t.Error("another user's is listed")
+	}
+}

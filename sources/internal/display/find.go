@@ -34,8 +34,7 @@ func XDisplays(getenv func(string) string, session logind.Desktop) []string {
 	if session.Display == "" { // GDM does not tell logind, but runs the server as the user
 		sockets, _ := filepath.Glob(xSockets + "*")
 		for _, socket := range sockets {
-			var st syscall.Stat_t
-			if syscall.Stat(socket, &st) == nil && int(st.Uid) == os.Getuid() {
+			if isOurs(socket) {
 				list = append(list, ":"+strings.TrimPrefix(socket, xSockets))
 			}
 		}
@@ -50,7 +49,14 @@ func XAuthorities(getenv func(string) string) []string {
 		found, _ := filepath.Glob(filepath.Join(file.RuntimeDir(getenv), pattern))
 		list = append(list, found...)
 	}
-	return list
+	// Anybody can put a file where newer SDDM keeps its own.
+	shared, _ := filepath.Glob("/tmp/xauth_*")
+	return append(list, slices.DeleteFunc(shared, func(path string) bool { return !isOurs(path) })...)
+}
+
+func isOurs(path string) bool {
+	var st syscall.Stat_t
+	return syscall.Lstat(path, &st) == nil && int(st.Uid) == os.Getuid()
 }
 
 const cookieScheme = "MIT-MAGIC-COOKIE-1"

@@ -183,9 +183,17 @@ func (f *File) Declared() (all []verdict.Declared) {
 	return all
 }
 
-// BashCommand is the Declare of an agent that gives each hook's command to bash.
+// UnsetVariables are those of Declared. People carry them over from one agent to another.
+const UnsetVariables = "CLAUDE_TOOL_ CLAUDE_FILE_PATH CLAUDE_SESSION_ID CLAUDE_USER_PROMPT CLAUDE_PROMPT CLAUDE_NOTIFICATION CLAUDE_BASH_COMMAND CLAUDE_COMMAND"
+
+// FailsOpen is that of Declared, for an agent that knows "onFailure".
+func FailsOpen(hook *Hook, node jsonedit.Node) bool {
+	return hook.Event == verdict.PreToolUse && !hook.Async && node.Member("onFailure").Str != "block"
+}
+
+// BashCommand is the Declare of an agent that gives each hook's command to bash, in the session's own folder.
 func BashCommand(node jsonedit.Node) verdict.Declared {
 	command := strings.Clone(cmp.Or(node.Member("command").Str, node.Str))
 	shown := cmp.Or(command, strings.Clone(node.Member("type").Str))
-	return verdict.Declared{Command: shown, Label: verdict.Label(shown), Words: verdict.Split(command), Bash: true}
+	return verdict.Declared{Command: shown, Label: verdict.Label(shown), Words: verdict.Split(command), Bash: true, FixedFolder: true, UnsetVariables: UnsetVariables}
 }

@@ -65,6 +65,15 @@ func (f Fault) Findings(matcher string) []verdict.Finding {
 	return []verdict.Finding{f.Level.Because("matcher", "its matcher %q %s: %s", Brief(matcher), effect, f.Why)}
 }
 
+// MatchesAll is the finding on a pattern with an empty choice, which fits every name, or nil. advice follows it.
+func MatchesAll(pattern, advice string) []verdict.Finding {
+	if choices := SplitChoices(pattern); len(choices) < 2 || !slices.Contains(choices, "") || InvalidPattern(pattern) != "" {
+		return nil
+	}
+	return []verdict.Finding{verdict.LevelWarning.Because("matcher",
+		"its matcher %q fires for everything: it is a regular expression, in which || and a | at either end leave an empty choice%s", Brief(pattern), advice)}
+}
+
 // CheckNames judges a matcher each of whose names must equal the subject.
 func (s Subjects) CheckNames(matcher string, names []string) []verdict.Finding {
 	return JudgeChoices(names, func(name string) Fault { return s.judge(name, text.IsOneOf(s.Known, name)) }).Findings(matcher)
@@ -72,6 +81,9 @@ func (s Subjects) CheckNames(matcher string, names []string) []verdict.Finding {
 
 // CheckPattern judges a regular expression, which may match any part of the subject.
 func (s Subjects) CheckPattern(matcher string) []verdict.Finding {
+	if findings := MatchesAll(matcher, ""); findings != nil {
+		return findings
+	}
 	return JudgeChoices(SplitChoices(matcher), func(choice string) Fault {
 		pattern, err := regexp.Compile(choice)
 		return s.judge(choice, err != nil || !IsCommonSyntax(choice) || slices.ContainsFunc(strings.Fields(s.Known), pattern.MatchString))

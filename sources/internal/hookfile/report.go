@@ -91,10 +91,14 @@ func NewerEvent(known, name string) verdict.Finding {
 	return verdict.LevelWarning.Because("unknown-event", "interlock does not know the event %q, so it may never fire%s", Brief(name), Suggest(known, name))
 }
 
+func isForPeople(key string) bool {
+	return key == "" || strings.ContainsAny(key[:1], "_/$#") || text.IsOneOf("comment description id name note version", key)
+}
+
 // NoteIgnored warns of a member that the agent ignores, unless it is evidently meant for people.
 func (f *File) NoteIgnored(hook *Hook, member jsonedit.Node, where, advice string) {
 	key := member.Key
-	if key == "" || strings.ContainsAny(key[:1], "_/$#") || text.IsOneOf("comment description id name note", key) {
+	if isForPeople(key) {
 		return
 	}
 	if key == "matcher" {

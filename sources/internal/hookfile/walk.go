@@ -39,7 +39,10 @@ func (f *File) ReadEvents(hooks jsonedit.Node) {
 		case f.rules.LastKeyWins && IsReplaced(events, i):
 			f.MarkReplaced(event, event.Key)
 		case !known && f.rules.Thorough && !event.IsArray():
-			f.FindMisplaced(event, 0)
+			listed := len(f.Hooks)
+			if f.FindMisplaced(event, 0); len(f.Hooks) == listed && !isForPeople(event.Key) {
+				f.markDead(event, event.Key, f.At(event, f.unknownEvent(event.Key)), 0)
+			}
 		case !known:
 			f.markDead(event, event.Key, f.At(event, f.unknownEvent(event.Key)), 0)
 		case !f.rules.LastKeyWins && hooks.Member(event.Key).Index != event.Index:
@@ -163,7 +166,7 @@ func (f *File) markDead(part jsonedit.Node, event string, why verdict.Finding, d
 	_, hasAction := f.actionOf(part)
 	mayBeCommand := part.Key == ""
 	if f.rules.Thorough {
-		mayBeCommand = event != "" && (part.Key == "" || part.Key == event) && why.Code == CodeMalformed
+		mayBeCommand = event != "" && (part.Key == "" || part.Key == event) && (why.Code == CodeMalformed || (why.Code == "event-name" && depth <= 1))
 	}
 	if hasAction || (mayBeCommand && TypeOf(part) == AString) {
 		if f.rules.Thorough {

@@ -15,6 +15,7 @@ import (
 	"interlock/model/hookcheck"
 	"interlock/model/verdict"
 	"interlock/sources/internal/file"
+	"interlock/sources/internal/gitdir"
 )
 
 // Place looks through the cache, so that a finding comes and goes with its file.
@@ -28,6 +29,12 @@ func Place(cache *evidence.Cache, home, project, searchPath string) hookcheck.Pl
 			}
 			found, _ := read(cache, filepath.Clean(path), look)
 			return found
+		},
+		Repository: func() (top string) {
+			if project != "" {
+				top, _ = gitdir.Top(cache, project, ".git")
+			}
+			return top
 		},
 		LacksProgram: func(name string) bool {
 			lacks, _ := evidence.Unwatched(cache, name+" on PATH", func(string) (bool, error) { return lacksProgram(searchPath, name), nil })

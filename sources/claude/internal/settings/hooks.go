@@ -88,6 +88,8 @@ func (r *reader) checkHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.
 		f.Note(hook, kind, f.UnknownType(kind))
 		return
 	}
+	hook.FailsOpen = hookfile.FailsOpen(hook, node)
+	hook.FixedFolder = hook.Event == "Setup" || (hook.Event == verdict.SessionStart && hook.Matcher.Matches("startup"))
 	for _, member := range node.Items() {
 		switch {
 		case member.Key == "if":
@@ -97,7 +99,7 @@ func (r *reader) checkHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.
 				member.Raw, seconds(member.Num), member.Num/1000))
 		case member.Key == "command" && strings.TrimSpace(member.Str) == "":
 			f.Note(hook, member, hookfile.EmptyCommand())
-		case member.Key == "command" && strings.Contains(member.Str, "${CLAUDE_PLUGIN_ROOT}") && !r.kind.isPlugins():
+		case member.Key == "command" && strings.Contains(member.Str, "${CLAUDE_PLUGIN_ROOT}") && !r.kind.isPlugins() && r.kind != FrontMatter:
 			finding := verdict.LevelDead.Because("no-plugin", "Claude Code starts no command with ${CLAUDE_PLUGIN_ROOT} outside a plugin; write the folder itself")
 			finding.AtStart = true
 			f.Note(hook, member, finding)
@@ -133,7 +135,7 @@ func declare(hook jsonedit.Node) verdict.Declared {
 	d := verdict.Declared{
 		Async: isTrue("async") || isTrue("asyncRewake"), Rewakes: isTrue("asyncRewake"), Conditional: get("if") != "" || isTrue("once"),
 		Timeout: seconds(hook.Member("timeout").Num), ForeignShell: get("shell") == "powershell",
-		ProjectVariables: []string{"CLAUDE_PROJECT_DIR"}, PluginVariable: "CLAUDE_PLUGIN_ROOT",
+		ProjectVariables: []string{"CLAUDE_PROJECT_DIR"}, PluginVariable: "CLAUDE_PLUGIN_ROOT", UnsetVariables: hookfile.UnsetVariables,
 	}
 	command := cmp.Or(get("command"), strings.Clone(hook.Str))
 	switch args := hook.Member("args"); {

@@ -27,18 +27,25 @@ func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
 		if len(names) == 0 {
 			fault.Why = "it names nothing"
 		}
+		if strings.Contains(fault.Mended, ".*") && len(names) > 1 { // The list has become a pattern, in which Edit would fit NotebookEdit.
+			fault.Mended = "^(" + fault.Mended + ")$"
+		}
 		return matcher, fault.Findings(written)
 	}
-	choices := hookfile.SplitChoices(written)
-	fault := hookfile.JudgeChoices(choices, func(choice string) hookfile.Fault { return patternFault(subjects, choice) })
+	meant, isUnderstood := readIntent(written)
+	isUnderstood = isUnderstood && subjects == knownTools
+	advice := map[bool]string{true: meant.advice()}[isUnderstood]
+	if findings := hookfile.MatchesAll(written, advice); findings != nil {
+		return matcher, findings
+	}
+	fault := hookfile.JudgeChoices(hookfile.SplitChoices(written), func(choice string) hookfile.Fault { return patternFault(subjects, choice) })
 	if err := hookfile.InvalidPattern(written); err != "" {
 		fault = hookfile.Never(cmp.Or(fault.Why, "it is no valid regular expression: "+err), fault.Mended)
 	}
-	findings := fault.Findings(written)
-	if _, _, isRule := cutRule(written); isRule && len(choices) == 1 && fault.Mended != "" && fault.Mended != written {
-		findings[0].Message += fmt.Sprintf(`, and in the hook "if": %q`, hookfile.Brief(written))
+	if fault.Why != "" && isUnderstood {
+		fault.Why, fault.Mended = fault.Why+advice, ""
 	}
-	return matcher, findings
+	return matcher, fault.Findings(written)
 }
 
 // nameFault judges a name that must equal the subject.
@@ -86,13 +93,13 @@ func patternFault(subjects, pattern string) hookfile.Fault {
 	case matching(pattern) != "":
 		return hookfile.Fault{}
 	case isRule && text.IsOneOf(knownTools, tool) && subjects == knownTools && !mayEndAName(content):
-		return hookfile.Never("a matcher sees only the tool's name, and takes no permission rule", tool)
+		return hookfile.Never("a matcher sees only the tool's name, and takes no permission rule", "")
 	case err != nil:
 		return hookfile.Fault{} // hookfile.InvalidPattern judges that.
 	case !hookfile.CanMatchAName(tree) && matching(trimmed) != "":
 		return hookfile.Never("in a pattern, a space counts", trimmed)
 	case !hookfile.CanMatchAName(tree):
-		return hookfile.Never("it is tried on a name alone, and no name can fit it", hookfile.Spelling(subjects, firstName(pattern)))
+		return hookfile.Never("it is tried on a name alone, and no name can fit it", "")
 	case subjects == knownTools && strings.Contains(pattern, "_"):
 		return hookfile.Fault{} // It is for an MCP server's tools.
 	case strings.HasPrefix(pattern, "^") && strings.HasSuffix(pattern, "$") && hookfile.Spelling(subjects, pattern[1:len(pattern)-1]) != "":
@@ -131,6 +138,9 @@ func checkCondition(event string, matcher verdict.Matcher, rule string) []verdic
 	dead := func(format string, args ...any) []verdict.Finding {
 		return []verdict.Finding{verdict.LevelDead.Because("condition", `its "if" %q is never true: %s`, hookfile.Brief(rule), fmt.Sprintf(format, args...))}
 	}
+	doubt := func(why string) []verdict.Finding {
+		return []verdict.Finding{verdict.LevelWarning.Because("condition", `its "if" may never be true: %s`, why)}
+	}
 	tool, content, isRule := cutRule(rule)
 	if !isRule {
 		tool = rule
@@ -145,20 +155,34 @@ func checkCondition(event string, matcher verdict.Matcher, rule string) []verdic
 		return dead("it takes one rule only; declare the hook once for each")
 	case strings.HasPrefix(rule, "mcp__"):
 		return nil
+	case isRule && content != "*" && content != "" && text.IsOneOf(unnarrowableTools, known):
+		return dead(`a rule for %s takes nothing in its brackets%s`, known, intent{tools: []string{known}, narrowed: true}.advice())
 	case !hookfile.IsName(tool) && strings.TrimSpace(rule) != rule:
-		return dead(`the spaces around it count; write "if": %q`, hookfile.Brief(strings.TrimSpace(rule)))
+		return dead("the spaces around it count%s", adviceOnRule(event, matcher, strings.TrimSpace(rule)))
 	case !hookfile.IsName(tool) && text.IsOneOf(knownTools, matcher.Text) && firstName(rule) == "" && rule != "*":
-		return dead(`it must name a tool; write "if": %q`, hookfile.Brief(matcher.Text+"("+rule+")"))
+		return dead("it must name a tool%s", narrowedTo(matcher.Text, rule).adviceOnCondition())
 	case !hookfile.IsName(tool):
 		return dead(`it must be a permission rule, such as "Bash(git *)"`)
 	case known == "":
-		return []verdict.Finding{verdict.LevelWarning.Because("condition", `its "if" may never be true: interlock knows no tool %q%s`, hookfile.Brief(tool), hookfile.Suggest(knownTools, tool))}
+		return doubt(fmt.Sprintf("interlock knows no tool %q%s", hookfile.Brief(tool), hookfile.Suggest(knownTools, tool)))
 	case known != tool:
-		return dead(`case counts; write "if": %q`, hookfile.Brief(known+rule[len(tool):]))
+		return dead("case counts%s", adviceOnRule(event, matcher, known+rule[len(tool):]))
 	case matcher.Excludes(currentName(tool)) && hookfile.IsCommonSyntax(matcher.Text):
 		return dead("the matcher %q leaves out %s", hookfile.Brief(matcher.Text), tool)
+	case isRule && tool == "Bash" && looksLikeRegexp(content):
+		return doubt("it is a glob, and no regular expression" + narrowedTo(tool, content).adviceOnCondition())
+	case isRule && tool == "WebFetch" && content != "*":
+		return doubt("Claude Code has not been seen to try one on a domain" + intent{tools: []string{tool}, narrowed: true}.advice())
 	}
 	return nil
+}
+
+// adviceOnRule offers a mended rule, unless that has a fault of its own.
+func adviceOnRule(event string, matcher verdict.Matcher, mended string) string {
+	if findings := checkCondition(event, matcher, mended); findings != nil {
+		return "; and even so, " + findings[0].Message
+	}
+	return fmt.Sprintf(`; write "if": %q`, hookfile.Brief(mended))
 }
 
 // currentName gives the name that a tool has today.

@@ -27,6 +27,8 @@ const (
 	// PluginHooks is a plugin's hooks.json, and Manifest its plugin.json.
 	PluginHooks
 	Manifest
+	// FrontMatter is that of a subagent, a skill or a command, once it has been made JSON.
+	FrontMatter
 )
 
 func (k Kind) isPlugins() bool { return k == PluginHooks || k == Manifest }
@@ -78,7 +80,7 @@ func Parse(path string, content []byte, modified time.Time, kind Kind) (Content,
 		Agent: "Claude Code", Rejected: ignoresFile, Events: knownEvents, ActionKeys: "command url prompt",
 		AllowsNullEvent: true, LastKeyWins: true, Thorough: true,
 		// The agent would rather have no file than lose a guard of tools unseen.
-		RejectsUnder: func(event string) bool { return text.IsOneOf(guardingEvents, event) },
+		RejectsUnder: func(event string) bool { return kind != FrontMatter && text.IsOneOf(guardingEvents, event) },
 		Matcher:      readMatcher, Declare: declare, Hook: r.checkHook,
 		Entry: checkEntry, Shape: shapeFault, UnknownEvent: unknownEvent, Misplaced: r.misplaced,
 	}

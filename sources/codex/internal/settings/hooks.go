@@ -129,7 +129,7 @@ func readHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.Node) {
 	hook.ProjectVariables, hook.PluginVariable = []string{}, "CLAUDE_PLUGIN_ROOT"
 	timeout := timeoutOf(hook.Event, node)
 	hook.Timeout, hook.Async = time.Duration(min(timeout, longestTimeout))*time.Second, node.Member("async").Bool() && hook.Event != verdict.SessionEnd
-	hook.Label = verdict.Label(cmp.Or(node.Member("statusMessage").Str, hook.Command))
+	hook.Label, hook.FailsOpen = verdict.Label(cmp.Or(node.Member("statusMessage").Str, hook.Command)), hookfile.FailsOpen(hook, node)
 	switch kind := node.Member("type"); {
 	case kind.Str == "prompt" || kind.Str == "agent":
 		f.Note(hook, kind, verdict.LevelWarning.Because("unknown-type", "Codex %s skips a hook of the type %q", TestedVersion, kind.Str))
