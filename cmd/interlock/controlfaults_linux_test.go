@@ -202,7 +202,7 @@ func TestAHostAndAGuardOfTheSecondReleaseStayOnTheSafeSide(t *testing.T) {
 	testrig.Must(t, errors.Join(os.Remove(binary), os.Symlink(released, binary)))
 	far.Write(".claude/settings.json", strings.ReplaceAll(far.Read(".claude/settings.json"), testrig.Binary(t), released))
 	c.add(c.path(), pushedRecord)
-	c.agent.Entry.Status = "busy"
+	c.agent.Status = "busy"
 	testrig.Must(t, c.agent.Register())
 	p := c.call()
 	c.awaitHeld(1)

@@ -3,6 +3,7 @@ package core
 // This file shows the calls that wait in the guard, and steps or denies them.
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
@@ -22,7 +23,8 @@ func (r *reader) heldCalls(s *session) (waiting []guard.HeldRecord, undescribed 
 		return nil, 0
 	}
 	runs := func(p guard.Process) bool { return p.Is(r.process(p.PID)) }
-	guards := slices.DeleteFunc(slices.Clone(r.guarding(s).memory.Waiting), func(p guard.Process) bool { return !runs(p) })
+	memory := cmp.Or(r.memoryOf(r.owner(s)), &guard.Memory{})
+	guards := slices.DeleteFunc(slices.Clone(memory.Waiting), func(p guard.Process) bool { return !runs(p) })
 	store := r.w.Guard.Held
 	if store == nil {
 		return nil, len(guards)
@@ -96,7 +98,7 @@ func (r *reader) answerCalls(s *session, wanted []guard.HeldCall, answer guard.H
 		}
 	}
 	for _, call := range wanted {
-		tool, err := "", error(fs.ErrNotExist)
+		tool, err := "", fs.ErrNotExist
 		for _, record := range waiting {
 			if shown := shownCall(record); shown.ID == call.ID && (call.Since.IsZero() || call.Since.Equal(shown.Since)) {
 				tool, err = shown.Tool, r.w.Guard.Held.Answer(record, answer)
