@@ -263,7 +263,8 @@ func TestFilesAreWhatPadWrites(t *testing.T) {
 	s.As(s.agent).Run("first-connect")
 	got := s.Read(s.path())
 	_, stamp, _ := strings.Cut(got, `"started_at": "`)
-	if _, err := time.Parse("2006-01-02T15:04:05Z\"\n}", stamp); err != nil {
+	stamp, _, _ = strings.Cut(stamp, `"`)
+	if _, err := time.Parse("2006-01-02T15:04:05Z", stamp); err != nil {
 		t.Error(err)
 	}
 	want := fmt.Sprintf(`{
@@ -276,7 +277,11 @@ func TestFilesAreWhatPadWrites(t *testing.T) {
   "socket_ino": %d,
   "socket_dev": %d,
   "cwd": %q,
-  "started_at": "%s`, s.agent.PID, s.rec.Socket, s.rec.SocketMtime, s.rec.SocketIno, s.rec.SocketDev, s.rec.Cwd, stamp)
+  "started_at": "%s"`, s.agent.PID, s.rec.Socket, s.rec.SocketMtime, s.rec.SocketIno, s.rec.SocketDev, s.rec.Cwd, stamp)
+	if namespace, err := os.Readlink("/proc/self/ns/mnt"); err == nil {
+		want += ",\n  \"mnt_ns\": " + strings.Trim(namespace, "mnt:[]")
+	}
+	want += "\n}"
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

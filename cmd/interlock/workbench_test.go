@@ -52,8 +52,9 @@ func (r replay) look() model.Snapshot {
 func TestRecordsThatWereMisread(t *testing.T) {
 	t.Parallel()
 	const (
-		lint  = "lint.py FAILED: exit 1: KeyError: 'file_path'"
-		track = "track.js FAILED: exit 1: Error: Cannot find module 'left-pad'"
+		wentOn = `; the call went on, which "onFailure": "block" in the hook would prevent`
+		lint   = "lint.py FAILED: exit 1: KeyError: 'file_path'"
+		track  = "track.js FAILED: exit 1: Error: Cannot find module 'left-pad'"
 	)
 	for sample, want := range map[string][]string{
 		"broken-guard-blocks-everything": {"missing.py DEAD: ~/.claude/hooks/missing.py does not exist"},
@@ -64,7 +65,7 @@ func TestRecordsThatWereMisread(t *testing.T) {
 			"slow.sh TIMEOUT: it ran out of time, and its output was discarded",
 		},
 		"json-deny-unnamed":         {"(one of 3 hooks) BLOCKED: denied: no force push (it was one of deny.sh, pre_a.py, pre_b.py)"},
-		"name-collision-ack":        {"pre_a.py FAILED: exit 1: security check crashed", "pre_b.py FAILED: exit 1: pre_b: no config"},
+		"name-collision-ack":        {"pre_a.py FAILED: exit 1: security check crashed" + wentOn, "pre_b.py FAILED: exit 1: pre_b: no config" + wentOn},
 		"precompact-failure-missed": {"precompact.sh FAILED: backup failed"},
 		"queued-prompt-missing":     nil,
 		"stderr-first-line-only":    {lint, track},

@@ -145,7 +145,7 @@ func (r *reader) breachOf(s *session, g guarding, since time.Time) haltBreach {
 	switch {
 	case run.At.After(since) && !mayHavePassed && !wasStepped && !time.UnixMilli(g.memory.HeldAt).After(run.ShownAt) && !r.isAnothers(s, run):
 		return haltBreach{describeRun(run) + " has run since the halt began", model.AdviceOnRunDuringHalt, run.At}
-	case a.Status != "idle" && a.conduct.RepliesWithoutCallsSince(since):
+	case a.conduct.RepliesWithoutCallsSince(since) && (a.Status != "idle" || r.mayBeSentOn(a.conduct)):
 		return haltBreach{"it goes on replying and calls no tool, so there is no call to hold", model.AdviceOnLoop, since}
 	}
 	return haltBreach{}
@@ -186,4 +186,15 @@ func (s *session) stopLoop(hooks []model.Hook) []model.Problem {
 	}
 	message := fmt.Sprintf("%s has kept its turn from ending at least %d times in a row, with no tool call between", which, activity.StopLoopFrom)
 	return []model.Problem{s.problem(model.StopHookLoop, message, which)}
+}
+
+// mayBeSentOn is for a session that looks idle, as one does for a moment while a Stop hook decides.
+func (r *reader) mayBeSentOn(conduct activity.Conduct) bool {
+	const decidingTime = 3 * time.Second
+	decidedBy := conduct.Replies[2].Add(decidingTime)
+	if conduct.StopBlocks == 0 || !decidedBy.After(r.now()) {
+		return false
+	}
+	r.cache.DueAt(decidedBy)
+	return true
 }

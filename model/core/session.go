@@ -94,7 +94,7 @@ func (c *Core) namespaces() (ours consent.Namespaces) {
 
 // isFromOutside first tests whether the record names any namespace, which spares a look at ours.
 func (c *Core) isFromOutside(rec consent.Record) bool {
-	return rec.IsFromOutside(consent.Namespaces{}) && rec.IsFromOutside(c.namespaces())
+	return c.w.Namespaces != nil && rec.IsFromOutside(consent.Namespaces{}) && rec.IsFromOutside(c.namespaces())
 }
 
 // rejudge decides again from nothing but fresh evidence.
