@@ -1,6 +1,8 @@
 GO ?= go
 PREFIX ?= $(HOME)/.local
-GOLANGCI_LINT ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI_LINT ?= $(GO) run $(LINTER)
+LINT_FOR_MACOS ?= $(GO) run -exec 'env GOOS=darwin' $(LINTER)
 NFPM ?= $(GO) run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
 # The latest tag, or before the first, the number of commits.
@@ -34,6 +36,8 @@ lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
+	GOOS=darwin $(GO) vet ./...
+	$(LINT_FOR_MACOS) run ./...
 
 # These two need root, for logind; bench needs htop, btop and GNU time too.
 bench:
@@ -60,7 +64,15 @@ MAN = "$(D)/share/man/man1/interlock.1.gz"
 BASH = "$(D)/share/bash-completion/completions/interlock"
 ZSH = "$(D)/share/zsh/site-functions/_interlock"
 FISH = "$(D)/share/fish/vendor_completions.d/interlock.fish"
+SYSTEM = $(shell uname -s)
+# SERVICE prints the file that has the system run the keeper, and UNIT is where that goes.
+ifeq ($(SYSTEM),Darwin)
+UNIT = "$(DESTDIR)$(HOME)/Library/LaunchAgents/interlock.plist"
+SERVICE = sed 's|/usr/bin/interlock|$(subst &,\&,$(PREFIX))/bin/interlock|' cmd/interlock/packaging/interlock.plist
+else
 UNIT = "$(D)/share/systemd/user/interlock.service"
+SERVICE = sed 's|/usr/bin/interlock|"$(subst &,\&,$(PREFIX))/bin/interlock"|' cmd/interlock/packaging/interlock.service
+endif
 
 install: share
 	for file in "$(D)/bin/interlock" $(MAN) $(BASH) $(ZSH) $(FISH) $(UNIT); do mkdir -p "$${file%/*}" || exit; done
@@ -71,7 +83,7 @@ install: share
 	install -m 644 bin/share/completion.bash $(BASH)
 	install -m 644 bin/share/completion.zsh $(ZSH)
 	install -m 644 bin/share/completion.fish $(FISH)
-	sed 's|/usr/bin/interlock|"$(PREFIX)/bin/interlock"|' cmd/interlock/packaging/interlock.service >$(UNIT)
+	$(SERVICE) >$(UNIT)
 
 uninstall:
 	rm -f "$(D)/bin/interlock" $(MAN) $(BASH) $(ZSH) $(FISH) $(UNIT)

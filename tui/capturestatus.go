@@ -114,13 +114,15 @@ func (c captureStatus) sourcesCell(idle bool) span {
 	g := c.g
 	for _, s := range g.Sources {
 		failing := (s.Health == gate.Degraded && s.Failure != gate.SourceConflict) || slices.Contains(g.Doubting, s.ID)
-		if (g.SensorOf(s).Kind == gate.IdleSensor) == idle && (failing || (s.ID == gate.SourceLogind && s.Failure != "")) {
+		if (g.SensorOf(s).Kind == gate.IdleSensor) == idle && (failing || (s.ID == g.Sensors.Primary() && s.Failure != "")) {
 			return state(c.glyphs.No, s.ID, theme.Bad)
 		}
 	}
 	switch {
+	case !idle && g.LockCause == gate.CauseUnproven:
+		return state(c.glyphs.Doubt, g.Sensors.Primary(), theme.Warn)
 	case !idle:
-		return state(c.glyphs.Yes, gate.SourceLogind, theme.Good)
+		return state(c.glyphs.Yes, g.Sensors.Primary(), theme.Good)
 	case g.IdleSource == "":
 		return state(c.glyphs.Doubt, "unknown", theme.Warn)
 	}

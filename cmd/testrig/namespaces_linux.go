@@ -146,7 +146,7 @@ func WithOwnPIDs(t *testing.T, test func(t *testing.T)) {
 		return
 	}
 	t.Parallel()
-	binary := Binary(t)
+	Binary(t)
 	NeedRoot(t, "to make a pid namespace")
 	Need(t, "unshare", "bash")
 	unshare := []string{"--pid", "--fork", "--kill-child", "--mount-proc"}
@@ -158,7 +158,7 @@ func WithOwnPIDs(t *testing.T, test func(t *testing.T)) {
 	// The shell is the first process there, and takes up the orphans.
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	cmd := exec.Command("unshare", append(unshare, "bash", "-c", `"$@"; exit $?`, "bash", self, "-test.v", "-test.timeout=5m", "-test.run", only)...)
-	cmd.Env = append(os.Environ(), builtVariable+"="+filepath.Dir(binary))
+	cmd.Env = append(os.Environ(), builtVariable+"="+binDir)
 	switch out, err := cmd.CombinedOutput(); {
 	case err == nil && strings.Contains(string(out), "--- SKIP: "+t.Name()+" "):
 		Skip(t, string(out))

@@ -103,20 +103,41 @@ const builtVariable = "INTERLOCK_TEST_BUILT"
 
 var (
 	binDir string
-	build  = sync.OnceValue(func() error {
-		cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(binDir, "interlock"))
-		cmd.Dir = filepath.Join(Root(), "cmd", "interlock")
-		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-			cmd.Args = append(cmd.Args, "-race")
-		} else {
-			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build  = sync.OnceValue(func() error { return buildAs("interlock", "cmd/interlock") })
+	// buildForMacOS is not needed again by a test that runs in a pid namespace of its own.
+	buildForMacOS = sync.OnceValue(func() error {
+		if _, err := os.Stat(filepath.Join(binDir, macOSBinary)); err == nil {
+			return nil
 		}
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("building interlock: %w\n%s", err, out)
-		}
-		return nil
+		return buildAs(macOSBinary, "cmd/testrig/asmacos")
 	})
+	// testsAsMacOS has the name of each test that has called AsMacOS.
+	testsAsMacOS sync.Map
 )
+
+const macOSBinary = "macos/interlock"
+
+func buildAs(name, pkg string) error {
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(binDir, name))
+	cmd.Dir = filepath.Join(Root(), pkg)
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		cmd.Args = append(cmd.Args, "-race")
+	} else {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building interlock: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// AsMacOS gives a test, but not its subtests, a Binary that takes Linux for macOS, and is told no more than macOS tells.
+func AsMacOS(t testing.TB) {
+	t.Helper()
+	Binary(t)
+	Must(t, buildForMacOS())
+	testsAsMacOS.Store(t.Name(), true)
+}
 
 // Main is the TestMain of a package whose tests use Binary.
 func Main(m *testing.M) {
@@ -143,5 +164,8 @@ func Binary(t testing.TB) string {
 		t.Fatal("this package's TestMain must call testrig.Main")
 	}
 	Must(t, build())
+	if _, isAsMacOS := testsAsMacOS.Load(t.Name()); isAsMacOS {
+		return filepath.Join(binDir, macOSBinary)
+	}
 	return filepath.Join(binDir, "interlock")
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"path"
+
+	"interlock/model/platform"
 )
 
 // Hooks is the [hooks] table.
@@ -18,7 +20,11 @@ type Hooks struct {
 }
 
 func defaultHooks() Hooks {
-	return Hooks{ManagedSettings: "/etc/claude-code/managed-settings.json", Owe: []string{}, GraceSeconds: 5, UnlistedMinutes: 120}
+	folder := "/etc/claude-code"
+	if platform.IsMacOS {
+		folder = "/Library/Application Support/ClaudeCode"
+	}
+	return Hooks{ManagedSettings: folder + "/managed-settings.json", Owe: []string{}, GraceSeconds: 5, UnlistedMinutes: 120}
 }
 
 // Usable is h, or if it is out of bounds, h with the default times.

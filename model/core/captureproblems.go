@@ -84,9 +84,9 @@ func (r *reader) keeperProblems(c *model.Capture) (problems []model.Problem) {
 	case c.Blocked(gate.BadConfig) && cfgErr == nil && c.Keeper.PID != r.w.PID:
 		add(model.BadConfig, "keeper", "the lock watcher (pid %d) reads a config.toml that is invalid", c.Keeper.PID)
 	}
-	if cfg.Consent.DisarmOnLock && (c.LockCause == gate.CauseNoBus || c.LockCause == gate.CauseNoLogind) {
+	if cfg.Consent.DisarmOnLock && (c.LockCause == gate.CauseNoBus || c.LockCause == gate.CauseNoLogind || c.LockCause == gate.CauseUnproven) {
 		words, _ := c.Explain(gate.LockUnknown)
-		add(model.GateSourceFailing, gate.SourceLogind, "disarm_on_lock is set, but a lock may pass unseen: %s", words)
+		add(model.GateSourceFailing, c.Sensors.Primary(), "disarm_on_lock is set, but a lock may pass unseen: %s", words)
 	}
 	if r.w.Capture.Setup != nil && c.KeeperSetup != nil && c.Keeper.PID != r.w.PID {
 		if missing := c.KeeperSetup.Lacks(r.w.Capture.Setup(cfg)); len(missing) > 0 {
@@ -113,7 +113,7 @@ func lockProblems(c *model.Capture) []model.Problem {
 // leaves idle detection, which was asked for, with none.
 func sourceProblems(c *model.Capture) (problems []model.Problem) {
 	for _, src := range c.Sources {
-		lost := src.Failure != "" && c.LockCause == gate.CauseFailing && (src.ID == gate.SourceLogind || slices.Contains(c.Doubting, src.ID))
+		lost := src.Failure != "" && c.LockCause == gate.CauseFailing && (src.ID == c.Sensors.Primary() || slices.Contains(c.Doubting, src.ID))
 		switch {
 		case src.Failure == gate.ProcessesHidden:
 			problems = append(problems, model.GateSourceFailing.New(src.ID, "the lock watcher cannot see the desktop's processes, so it would miss a screen locker"))

@@ -70,6 +70,8 @@ type ProcessDriver struct {
 	ReadMark  func(variables map[string]string) (mark guard.Mark, found bool)
 	// IsUnmarkedServer is for an agent whose MCP servers have no mark at all.
 	IsUnmarkedServer func(agent, child consent.Process) bool
+	// IsHook, if set, recognises a hook whose environment is withheld.
+	IsHook func(child consent.Process) bool
 	// IsProgram is for an agent whose program may have another name than its Command. It
 	// is given the first word of a command line.
 	IsProgram func(path string) bool

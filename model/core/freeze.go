@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/consent"
 	"interlock/model/evidence"
 	"interlock/model/gate"
 	"interlock/model/guard"
@@ -154,6 +155,12 @@ func (r *reader) reportFreeze(f *freezing, t *processTree, res *model.Result) (c
 	}
 	if doubtful := t.pick(func(p tiedProcess) bool { return p.isCommand() && !p.Stopped && p.mayBeOf(f.session, t) }); len(doubtful) > 0 {
 		f.err = cmp.Or(f.err, fmt.Errorf("%s may be its own, but nothing ties that to one session: `interlock ps` has the pids", r.sumUp(doubtful, nil)))
+	}
+	isHarmless := func(p consent.Process) bool {
+		return p.Stopped || t.table.StartTime(p).Before(t.table.StartTime(t.byPID[f.pid()]))
+	}
+	if unknown := unknownWords(slices.DeleteFunc(slices.Clone(t.withheld), isHarmless)); unknown != "" {
+		f.err = cmp.Or(f.err, errors.New(unknown))
 	}
 	if f.err != nil {
 		res.Add(f.outcome(model.Failed, "not-frozen", "the commands of %s are NOT ALL FROZEN: %v", f.name(), f.err))

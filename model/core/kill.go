@@ -223,6 +223,9 @@ func (c *Core) reapProcesses(a model.Action, res *model.Result) {
 		res.Add(model.Failed.Because("not-ended", "no process was ended: %v", err).On("all", ""))
 		return
 	}
+	if unknown := unknownWords(t.withheld); unknown != "" {
+		res.Warn("processes may be missing: %s", unknown)
+	}
 	leftBy := func(s *session) func(*processTree) []tiedProcess {
 		return func(t *processTree) []tiedProcess {
 			return t.pick(func(p tiedProcess) bool { return p.hasEnded && p.isOf(s) && p.sparedAs == "" })

@@ -310,6 +310,10 @@ func (c *Core) listProcesses(a model.Action, res *model.Result) {
 		slices.SortStableFunc(processes, func(a, b model.Process) int {
 			return cmp.Or(cmp.Compare(a.Session, b.Session), cmp.Compare(a.SessionID, b.SessionID))
 		})
-		return model.Listing{Processes: processes, Problems: found.blindSpots()}, nil
+		gaps := found.blindSpots()
+		if unknown := unknownWords(t.withheld); unknown != "" {
+			gaps = append(gaps, model.SourceFailing.New("withheld", unknown))
+		}
+		return model.Listing{Processes: processes, Problems: gaps}, nil
 	})(c, a, res)
 }

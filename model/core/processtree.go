@@ -11,6 +11,7 @@ import (
 	"interlock/model/config"
 	"interlock/model/consent"
 	"interlock/model/guard"
+	"interlock/model/platform"
 	"interlock/model/text"
 )
 
@@ -50,6 +51,8 @@ type processTree struct {
 	// awaited are agents that have no row, and whose end would make leftovers. An agent
 	// leaves its registry a moment before it exits.
 	awaited []consent.Process
+	// withheld are orphans that may be anybody's, since macOS does not show their environment.
+	withheld []consent.Process
 
 	table  ProcessTable
 	config config.Processes
@@ -117,6 +120,11 @@ func (r *reader) treeOf(all []consent.Process, found discovery) *processTree {
 		if _, isTied := t.index[p.PID]; !isTied {
 			search.tie(p.Process, p.variables)
 		}
+		_, isTied := t.index[p.PID]
+		_, hasLeader := t.byPID[p.Group] // What launchd has started leads its own group.
+		if platform.IsMacOS && p.variables == nil && !isTied && !hasLeader && t.table.IsOwn(p.PID) {
+			t.withheld = append(t.withheld, p.Process)
+		}
 	}
 	return t
 }
@@ -166,6 +174,7 @@ func (t *processTree) kindOfChild(a *agent, agentProcess, child consent.Process)
 	switch {
 	case mark.IsServer, variables != nil && driver.IsUnmarkedServer != nil && driver.IsUnmarkedServer(agentProcess, child):
 		return model.ServerProcess, ""
+	case variables == nil && driver.IsHook != nil && driver.IsHook(child):
 	case child.Group != agentProcess.Group && (variables == nil || (len(variables) == 0 && driver.IsUnmarkedServer == nil)):
 		return model.CommandProcess, "" // It has hidden or dropped its marks, as under sudo or `env -i`.
 	}
@@ -226,6 +235,19 @@ func (t *processTree) pick(keep func(tiedProcess) bool) (picked []tiedProcess) {
 		}
 	}
 	return picked
+}
+
+// unknownWords names the processes that may be anybody's, or is "" if there are none.
+func unknownWords(withheld []consent.Process) string {
+	const most = 5
+	var labels []string
+	for _, p := range withheld[:min(len(withheld), most)] {
+		labels = append(labels, label(tiedProcess{Process: p}))
+	}
+	if len(labels) == 0 {
+		return ""
+	}
+	return "macOS does not show who has started " + model.CountProcesses(len(withheld)) + ", such as " + text.List(labels)
 }
 
 // commandsOf gives the processes that a halt of the session may freeze.

@@ -42,6 +42,13 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	if err := r.stateFault(); err != nil {
 		s.Problems = append(s.Problems, model.StateUnreadable.New("", err.Error()))
 	}
+	if r.w.Probes != nil {
+		for _, probe := range r.w.Probes() {
+			if probe.Failed {
+				s.Problems = append(s.Problems, probe.Problem())
+			}
+		}
+	}
 	r.addGuard(&s, found)
 	r.addDebts(&s, found)
 	r.addCapture(&s)

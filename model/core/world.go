@@ -41,6 +41,8 @@ type World struct {
 
 	// The rest may be left out.
 
+	// Probes says which facts about processes the system can be believed on.
+	Probes func() []model.Probe
 	// Namespaces gives those of this process.
 	Namespaces func() consent.Namespaces
 	Chats      ChatStore

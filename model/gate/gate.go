@@ -50,6 +50,8 @@ type Durable struct {
 	// IdleHintFrom is the logind and session whose IdleHint has been true in this pause.
 	IdleHintFrom  string         `json:"idle_hint_from,omitempty"`
 	LockerFailure *LockerFailure `json:"locker_failure,omitempty"`
+	// Proven is the TrialReading.Version that has followed a lock. It outlasts a boot.
+	Proven string `json:"proven,omitempty"`
 }
 
 // Unreadable stands in for state that was lost. Either a latch or an idle pause
@@ -103,6 +105,7 @@ type Machine struct {
 func New(left Durable, boot string) *Machine {
 	m := &Machine{boot: boot, generation: left.Generation + 1, sensors: defaultSensors(), health: map[sensorKey]Source{}}
 	m.lock.opinions, m.idle.readings, m.idle.paused = map[string]opinion{}, map[string]idleReading{}, left.IdlePaused
+	m.lock.proven = left.Proven
 	if left.Boot == boot {
 		m.idle.hintFrom = left.IdleHintFrom
 		if left.LockerFailure != nil {
@@ -179,7 +182,7 @@ func (m *Machine) Admits(generation uint64) bool { return m.open && generation =
 
 // Durable is the state to store.
 func (m *Machine) Durable() Durable {
-	d := Durable{Generation: m.generation, Boot: m.boot, IdlePaused: m.idle.paused, IdleHintFrom: m.idle.hintFrom}
+	d := Durable{Generation: m.generation, Boot: m.boot, IdlePaused: m.idle.paused, IdleHintFrom: m.idle.hintFrom, Proven: m.lock.proven}
 	if m.lock.failure != nil {
 		d.LockerFailure = new(*m.lock.failure)
 	}

@@ -39,7 +39,9 @@ const (
 	// CauseNoBus and CauseNoLogind leave open whether there is a desktop.
 	CauseNoBus    Cause = "no-system-bus"
 	CauseNoLogind Cause = "no-logind"
-	// CauseUnsupported is a system without logind's interface, such as macOS.
+	// CauseUnproven is a source that has yet to be seen to follow a lock.
+	CauseUnproven Cause = "unproven"
+	// CauseUnsupported is a system whose lock cannot be read, such as macOS to an older interlock.
 	CauseUnsupported Cause = "unsupported"
 )
 
@@ -77,6 +79,13 @@ type Reading struct {
 	Origin
 	At                                time.Duration
 	Locked, Active, Closing, Sleeping bool
+}
+
+// TrialReading is a Reading from a source that is believed only once it has said locked, and then unlocked.
+type TrialReading struct {
+	Reading
+	// Version is that of the system, since another may answer otherwise.
+	Version string
 }
 
 // SignalKind is what logind announced about the target session.
@@ -150,6 +159,8 @@ type lockState struct {
 	failure     *LockerFailure
 	// sawCleanEnd is set once this keeper has heard of a locker that ended well.
 	sawCleanEnd bool
+	// onTrial is the Version of the latest TrialReading. saidLocked and proven are the latest to have come that far.
+	onTrial, saidLocked, proven string
 }
 
 func (l *lockState) doubt(cause Cause) { l.reading, l.without = nil, cause }
@@ -163,7 +174,7 @@ func (l *lockState) judge(now time.Duration, sensors Sensors) (Lock, Cause) {
 	}
 	for _, sensor := range sensors {
 		_, answered := l.opinions[sensor.ID]
-		overdue = overdue || (sensor.Kind == LockSensor && sensor.ID != SourceLogind && !answered)
+		overdue = overdue || (sensor.Kind == LockSensor && sensor.ID != sensors.Primary() && !answered)
 	}
 
 	switch r := l.reading; {
@@ -187,6 +198,8 @@ func (l *lockState) judge(now time.Duration, sensors Sensors) (Lock, Cause) {
 		return IsUnknown, CauseInactive
 	case now-r.At > Fresh || r.At > now:
 		return IsUnknown, CauseFailing
+	case l.onTrial != "" && l.onTrial != l.proven:
+		return IsUnknown, CauseUnproven
 	case overdue:
 		return IsUnknown, CauseAwaiting
 	case doubt:
@@ -242,7 +255,18 @@ func (r Reading) apply(m *Machine) {
 	}
 	m.lock.reading = &r
 	m.lock.sawHint(r.Origin, r.Locked, m.now)
-	m.report(LockSensor, SourceLogind, "")
+	m.report(LockSensor, m.sensors.Primary(), "")
+}
+
+func (r TrialReading) apply(m *Machine) {
+	l := &m.lock
+	switch l.onTrial = r.Version; {
+	case r.Locked:
+		l.saidLocked = r.Version
+	case r.Active && r.Version == l.saidLocked:
+		l.proven = r.Version
+	}
+	r.Reading.apply(m)
 }
 
 func (s Signal) apply(m *Machine) {
@@ -279,7 +303,7 @@ func (s Signal) apply(m *Machine) {
 func (f LogindFailed) apply(m *Machine) {
 	m.lock.doubt(cmp.Or(f.Cause, CauseFailing))
 	m.lock.hint = false // if it was true, the latch remembers
-	m.report(LockSensor, SourceLogind, f.Failure)
+	m.report(LockSensor, m.sensors.Primary(), f.Failure)
 }
 
 func (o Opinion) apply(m *Machine) {

@@ -31,6 +31,14 @@ type Sensors []Sensor
 
 func (s Sensors) apply(m *Machine) { m.sensors = slices.Clone(s) }
 
+// Primary names the one source that can show the screen to be unlocked, by a Reading.
+func (s Sensors) Primary() string {
+	if s.index(sensorKey{LockSensor, SourceIOReg}) >= 0 {
+		return SourceIOReg
+	}
+	return SourceLogind
+}
+
 // defaultSensors apply until a Sensors event comes.
 func defaultSensors() (sensors Sensors) {
 	for _, id := range []string{SourceLogind, SourceLockers, SourceScreensaver} {

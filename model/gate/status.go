@@ -8,6 +8,8 @@ import (
 // The ids of the sources. Each screen saver also has one: its bus name.
 const (
 	SourceLogind        = "logind"
+	SourceIOReg         = "ioreg"
+	SourceHIDIdle       = "hid-idle"
 	SourceLockers       = "lockers"
 	SourceScreensaver   = "screensaver"
 	SourceActivityWatch = "activitywatch"

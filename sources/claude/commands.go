@@ -21,7 +21,23 @@ import (
 func (*Agent) IsCommand(agent, child consent.Process) bool { return isCommand(agent, child) }
 
 func isCommand(agent, child consent.Process) bool {
-	return child.Group != agent.Group && strings.HasSuffix(procs.System{}.Getenv(child.PID, "AI_AGENT"), "_agent")
+	if child.Group == agent.Group {
+		return false
+	}
+	var system procs.System
+	if variables := system.Variables(child.PID, "AI_AGENT"); variables != nil {
+		return strings.HasSuffix(variables["AI_AGENT"], "_agent")
+	}
+	// Its environment is withheld, as a shell's is on macOS.
+	output := system.OpenFile(child.PID, 1)
+	return strings.Contains(strings.Join(system.Args(child.PID), " "), "shell-snapshots/snapshot-") ||
+		(filepath.Base(filepath.Dir(output)) == "tasks" && filepath.Ext(output) == ".output")
+}
+
+// isHook is asked about a child that is no command, and whose environment is withheld.
+func isHook(child consent.Process) bool {
+	args := procs.System{}.Args(child.PID)
+	return len(args) == 3 && args[0] == "/bin/sh" && args[1] == "-c" && procs.System{}.WritesToSocket(child.PID)
 }
 
 // liveMonitors names the monitors that run in a session. A monitor is a command

@@ -21,7 +21,7 @@ func (a *Agent) Driver() core.Driver {
 		Timeline: timeline, Starting: a.starting, Environment: told,
 		Programs:  func() (names, launchDirs []string) { return programs, nil },
 		Hooks:     core.HookDriver{OfSession: a.SessionHooks, OfProject: a.ProjectHooks, ReadCall: a.ReadCall},
-		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, IsProgram: isProgram, Ending: ending},
+		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, IsProgram: isProgram, IsHook: isHook, Ending: ending},
 		Guard: core.GuardDriver{
 			Judging: core.ByMessage{
 				ReadTurn: a.ReadTurn, HasGap: transcript.HasGap, HearsUnannounced: a.HearsUnannounced, Question: a.Question, Approved: a.Approved,

@@ -14,6 +14,7 @@ import (
 	"interlock/model/guard"
 	"interlock/model/verdict"
 	"interlock/sources/internal/file"
+	"interlock/sources/procs"
 )
 
 // Inbound gives a session's routes as Claude Code itself leaves them.
@@ -28,6 +29,8 @@ func (a *Agent) Inbound(scope *core.Scope, session *consent.Registration, withTr
 	}
 	if monitors := liveMonitors(scope, session, ledger); len(monitors) > 0 {
 		open(guard.Monitors, "what a monitor prints reaches the model", monitors)
+	} else if doubt := (procs.System{}).DoubtOfChildren(); doubt != nil {
+		routes = append(routes, guard.Route{Route: guard.Monitors, State: guard.Unknown, Reason: doubt.Error()})
 	}
 	if mates := teammates(scope, session, args); len(mates) > 0 {
 		open(guard.Team, "its teammates can send it messages", mates)

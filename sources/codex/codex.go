@@ -8,11 +8,14 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"interlock/model/consent"
 	"interlock/model/core"
+	"interlock/model/platform"
 	"interlock/sources/codex/internal/rollout"
+	"interlock/sources/internal/file"
 	"interlock/sources/internal/poll"
 	"interlock/sources/internal/tail"
 )
@@ -59,7 +62,15 @@ func (a *Agent) Programs() (names, launchDirs []string) {
 	return programs, launchDirs
 }
 
-func launchDir(profile string) string { return filepath.Join(profile, "tmp", "arg0-linux") }
+// launchDir gains an entry whenever Codex starts. Its name on macOS is not known beforehand.
+func launchDir(profile string) string {
+	if !platform.IsMacOS {
+		return filepath.Join(profile, "tmp", "arg0-linux")
+	}
+	names, _ := file.Names(filepath.Join(profile, "tmp"))
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "arg0") })
+	return filepath.Join(profile, "tmp", cmp.Or(names...))
+}
 
 // processes are the running ones of Codex that have our home.
 func (a *Agent) processes(scope *core.Scope) (ours []consent.Process) {

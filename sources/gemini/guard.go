@@ -11,6 +11,7 @@ import (
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/model/guard"
+	"interlock/model/platform"
 	"interlock/model/verdict"
 	"interlock/sources/gemini/internal/chat"
 	"interlock/sources/gemini/internal/settings"
@@ -85,6 +86,9 @@ func (a *Agent) SessionGuard(scope *core.Scope, session *consent.Registration) g
 	started := launchOf(scope, session.PID)
 	if by := l.sandboxedBy(started); by != "" { // A sandbox that keeps the hooks shows that by running them.
 		d.NotLoaded = "it runs in a sandbox because of " + by + ", and Gemini CLI takes no hooks into a container"
+		if platform.IsMacOS {
+			d.NotLoaded = "it runs in a sandbox because of " + by + ", in which the guard cannot reach its state"
+		}
 	}
 	if started.servesEditor() {
 		d.Bypassed = "it was started with --acp, in which Gemini CLI runs no hook before a tool"

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"interlock/model/core"
 	"interlock/model/evidence"
+	"interlock/model/platform"
 	"interlock/model/text"
 	"interlock/sources/gemini/internal/settings"
 	"interlock/sources/internal/file"
@@ -57,7 +57,7 @@ type layers struct {
 // folder that needs no look at the rules on trust, as when the guard has run there.
 func (a *Agent) layersFor(scope *core.Scope, started launch, dir string, isTrusted bool) layers {
 	profile, systemDir := started.profile(a.home), "/etc/gemini-cli"
-	if runtime.GOOS == "darwin" {
+	if platform.IsMacOS {
 		systemDir = "/Library/Application Support/GeminiCli"
 	}
 	system := started.Path("GEMINI_CLI_SYSTEM_SETTINGS_PATH", filepath.Join(systemDir, "settings.json"))

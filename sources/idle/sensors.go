@@ -6,6 +6,7 @@ import (
 
 	"interlock/model/config"
 	"interlock/model/gate"
+	"interlock/sources/ioreg"
 	"interlock/sources/logind"
 	"interlock/sources/sensor"
 )
@@ -57,6 +58,11 @@ func ActivityWatchSensor(keeper sensor.Keeper, home string) sensor.Sensor {
 func XprintidleSensor(keeper sensor.Keeper, getenv func(string) string, desktop func() logind.Desktop) sensor.Sensor {
 	probe := func(ctx context.Context) (time.Duration, error) { return Xprintidle(ctx, getenv, desktop()) }
 	return probeSensor{id: gate.SourceXprintidle, emit: keeper.Emit, probe: func(config.Idle) Probe { return probe }}
+}
+
+// HIDSensor asks macOS.
+func HIDSensor(keeper sensor.Keeper) sensor.Sensor {
+	return probeSensor{id: gate.SourceHIDIdle, emit: keeper.Emit, probe: func(config.Idle) Probe { return ioreg.IdleFor }}
 }
 
 // MutterSensor asks GNOME on the session bus at that address.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 	"time"
 
@@ -118,10 +117,6 @@ var (
 // user's desktop, or a failure. Every signal sent before it has been emitted too.
 func (s *Source) Refresh(ctx context.Context, configured string) {
 	defer s.markAsked()
-	if runtime.GOOS != "linux" {
-		s.emit(gate.LogindFailed{Failure: gate.Unavailable, Cause: gate.CauseUnsupported})
-		return
-	}
 	ctx, cancel := context.WithTimeout(ctx, bus.Patience)
 	defer cancel()
 	err := error(gate.Timeout)

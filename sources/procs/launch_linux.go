@@ -17,6 +17,14 @@ import (
 	"interlock/sources/internal/file"
 )
 
+func nativeSource() source {
+	return source{
+		realDir: realDir, arguments: arguments, environment: environment, openFile: openFile, openFiles: openFiles,
+		filesBeingWritten: filesBeingWritten, lockedFiles: lockedFiles, removedFiles: removedFiles, lockHolders: lockHolders,
+		listeningSockets: listeningSockets, network: func(pid int) string { return namespace(pid, "net") }, listsChildren: kernelListsChildren,
+	}
+}
+
 // bootTime is worked out once, so that a process's start does not waver.
 var bootTime = sync.OnceValue(func() time.Time {
 	var up unix.Timespec

@@ -39,12 +39,12 @@ func (System) Named(names []string) ([]consent.Process, error) {
 }
 
 // Args is a process's command line, or nil if that cannot be read.
-func (System) Args(pid int) []string { return splitAtNUL(arguments(pid)) }
+func (System) Args(pid int) []string { return splitAtNUL(ask(&system.args, system.arguments, pid)) }
 
 // Getenv is a variable of the environment that a process was started with. It is
 // "" if that is not set or cannot be read.
 func (System) Getenv(pid int, name string) string {
-	for pair := range bytes.SplitSeq(environment(pid), []byte{0}) {
+	for pair := range bytes.SplitSeq(ask(&system.variables, system.environment, pid), []byte{0}) {
 		if value, ok := bytes.CutPrefix(pair, []byte(name+"=")); ok {
 			return string(value)
 		}
@@ -54,7 +54,7 @@ func (System) Getenv(pid int, name string) string {
 
 // WorkingDir is where a process works. It touches neither directory.
 func (sys System) WorkingDir(pid int) consent.WorkingDir {
-	return consent.WorkingDir{Real: realDir(pid), Entered: sys.Getenv(pid, "PWD")}
+	return consent.WorkingDir{Real: ask(&system.folder, system.realDir, pid), Entered: sys.Getenv(pid, "PWD")}
 }
 
 func splitAtNUL(list []byte) []string {

@@ -32,21 +32,6 @@ func fromKinfo(info *unix.KinfoProc) consent.Process {
 	return p
 }
 
-func arguments(pid int) []byte {
-	raw, _ := unix.SysctlRaw("kern.procargs2", pid)
-	args, _ := splitProcArgs(raw)
-	return args
-}
-
-func environment(pid int) []byte {
-	raw, _ := unix.SysctlRaw("kern.procargs2", pid)
-	_, variables := splitProcArgs(raw)
-	return variables
-}
-
-// realDir is not known: macOS tells it only through a C library.
-func realDir(int) string { return "" }
-
 func scan(wanted, _ []string, worth func(pid int) bool) (found []consent.Process, err error) {
 	found, err = all()
 	return slices.DeleteFunc(found, func(p consent.Process) bool { return !worth(p.PID) || !HasName(wanted, p.Name) }), err

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"interlock/model"
 	"interlock/model/consent"
 )
 
@@ -61,5 +63,12 @@ func TestNamedFindsALongNameThatTheKernelCut(t *testing.T) {
 	}
 	if !HasName([]string{"simplescreenrecorder"}, "simplescreenrec") || HasName([]string{"obs"}, "obsidian") {
 		t.Error("HasName")
+	}
+}
+
+func TestLinuxPassesEveryProbe(t *testing.T) {
+	probes := Probes(true)
+	if len(probes) != 6 || slices.ContainsFunc(probes, func(p model.Probe) bool { return p.Failed }) {
+		t.Errorf("got %+v", probes)
 	}
 }

@@ -79,7 +79,7 @@ func (sys System) isGated(p consent.Process) bool {
 // GrabsScreen tells a recording ffmpeg from one that converts a file. In doubt
 // it records.
 func (System) GrabsScreen(pid int) bool {
-	args := arguments(pid)
+	args := ask(&system.args, system.arguments, pid)
 	return len(args) == 0 || slices.ContainsFunc([]string{"x11grab", "kmsgrab", "fbdev", "pipewiregrab", "avfoundation"},
 		func(device string) bool { return bytes.Contains(args, []byte(device)) })
 }

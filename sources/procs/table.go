@@ -1,6 +1,7 @@
 package procs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,12 +12,17 @@ import (
 // Table is the part of a core.ProcessTable that only looks.
 type Table struct{ System }
 
-// List gives the running processes of every user.
-func (Table) List() ([]consent.Process, error) { return everybodys() }
+// List gives the running processes of every user, unless nothing could be told of whose they are.
+func (Table) List() ([]consent.Process, error) {
+	if err := cmp.Or(system.doubt(&system.variables), system.doubt(&system.args)); err != nil {
+		return nil, err
+	}
+	return everybodys()
+}
 
 // Children lists the running children of every thread of a process.
 func (t Table) Children(pid int) (found []consent.Process) {
-	if !kernelListsChildren() {
+	if !system.listsChildren() {
 		return t.System.Children(pid)
 	}
 	for _, child := range childrenOfAllThreads(pid) {
@@ -38,15 +44,22 @@ func (Table) StartTime(p consent.Process) time.Time { return StartTime(p) }
 
 // Ports gives the TCP ports that each of the processes listens on, in order.
 func (Table) Ports(pids []int) map[int][]int {
+	if len(pids) == 0 || system.doubt(&system.ports) != nil {
+		return nil
+	}
+	return system.portsOf(pids)
+}
+
+func (s source) portsOf(pids []int) map[int][]int {
 	ports, byNetwork := map[int][]int{}, map[string]map[string]int{}
 	for _, pid := range pids {
-		sockets := slices.DeleteFunc(openFiles(pid), func(target string) bool { return !strings.HasPrefix(target, "socket:") })
+		sockets := slices.DeleteFunc(s.openFiles(pid), func(target string) bool { return !strings.HasPrefix(target, socketLead) })
 		if len(sockets) == 0 {
 			continue
 		}
-		network := namespace(pid, "net")
+		network := s.network(pid)
 		if byNetwork[network] == nil { // The kernel takes milliseconds to list a network's sockets.
-			byNetwork[network], _ = listeningSockets(pid, "tcp", "tcp6")
+			byNetwork[network], _ = s.listeningSockets(pid, "tcp", "tcp6")
 		}
 		for _, socket := range sockets {
 			if port, listens := byNetwork[network][socket]; listens && !slices.Contains(ports[pid], port) {

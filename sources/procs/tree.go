@@ -1,6 +1,7 @@
 package procs
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,12 +9,15 @@ import (
 	"interlock/model/consent"
 )
 
+// socketLead begins the name of what a socket's descriptor leads to.
+const socketLead = "socket:"
+
 // All lists the user's running processes.
 func (System) All() ([]consent.Process, error) { return all() }
 
 // Children lists the running children of a process.
 func (sys System) Children(pid int) (found []consent.Process) {
-	if !kernelListsChildren() {
+	if !system.listsChildren() {
 		found, _ = all()
 		return slices.DeleteFunc(found, func(p consent.Process) bool { return p.Parent != pid })
 	}
@@ -26,18 +30,25 @@ func (sys System) Children(pid int) (found []consent.Process) {
 }
 
 // WritesToSocket reports whether a process's standard output is known to be a socket.
-func (System) WritesToSocket(pid int) bool { return strings.HasPrefix(openFile(pid, 1), "socket:") }
+func (sys System) WritesToSocket(pid int) bool {
+	return strings.HasPrefix(sys.OpenFile(pid, 1), socketLead)
+}
+
+// DoubtOfChildren says why it cannot be told what the children of a process are for, or is nil.
+func (System) DoubtOfChildren() error {
+	return cmp.Or(system.doubt(&system.descriptors), system.doubt(&system.variables), system.doubt(&system.args))
+}
 
 // ReadsTerminal reports whether a process's standard input is known to be a terminal.
-func (System) ReadsTerminal(pid int) bool {
-	input := openFile(pid, 0)
+func (sys System) ReadsTerminal(pid int) bool {
+	input := sys.OpenFile(pid, 0)
 	return strings.HasPrefix(input, "/dev/pts/") || strings.HasPrefix(input, "/dev/tty")
 }
 
 // Descendants lists all that runs below a process, each after its parent. On macOS,
 // where an orphan has no other trace, that includes the process group which it leads.
 func (sys System) Descendants(pid int) []consent.Process {
-	if kernelListsChildren() {
+	if system.listsChildren() {
 		return sys.walkDown(pid)
 	}
 	everything, _ := all()
@@ -79,8 +90,12 @@ func Below(processes []consent.Process, isRoot func(consent.Process) bool) (foun
 }
 
 // OpenFile is the path behind one of a process's descriptors, or "".
-func (System) OpenFile(pid, fd int) string { return openFile(pid, fd) }
+func (System) OpenFile(pid, fd int) string {
+	return ask(&system.descriptors, func(pid int) string { return system.openFile(pid, fd) }, pid)
+}
 
 // FilesBeingWritten lists the regular files that a process has open for writing,
 // apart from its standard error.
-func (System) FilesBeingWritten(pid int) []string { return filesBeingWritten(pid) }
+func (System) FilesBeingWritten(pid int) []string {
+	return ask(&system.descriptors, system.filesBeingWritten, pid)
+}

@@ -31,10 +31,7 @@ func running(list []unix.KinfoProc, err error) ([]consent.Process, error) {
 	return found, err
 }
 
-// macOS tells these only through a C library.
+// macOS lists no process's children, so these are never asked.
 
-func kernelListsChildren() bool          { return false }
 func threads(int) []string               { return nil }
 func childrenOfThread(int, string) []int { return nil }
-func openFile(int, int) string           { return "" }
-func filesBeingWritten(int) []string     { return nil }

@@ -13,6 +13,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/crash"
+	"interlock/model/platform"
 	"interlock/sources/internal/file"
 )
 
@@ -20,7 +21,7 @@ import (
 // every folder that the kernel passes through on the way to such a path, those
 // behind links too. So a path may appear, vanish or be swapped at any depth.
 type tree struct {
-	notify *fsnotify.Watcher
+	notify notifier
 	nodes  map[string]*node
 	// unresolved are the nodes whose route must be found, or found again.
 	unresolved map[*node]bool
@@ -62,6 +63,9 @@ func (t *tree) wantsFolder(n *node) bool { return n.folderIn == t.round }
 
 func (w *Watcher) watchFiles(list model.Watchlist) (failure error) {
 	t := &w.tree
+	if t.notify == nil && platform.IsMacOS {
+		t.notify = startPoller(w)
+	}
 	if t.notify == nil {
 		notify, err := fsnotify.NewBufferedWatcher(256)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"interlock/model"
+	"interlock/model/platform"
 )
 
 func must(t *testing.T, err error) {
@@ -66,6 +67,14 @@ func (f *follower) sees(content string) {
 func write(t *testing.T, path, content string) {
 	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	must(t, os.WriteFile(path, []byte(content), 0o600))
+}
+
+func TestLookingNoticesWhatEventsDo(t *testing.T) {
+	defer func(was bool) { platform.IsMacOS = was }(platform.IsMacOS)
+	platform.IsMacOS = true
+	t.Run("folders", TestFoldersMayAppearVanishAndBeSwapped)
+	t.Run("a link", TestALinkedFileIsFollowed)
+	t.Run("its target", TestALinkIsFollowedWhileItsTargetComesAndGoes)
 }
 
 func TestFoldersMayAppearVanishAndBeSwapped(t *testing.T) {

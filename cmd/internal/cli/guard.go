@@ -20,6 +20,7 @@ import (
 // guardHook runs `guard hook AGENT HOOK`, before any command is set up, because
 // every tool call waits for it. Exit status 2 is what blocks a tool.
 func guardHook(agent, hook string) int {
+	procs.SkipProbes()
 	getenv := func(name string) string {
 		if name == "HOME" { // An agent that has found the guard with an empty HOME has looked in the account's.
 			return procs.HomeOr(os.Getenv(name))

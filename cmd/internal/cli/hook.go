@@ -17,6 +17,7 @@ import (
 	"interlock/model/core"
 	"interlock/model/text"
 	"interlock/model/verdict"
+	"interlock/sources/procs"
 )
 
 func (a *app) hookCommand() *cobra.Command {
@@ -70,6 +71,7 @@ line says so wherever the agent would not act on it.`,
 
 // identifyRunner finds the agent that runs a hook, and has its session tied if it needs that.
 func identifyRunner(place wire.Place, drivers []core.Driver, input []byte) hookrun.Runner {
+	procs.SkipProbes()
 	at := slices.IndexFunc(drivers, func(d core.Driver) bool { return d.Hooks.HasRun != nil && d.Hooks.HasRun(input) })
 	if at < 0 {
 		return hookrun.Runner{}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"interlock/model/gate"
+	"interlock/model/platform"
 	"interlock/sources/lockers"
 	"interlock/sources/procs"
 )
@@ -16,8 +17,8 @@ func (e *exam) desktop() {
 	status := e.Keeper.Probe(e.cfg)
 	logind := status.Sources[0] // it comes first, and always reports
 	switch failure := logind.Failure; {
-	case status.LockCause == gate.CauseUnsupported:
-		e.add(Note, "logind", "", "this system has none, so the capture gate stays closed")
+	case logind.ID == gate.SourceIOReg:
+		e.ioreg(status)
 	case status.LockCause == gate.CauseNoBus:
 		e.add(Note, "logind", "On a desktop, check DBUS_SYSTEM_BUS_ADDRESS, and any sandbox around interlock.",
 			"the system bus cannot be reached, so the capture gate stays closed")
@@ -35,6 +36,23 @@ func (e *exam) desktop() {
 		e.lockers(status)
 		e.idle(status)
 	}
+}
+
+func (e *exam) ioreg(status gate.Status) {
+	switch source := status.Sources[0]; {
+	case status.LockCause == gate.CauseNoDesktop:
+		e.add(Note, "ioreg", "", "you are not logged in at this Mac's screen, so the capture gate stays closed")
+		return
+	case source.Failure != "":
+		e.add(Fail, "ioreg", "See whether `ioreg -a -d1 -n Root` answers within a second.", "the lock cannot be read: %s", source.Failure)
+		return
+	case status.LockCause == gate.CauseUnproven:
+		e.add(Warn, "ioreg", "Lock the screen once for a few seconds while a console or `interlock daemon` runs, and unlock it.",
+			"it has not been seen to follow a lock on this Mac, so the capture gate stays closed")
+	default:
+		e.add(OK, "ioreg", "", "your login is found, and reads %s", source.Says)
+	}
+	e.idle(status)
 }
 
 func (e *exam) lockers(status gate.Status) {
@@ -98,6 +116,8 @@ func (e *exam) idle(status gate.Status) {
 	switch {
 	case !e.cfg.Capture.Idle.Enabled:
 		e.add(Note, "idle", "To pause when you walk away, set enabled = true under [capture.idle].", "detection is disabled")
+	case len(working) == 0 && platform.IsMacOS:
+		e.add(Fail, "idle", "See whether `ioreg -r -c IOHIDSystem -d1` has a HIDIdleTime. Or run ActivityWatch.", "no source can tell: %s", strings.Join(others, ", "))
 	case len(working) == 0:
 		e.add(Fail, "idle", "Check that DISPLAY and XAUTHORITY, or WAYLAND_DISPLAY, are set as on your desktop. Or run ActivityWatch.", "no source can tell: %s", strings.Join(others, ", "))
 	default:

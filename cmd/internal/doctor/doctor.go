@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +20,10 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/guard"
+	"interlock/model/platform"
 	"interlock/model/text"
 	"interlock/model/verdict"
+	"interlock/sources/procs"
 	"interlock/sources/watch"
 )
 
@@ -58,6 +61,7 @@ func Examine(local wire.Local) []Finding {
 	e.config()
 	e.folders()
 	e.watches(s)
+	e.probes()
 	e.desktop()
 	e.keeper(s.Capture)
 	e.sessions(s)
@@ -149,13 +153,34 @@ func (e *exam) watches(s model.Snapshot) {
 	}
 }
 
+// probes names the system, and no path, so that its lines can go into a bug report as they are.
+func (e *exam) probes() {
+	var system unix.Utsname
+	_ = unix.Uname(&system) // It is only left blank.
+	e.add(OK, "probes", "", "on %s %s, %s", unix.ByteSliceToString(system.Sysname[:]), unix.ByteSliceToString(system.Release[:]), runtime.GOARCH)
+	for _, probe := range procs.Probes(true) {
+		switch {
+		case probe.Failed:
+			e.add(Fail, "probes", model.ProbeFailed.Advice, "%s: wrong: %s", probe.Fact, probe.Details)
+		case probe.Details != "":
+			e.add(Note, "probes", "", "%s: %s", probe.Fact, probe.Details)
+		default:
+			e.add(OK, "probes", "", "%s: right", probe.Fact)
+		}
+	}
+}
+
 func (e *exam) keeper(c model.Capture) {
 	switch needed := e.cfg.Consent.DisarmOnLock; c.Keeper.State {
 	case model.KeeperMute:
 		e.add(Fail, "keeper", model.KeeperSilent.Advice, "pid %d does not answer", c.Keeper.PID)
 	case model.KeeperNone:
 		grade := map[bool]Grade{true: Fail, false: Note}[needed]
-		e.add(grade, "keeper", "To have one always, run `systemctl --user enable --now interlock`.", "none runs just now, so capture is closed")
+		start := "systemctl --user enable --now interlock"
+		if platform.IsMacOS {
+			start = "launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/interlock.plist"
+		}
+		e.add(grade, "keeper", "To have one always, run `"+start+"`.", "none runs just now, so capture is closed")
 	default:
 		e.add(OK, "keeper", "", "pid %d (%s) keeps the gate", c.Keeper.PID, c.Keeper.Role)
 	}

@@ -160,7 +160,7 @@ func (c *Client) Released(what gate.Block) (had bool, err error) {
 // Probe asks each lock and idle source once, as a keeper would, and touches
 // neither the real keeper nor its state.
 func (c *Client) Probe(cfg config.Config) gate.Status {
-	k := &keeper{world: c.world(), machine: gate.New(gate.Durable{}, c.BootID), config: cfg, probing: true}
+	k := &keeper{world: c.world(), machine: gate.New(gate.Durable{Proven: c.world().inherit().Proven}, c.BootID), config: cfg, probing: true}
 	k.connectSensors()
 	defer k.sensors.close()
 	k.emit(gate.Configured{Config: cfg, Valid: true})

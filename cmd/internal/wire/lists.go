@@ -1,13 +1,17 @@
 package wire
 
 import (
+	"context"
+
 	"interlock/cmd/internal/lock"
 	"interlock/model/core"
+	"interlock/model/platform"
 	"interlock/sources/claude"
 	"interlock/sources/codex"
 	"interlock/sources/gemini"
 	"interlock/sources/hyprland"
 	"interlock/sources/idle"
+	"interlock/sources/ioreg"
 	"interlock/sources/lockers"
 	"interlock/sources/logind"
 	"interlock/sources/screensaver"
@@ -26,6 +30,12 @@ func (p Place) Drivers() []core.Driver {
 
 // sensors is the one list of lock and idle sensors, the preferred ones first.
 func (p Place) sensors(k sensor.Keeper) []sensor.Sensor {
+	if platform.IsMacOS {
+		noDesktop := func(context.Context) logind.Desktop { return logind.Desktop{} }
+		return []sensor.Sensor{
+			ioreg.LockSensor(k), lockers.Sensor(k, p.Getenv, noDesktop), lock.Sensor(k, p.Locks()), idle.ActivityWatchSensor(k, p.Home), idle.HIDSensor(k),
+		}
+	}
 	session := logind.New(p.Getenv, k.Emit, k.ReadAgain)
 	return []sensor.Sensor{
 		session,

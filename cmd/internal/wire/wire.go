@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/evidence"
 	"interlock/sources/git"
@@ -133,6 +134,7 @@ func (p Place) WorldWithoutCwd() core.World {
 		Drivers: drivers, Pad: padFiles, Chats: arms.Store{Dir: padFiles.SessionsDir}, Namespaces: sync.OnceValue(procs.Namespaces),
 
 		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault, CheckState: p.CheckState,
+		Probes:    func() []model.Probe { return procs.Probes(false) },
 		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks, Branch: git.Branch,
 		Arms: arms.Store{Dir: padFiles.SessionsDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
 		Debts: debts.Store{Dir: p.StateDir}, Grants: grants.Store{StateDir: p.StateDir}, Capture: p.capture(), Guard: p.guard(),

@@ -59,8 +59,7 @@ type Process struct {
 
 // Read adds to a process's arguments its folder and the named variables.
 func Read(pid int, args Args, variables ...string) Process {
-	dirs := procs.System{}.WorkingDir(pid)
-	return Process{args, cmp.Or(dirs.Real, dirs.Entered), procs.System{}.Variables(pid, variables...)}
+	return Process{args, procs.System{}.WorkingDir(pid).Real, procs.System{}.Variables(pid, variables...)}
 }
 
 // Cached calls read once for each pid and each type V, so an agent needs a type of its own.
