@@ -78,7 +78,7 @@ func (System) Socket(path string) consent.Socket {
 		}
 		return consent.Socket{}
 	}
-	s := consent.Socket{Node: consent.NodeOther, Ino: st.Ino, Dev: uint64(st.Dev), Mtime: st.Mtim.Nano()} //nolint:unconvert // Dev is narrower on darwin
+	s := consent.Socket{Node: consent.NodeOther, Ino: st.Ino, Dev: uint64(st.Dev), Mtime: st.Mtim.Nano()} //nolint:unconvert,nolintlint // Dev is narrower on darwin
 	if st.Mode&unix.S_IFMT == unix.S_IFSOCK {
 		s.Node = probe(path)
 	}

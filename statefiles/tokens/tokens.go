@@ -37,7 +37,7 @@ func (Store) Folder(dir string) (token.Folder, error) {
 	}
 	return token.Folder{
 		Names: names, ID: fmt.Sprint(own.Dev, ".", own.Ino), Owner: own.Uid, ProjectOwner: project.Uid,
-		Mode:     uint32(own.Mode) & 0o7777, //nolint:unconvert // it is narrower on macOS
+		Mode:     uint32(own.Mode) & 0o7777, //nolint:unconvert,nolintlint // it is narrower on macOS
 		Writable: unix.Access(dir, unix.W_OK) == nil, ForRoot: os.Geteuid() == 0,
 	}, nil
 }

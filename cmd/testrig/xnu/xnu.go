@@ -109,7 +109,7 @@ func vnode(link string) (v vnodeInfoPath, err error) {
 		return v, syscall.EBADF
 	}
 	st, _ := info.Sys().(*syscall.Stat_t)
-	v.Stat = vinfoStat{Mode: uint16(st.Mode), Links: uint16(st.Nlink), Modified: timespec{info.ModTime().Unix(), int64(info.ModTime().Nanosecond())}} //nolint:unconvert // They are wider on Linux.
+	v.Stat = vinfoStat{Mode: uint16(st.Mode), Links: uint16(st.Nlink), Modified: timespec{info.ModTime().Unix(), int64(info.ModTime().Nanosecond())}} //nolint:unconvert,nolintlint // They are wider on Linux.
 	copy(v.Path[:len(v.Path)-1], strings.TrimSuffix(target, " (deleted)"))
 	return v, nil
 }
