@@ -67,6 +67,8 @@ linters:
       - {linters: [forbidigo], path-except: ^model/, text: wall clock}
       - {linters: [forbidigo], path-except: ^sources/, text: write no files}
       - {linters: [forbidigo], path: ^(model/crash|cmd/testrig)/, text: use crash.Group}
+      # The mock serves the sandbox, which only Linux has.
+      - {linters: [unused], path: ^cmd/testrig/mock}
       # A Close that can lose data is checked where it is written.
       - {linters: [errcheck], text: '\.Close` is not checked'}
 issues:
