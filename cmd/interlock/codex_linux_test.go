@@ -28,12 +28,13 @@ func unguarded(t *testing.T, setUp func(*testrig.Sandbox)) *guarded {
 
 func withCodex(box *testrig.Sandbox) { box.SetUpCodex("web", "api") }
 
-// awaitNew waits for a live session in src/PROJECT that is none of the known ones.
+// awaitNew waits for a live session in src/PROJECT that is none of the known ones. A dialog at
+// start-up has a row of its own, which does not count.
 func (g *guarded) awaitNew(project string, known ...model.Session) (found model.Session) {
 	g.t.Helper()
 	g.watch.Until("a new session in "+project, func(s model.Snapshot) bool {
 		at := slices.IndexFunc(s.Sessions, func(row model.Session) bool {
-			return row.Lives && row.Agent != "" && row.Cwd == g.Path("src/"+project) &&
+			return row.Lives && !row.Starting && row.Agent != "" && row.Cwd == g.Path("src/"+project) &&
 				!slices.ContainsFunc(known, func(k model.Session) bool { return k.Identity == row.Identity })
 		})
 		if at >= 0 {

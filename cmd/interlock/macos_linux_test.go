@@ -172,6 +172,7 @@ func TestAsMacOSTheGateFollowsIORegOnceThatHasFollowedALock(t *testing.T) {
 	ticket := k.ticket()
 	ioreg.Says("console", locked)
 	h.Exits(1, "capture", "commit", ticket, h.Write("frame", "x"), h.Path("published"))
+	k.closes(gate.Locked, gate.CauseHint)
 	for answer, cause := range map[string]gate.Cause{
 		"hang": gate.CauseFailing, unlocked[:200]: gate.CauseFailing,
 		testrig.MacConsole(false, testrig.MacLogin{UID: us}, testrig.MacLogin{UID: us + 501, InFront: true}): gate.CauseInactive,

@@ -91,8 +91,8 @@ func TestAWorldWithTheFirstReleasesFieldsSeesTheSame(t *testing.T) {
 		t.Errorf("a world that knows no guard gives %+v", got.Sessions[0])
 	}
 	want.Agents, want.Guards, want.Sessions[0].Inbound = got.Agents, got.Guards, got.Sessions[0].Inbound
-	want.Hooks[0].Script = ""                 // Such a world has no way to look at scripts,
-	want.Sessions[0].LastActive = time.Time{} // or to ask what a session is doing.
+	want.Hooks[0].Script, want.Hooks[0].Details.Script = "", "" // Such a world has no way to look at scripts,
+	want.Sessions[0].LastActive = time.Time{}                   // or to ask what a session is doing.
 	want.Sessions[0].Turn = activity.Turn{}
 	want.Sessions[0].GuardReason, want.Sessions[0].GuardInstallable = got.Sessions[0].GuardReason, false
 	if !reflect.DeepEqual(got, want) || !got.Hooks[0].Healthy || got.Totals().Armed != 1 {
