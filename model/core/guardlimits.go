@@ -35,7 +35,9 @@ func (r *guardRun) updateLimits(count *guard.Count) bool {
 		if limits := limitsOf(cfg); err == nil || limits != (guard.Limits{}) {
 			count.Limits = limits
 		}
-		count.ConfigStamp = stamp
+		if err == nil { // A read that has failed for a moment must not leave the limits off for good.
+			count.ConfigStamp = stamp
+		}
 	}
 	if count.Limits == (guard.Limits{}) {
 		*count = guard.Count{ConfigStamp: count.ConfigStamp}

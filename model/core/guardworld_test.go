@@ -69,7 +69,7 @@ func withGuard(t *testing.T, test func(g *guarded)) {
 				Halts: memoryHalts{g}, Memory: memoryOfGuard{g}, Settings: memorySettings{g}, Freezer: memoryFreezer{g},
 				Binary: func() (string, string, error) { return "/bin/interlock", "", nil }, Probe: func(string) error { return g.probeErr },
 				Held: &g.held, Allowances: &g.allowed, IsOlder: func(string) bool { return g.isOlder },
-				ConfigStamp: func() string { return fmt.Sprint(m.config.Limits, m.configErr) },
+				ConfigStamp: func() string { return fmt.Sprint(m.config.Limits) },
 				LoadConfig:  func() (config.Config, error) { return w.Config(w.ConfigFile) },
 				Remember:    g.remember, ForgetOwners: memoryOfGuard{g}.forgetOwners,
 				UpdateTie: func(owner guard.Owner, change func(*guard.Tie), _ func(guard.Process) bool) error {

@@ -10,6 +10,7 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/consent"
+	"interlock/model/core"
 	"interlock/model/guard"
 )
 
@@ -139,6 +140,11 @@ func (s *talk) runsUntilHeld(want int, reason string, between func()) {
 		if row := s.row(); row.HaltReason != reason || row.Needs != model.NeedHeld {
 			s.t.Errorf("got %+v, want %q", row, reason)
 		}
+		snapshot := s.core().Snapshot()
+		alerts := model.AlertOn{Waiting: true, NoProblems: true}.Alerts(&snapshot)
+		if len(alerts) != 1 || !strings.Contains(alerts[0].Message, model.LimitWords(reason)+". `interlock resume`") {
+			s.t.Errorf("got the alerts %+v", alerts)
+		}
 		s.does(on(model.Unhalt, "web"), true, "resumed")
 	}
 	got := -1
@@ -220,5 +226,20 @@ func TestLimitsHoldThroughABrokenConfigAndAFullDisk(t *testing.T) {
 
 		g.config.Limits.Calls, g.configErr, g.haltErr, g.memoryErr = 100, nil, nil, g.haltErr
 		s.runsUntilHeld(0, "limit: uncounted", func() {})
+	})
+}
+
+func TestAConfigThatCouldNotBeReadIsReadAgain(t *testing.T) {
+	withGuard(t, func(g *guarded) {
+		s, readable, isReadable := g.talk("web"), g.adapt, false
+		g.config.Limits.Calls = 1
+		g.adapt = func(w *core.World) {
+			if readable(w); !isReadable {
+				w.Guard.LoadConfig = func() (config.Config, error) { return config.Default(), errors.New("it does not answer") }
+			}
+		}
+		s.say(typedSpeech, "")
+		isReadable = true
+		s.runsUntilHeld(1, "limit: calls", func() {})
 	})
 }
