@@ -65,6 +65,8 @@ const (
 const (
 	CodeUsage     = "bad-usage"
 	CodeAmbiguous = "ambiguous"
+	CodeNoneStale = "none-stale"
+	CodeNotFound  = "not-found"
 )
 
 // Outcome is what became of one target.

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// AlertOn says what rings the bell and runs on_attention. The zero value is the
+// AlertOn says what rings the bell, notifies and runs on_attention. The zero value is the
 // default: problems, and nothing else.
 type AlertOn struct {
 	// Waiting adds the sessions that need the user.
@@ -39,6 +39,29 @@ func (on AlertOn) Alerts(s *Snapshot) (alerts []Problem) {
 		}
 		if on.Done && row.Unseen {
 			alerts = append(alerts, row.doneAlert())
+		}
+	}
+	return alerts
+}
+
+// NewAlerts lists the alerts of all hosts that an earlier snapshot did not have. A turn that ended
+// before opened is not new, though it may seem so: a transcript is read after the first snapshot.
+func (s *Snapshot) NewAlerts(before *Snapshot, opened time.Time) []Problem {
+	type key struct{ host, id, fingerprint string }
+	known := map[key]bool{}
+	for _, p := range s.AlertOn.onEveryHost(before) {
+		known[key{p.Host, p.ID, p.Fingerprint}] = true
+	}
+	return slices.DeleteFunc(s.AlertOn.onEveryHost(s), func(p Problem) bool {
+		return known[key{p.Host, p.ID, p.Fingerprint}] || (p.Code == AlertDone && !p.Since.After(opened))
+	})
+}
+
+func (on AlertOn) onEveryHost(s *Snapshot) []Problem {
+	alerts := slices.Clone(on.Alerts(s))
+	for _, h := range s.Hosts {
+		if h.Last != nil {
+			alerts = appendCopies(alerts, on.Alerts(h.Last), func(p *Problem) { p.Host = h.Name })
 		}
 	}
 	return alerts

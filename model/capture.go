@@ -241,3 +241,8 @@ func (c *Capture) Explain(b gate.Block) (words, wayOut string) {
 	}
 	return cmp.Or(found.words, string(b)), found.wayOut
 }
+
+// Unused reports whether there is no screen to watch, and nothing wants to capture.
+func (c *Capture) Unused() bool {
+	return c.LockCause.NothingToWatch() && len(c.BlockedBy) == 1 && len(c.Recorders)+len(c.NotGated) == 0
+}

@@ -58,7 +58,8 @@ func (s *Session) IsAllowed() bool {
 }
 
 // allowedState is empty unless an allowance is what lets pushes in. It ends when the first of them does.
-func (s *Session) allowedState() (state Phrase) {
+// open is what to say if other pushes get in too.
+func (s *Session) allowedState(open string) (state Phrase) {
 	if s.Guard != guard.On && s.Guard != guard.Unheard {
 		return state
 	}
@@ -77,13 +78,10 @@ func (s *Session) allowedState() (state Phrase) {
 	if len(names) == 0 {
 		return state
 	}
-	state.Words, state.Mood = text.Cut(strings.Join(names, "+"), 24), MoodAllowed
-	if s.SelfArmed {
-		state.Words = "self-allowed " + state.Words
-	}
 	if len(otherRoutes) > 0 {
-		state.Words, state.Mood = "open, "+state.Words, MoodWarning
+		return MoodWarning.says(open)
 	}
+	state.Words, state.Mood = text.Cut(strings.Join(names, "+"), 24), MoodAllowed
 	return state
 }
 

@@ -62,8 +62,9 @@ type Session struct {
 	SkipsApprovals bool      `json:"skips_approvals,omitempty"`
 	ModeAt         time.Time `json:"mode_at,omitzero"`
 	Model          string    `json:"model,omitempty"`
-	// Branch is the git branch of Cwd.
-	Branch string `json:"branch,omitempty"`
+	// Branch is the git branch of Cwd. Repository is the one that Cwd lies in a worktree of, if it does.
+	Branch     string `json:"branch,omitempty"`
+	Repository string `json:"repository,omitempty"`
 	// LastActive is the minute in which it last did something. It has no seconds, so
 	// that a busy session does not make a new snapshot with every step.
 	LastActive time.Time `json:"last_active,omitzero"`
@@ -73,6 +74,8 @@ type Session struct {
 	Detached    bool `json:"detached,omitempty"`
 	// Multiplexer is the one that its terminal is in, through which any script can type there.
 	Multiplexer string `json:"multiplexer,omitempty"`
+	// Way is how to get to that terminal. It is empty for a session that has ended.
+	Way Way `json:"way,omitempty"`
 	// Unknown says in sentences what cannot be told of it just now, and why.
 	// MayWait is set when that includes whether a busy session waits for the user.
 	Unknown string `json:"unknown,omitempty"`

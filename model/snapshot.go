@@ -33,9 +33,10 @@ type Snapshot struct {
 	PadInUse bool `json:"pad_in_use"`
 	ReadOnly bool `json:"read_only,omitempty"`
 	Demo     bool `json:"demo,omitempty"`
-	// Bell and OnAttention are how to alert the operator, and AlertOn is about what.
+	// Bell, Notify and OnAttention are how to alert the operator, and AlertOn is about what.
 	AlertOn     AlertOn  `json:"-"`
 	Bell        bool     `json:"-"`
+	Notify      bool     `json:"-"`
 	OnAttention []string `json:"-"`
 	// Agents are the kinds of agent that this interlock knows.
 	Agents []AgentName `json:"-"`

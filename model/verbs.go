@@ -77,6 +77,8 @@ const (
 	needsTargets
 	// onlyLogged is never the verb of an Action.
 	onlyLogged
+	// alsoNamesSessions takes sessions, though its subject is neither those nor their halts.
+	alsoNamesSessions
 )
 
 // subject is what a verb is about. Actions on different subjects commute.
@@ -112,7 +114,7 @@ var verbs = map[Verb]verbRules{
 	Allow:           {about: onSessions, traits: grants | NeedsHeldCalls | needsTargets, inSession: func(s *Session, _ Action) bool { return s.IsAllowed() }},
 	Freeze:          {about: onLockdown, traits: NeedsProcesses},
 	Kill:            {about: onHalts, traits: NeedsProcesses | HasDryRun},
-	ReapProcesses:   {words: "end leftovers", traits: NeedsProcesses | HasDryRun},
+	ReapProcesses:   {words: "end leftovers", traits: NeedsProcesses | HasDryRun | alsoNamesSessions},
 	Pause:           {words: "pause capture", about: onCapture, inSnapshot: isPaused},
 	Resume:          {words: "resume capture", about: onCapture, traits: grants, inSnapshot: isResumed},
 	Lockdown:        {about: onLockdown, traits: ForEveryHost | WeakWithoutGuard, inSnapshot: lockdownIsAsAsked},
@@ -127,9 +129,9 @@ var verbs = map[Verb]verbRules{
 	TokenSet:        {words: "set token"},
 	TokenConsume:    {words: "use token"},
 	ListLog:         {traits: OnlyLooks},
-	ListSessionLog:  {traits: OnlyLooks},
-	ListTimeline:    {traits: OnlyLooks},
-	ListProcesses:   {traits: OnlyLooks},
+	ListSessionLog:  {traits: OnlyLooks | alsoNamesSessions},
+	ListTimeline:    {traits: OnlyLooks | alsoNamesSessions},
+	ListProcesses:   {traits: OnlyLooks | alsoNamesSessions},
 	ListHooks:       {traits: OnlyLooks},
 	ListTokens:      {traits: OnlyLooks},
 	GateOpened:      {words: "capture on", traits: onlyLogged},
@@ -146,6 +148,11 @@ func Verbs() []Verb {
 
 // Has reports whether the verb has that trait. An unknown verb has none.
 func (v Verb) Has(trait Trait) bool { return verbs[v].traits&trait != 0 }
+
+// NamesSessions reports whether the verb's targets are sessions.
+func (v Verb) NamesSessions() bool {
+	return verbs[v].about == onSessions || verbs[v].about == onHalts || v.Has(alsoNamesSessions)
+}
 
 // Words names the verb as the console's keys do.
 func (v Verb) Words() string { return cmp.Or(verbs[v].words, string(v)) }

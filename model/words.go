@@ -149,8 +149,8 @@ func (s *Session) Unasked() (mark Phrase) {
 	return mark
 }
 
-// PushState says whether the user accepts pushes, and if not, whether they get in all
-// the same. problems are those of the session's snapshot.
+// PushState says whether pushes get in: "armed", "open", "closed" or "unknown", or what an allowance
+// lets in. A session that has ended has "stale" or nothing. problems are those of the session's snapshot.
 func (s *Session) PushState(problems []Problem) Phrase { return s.pushState(problems, "open") }
 
 // PushStateByRoute is the words of PushPhraseByRoute.
@@ -167,45 +167,37 @@ func (s *Session) PushPhraseByRoute(problems []Problem) Phrase {
 func (s *Session) pushState(problems []Problem, open string) Phrase {
 	gotThrough := func(p Problem) bool { return p.Code == PushGotThrough.Code && p.Session == s.ID }
 	switch {
-	case s.Armed && s.SelfArmed:
-		return MoodGranted.says("self-armed")
-	case s.Armed && s.ArmedEarlier:
-		return MoodGranted.says("folder armed")
-	case s.Armed && s.Consent == consent.Auto:
-		return MoodGranted.says("auto-armed")
 	case s.Armed:
 		return MoodGranted.says("armed")
 	case s.Lives && s.LastPush != nil && slices.ContainsFunc(problems, gotThrough):
-		return MoodFailed.says("got through")
+		return MoodFailed.says("open")
 	case s.Consent == consent.Unreadable:
-		return MoodAlarm.says("unreadable")
+		return MoodAlarm.says("unknown")
 	case s.Consent == consent.Undecided:
-		return MoodSuspect.says("may be armed")
-	case s.Disputed() && s.Stale:
+		return MoodSuspect.says("unknown")
+	case s.Disputed() && s.Stale && !s.Lives:
 		return MoodAlarm.says("stale")
 	case s.Disputed():
-		return MoodAlarm.says("looks armed")
+		return MoodAlarm.says("open")
 	case !s.Lives && s.Stale:
 		return MoodOff.says("stale")
+	case !s.Lives && s.Owner == consent.Unknown:
+		return MoodUntold.says("unknown")
 	case !s.Lives || s.Starting:
-		return MoodOff.says(string(s.Consent))
+		return Phrase{}
 	}
-	if allowed := s.allowedState(); allowed.Words != "" {
+	if allowed := s.allowedState(open); allowed.Words != "" {
 		return allowed
-	}
-	closed, lead := "refused", ""
-	if s.Consent == consent.Disarmed {
-		closed, lead = "disarmed", "disarmed, "
 	}
 	switch worst, _ := s.Routes().Worst(); worst {
 	case guard.Closed:
-		return MoodClosed.says(closed)
+		return MoodClosed.says("closed")
 	case guard.Open:
-		return MoodWarning.says(lead + open)
+		return MoodWarning.says(open)
 	case guard.Asks:
-		return MoodAsks.says(lead + "asks you")
+		return MoodAsks.says("closed")
 	}
-	return MoodUnsure.says(lead + "unknown")
+	return MoodUnsure.says("unknown")
 }
 
 // OwnerState is Owner, but for a live session with a stale arm file: what has died is that file's owner.

@@ -39,39 +39,39 @@ func TestARowAndTheTotalsUseTheSameWords(t *testing.T) {
 		session             row
 		state, pushes, line string
 	}{
-		{row{}, "", "refused", "0 armed"},
-		{row{Status: "idle"}, "idle", "refused", "0 armed"},
-		{row{Status: "busy", Detached: true}, "busy, no terminal", "refused", "0 armed"},
-		{row{Status: "busy", MayWait: true}, "busy?", "refused", "0 armed"},
-		{row{Unknown: "It keeps no record."}, "unknown", "refused", "0 armed"},
-		{row{Status: "waiting"}, "waiting", "refused", "0 armed, 1 needs you"},
-		{row{Status: "waiting", Tool: "mcp__db__query"}, "asks query", "refused", "0 armed, 1 needs you"},
-		{row{Status: "waiting", Tool: "exec_command"}, "asks shell", "refused", "0 armed, 1 needs you"},
-		{row{Status: "idle", APIError: true}, "API error", "refused", "0 armed, 1 needs you"},
-		{row{APIError: true, Halt: guard.Halted}, "API error, halted", "refused", "0 armed, 1 needs you, 1 halted"},
-		{row{Status: "waiting", Halt: guard.Pending, Guard: guard.Off}, "waiting, not halted", "refused", "0 armed, 1 needs you, 1 not halted"},
-		{row{Status: "busy", Halt: guard.Pending, Guard: guard.Broken, Frozen: 1}, "not halted, 1 frozen", "refused", "0 armed, 1 not halted"},
-		{row{Status: "idle", Halt: guard.Halted, CommandsRunning: 2}, "halted, 2 commands run", "refused", "0 armed, 1 halted, 2 commands run"},
-		{row{Status: "busy", Halt: guard.Pending, Frozen: 1, CommandsRunning: 1}, "halting, 1 command runs", "refused", "0 armed, 1 halting, 1 command runs"},
-		{row{Status: "idle", Halt: guard.Halted, Unseen: true}, "halted, done", "refused", "0 armed, 1 done, 1 halted"},
-		{row{Status: "idle", Frozen: 31}, "idle, 31 frozen", "refused", "0 armed"},
-		{row{Status: "busy", Halt: guard.Pending, Guard: guard.Unheard}, "halting", "refused", "0 armed, 1 halting"},
-		{row{Status: "busy", Halt: guard.Pending, Guard: guard.On, Frozen: 2}, "frozen", "refused", "0 armed, 1 frozen"},
+		{row{}, "", "closed", "0 armed"},
+		{row{Status: "idle"}, "idle", "closed", "0 armed"},
+		{row{Status: "busy", Detached: true}, "busy, no terminal", "closed", "0 armed"},
+		{row{Status: "busy", MayWait: true}, "busy?", "closed", "0 armed"},
+		{row{Unknown: "It keeps no record."}, "unknown", "closed", "0 armed"},
+		{row{Status: "waiting"}, "waiting", "closed", "0 armed, 1 needs you"},
+		{row{Status: "waiting", Tool: "mcp__db__query"}, "asks query", "closed", "0 armed, 1 needs you"},
+		{row{Status: "waiting", Tool: "exec_command"}, "asks shell", "closed", "0 armed, 1 needs you"},
+		{row{Status: "idle", APIError: true}, "API error", "closed", "0 armed, 1 needs you"},
+		{row{APIError: true, Halt: guard.Halted}, "API error, halted", "closed", "0 armed, 1 needs you, 1 halted"},
+		{row{Status: "waiting", Halt: guard.Pending, Guard: guard.Off}, "waiting, not halted", "closed", "0 armed, 1 needs you, 1 not halted"},
+		{row{Status: "busy", Halt: guard.Pending, Guard: guard.Broken, Frozen: 1}, "not halted, 1 frozen", "closed", "0 armed, 1 not halted"},
+		{row{Status: "idle", Halt: guard.Halted, CommandsRunning: 2}, "halted, 2 commands run", "closed", "0 armed, 1 halted, 2 commands run"},
+		{row{Status: "busy", Halt: guard.Pending, Frozen: 1, CommandsRunning: 1}, "halting, 1 command runs", "closed", "0 armed, 1 halting, 1 command runs"},
+		{row{Status: "idle", Halt: guard.Halted, Unseen: true}, "halted, done", "closed", "0 armed, 1 done, 1 halted"},
+		{row{Status: "idle", Frozen: 31}, "idle, 31 frozen", "closed", "0 armed"},
+		{row{Status: "busy", Halt: guard.Pending, Guard: guard.Unheard}, "halting", "closed", "0 armed, 1 halting"},
+		{row{Status: "busy", Halt: guard.Pending, Guard: guard.On, Frozen: 2}, "frozen", "closed", "0 armed, 1 frozen"},
 		{row{Inbound: peers(guard.Open)}, "", "open", "0 armed, 1 open to pushes"},
 		{row{Inbound: peers(guard.Open), SkipsApprovals: true}, "", "open", "0 armed, 1 risky, 1 open to pushes"},
 		{row{Inbound: peers(guard.Unknown)}, "", "unknown", "0 armed, 1 with pushes unknown"},
-		{row{Inbound: peers(guard.Asks)}, "", "asks you", "0 armed"},
-		{row{Consent: consent.Disarmed}, "", "disarmed", "0 armed"},
-		{row{Consent: consent.Disarmed, Inbound: peers(guard.Open)}, "", "disarmed, open", "0 armed, 1 open to pushes"},
-		{row{Consent: consent.Disarmed, Inbound: peers(guard.Unknown)}, "", "disarmed, unknown", "0 armed, 1 with pushes unknown"},
+		{row{Inbound: peers(guard.Asks)}, "", "closed", "0 armed"},
+		{row{Consent: consent.Disarmed}, "", "closed", "0 armed"},
+		{row{Consent: consent.Disarmed, Inbound: peers(guard.Open)}, "", "open", "0 armed, 1 open to pushes"},
+		{row{Consent: consent.Disarmed, Inbound: peers(guard.Unknown)}, "", "unknown", "0 armed, 1 with pushes unknown"},
 		{row{Armed: true, Inbound: peers(guard.Open)}, "", "armed", "1 armed"},
-		{row{Armed: true, SelfArmed: true}, "", "self-armed", "1 armed"},
-		{row{Armed: true, ArmedEarlier: true}, "", "folder armed", "1 armed"},
-		{row{Armed: true, Consent: consent.Auto}, "", "auto-armed", "1 armed"},
-		{row{Consent: consent.Unreadable}, "", "unreadable", "0 armed"},
-		{row{Consent: consent.Undecided}, "", "may be armed", "0 armed"},
-		{row{PadArmed: true}, "", "looks armed", "0 armed"},
-		{row{PadArmed: true, Stale: true}, "", "stale", "0 armed, 1 stale"},
+		{row{Armed: true, SelfArmed: true}, "", "armed", "1 armed"},
+		{row{Armed: true, ArmedEarlier: true}, "", "armed", "1 armed"},
+		{row{Armed: true, Consent: consent.Auto}, "", "armed", "1 armed"},
+		{row{Consent: consent.Unreadable}, "", "unknown", "0 armed"},
+		{row{Consent: consent.Undecided}, "", "unknown", "0 armed"},
+		{row{PadArmed: true}, "", "open", "0 armed"},
+		{row{PadArmed: true, Stale: true}, "", "open", "0 armed, 1 stale"},
 	} {
 		s := live(c.session)
 		if state, pushes, line := join(s.State()), s.PushState(nil).Words, snapshotOf(s).Line(); state != c.state || pushes != c.pushes || line != c.line {
@@ -81,8 +81,8 @@ func TestARowAndTheTotalsUseTheSameWords(t *testing.T) {
 }
 
 func TestASessionThatHasEndedNeedsNobodyAndIsNotExposed(t *testing.T) {
-	for want, s := range map[string]row{"stale": {Stale: true, Status: "waiting"}, "disarmed": {Consent: consent.Disarmed, APIError: true}} {
-		if got := s.PushState(nil); got.Words != want || got.Mood != model.MoodOff || s.NeedsYou() || s.Exposed() {
+	for want, s := range map[string]row{"stale": {Stale: true, Status: "waiting"}, "": {Consent: consent.Disarmed, APIError: true}, "unknown": {Owner: consent.Unknown}} {
+		if got := s.PushState(nil); got.Words != want || got.Mood == model.MoodClosed || s.NeedsYou() || s.Exposed() {
 			t.Errorf("%+v is %+v", s, got)
 		}
 	}
@@ -140,7 +140,7 @@ func TestAutoModeRarelyAsksAndIsAnAlarmOnlyWhenPushesGetIn(t *testing.T) {
 func TestAPushThatGotThroughShowsOnlyInItsOwnSession(t *testing.T) {
 	problem := model.PushGotThrough.New("web", "a push reached the model")
 	problem.Session = "web"
-	for id, want := range map[string]string{"web": "got through", "api": "disarmed, peers open"} {
+	for id, want := range map[string]string{"web": "open", "api": "peers open"} {
 		s := live(row{ID: id, Consent: consent.Disarmed, LastPush: &guard.Push{}, Inbound: peers(guard.Open)})
 		if got := s.PushStateByRoute([]model.Problem{problem}); got != want {
 			t.Errorf("%s is %q", id, got)

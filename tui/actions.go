@@ -125,7 +125,7 @@ func (r *request) report(s scene) message {
 	if len(r.result.Warnings) > 0 {
 		tone, words = max(tone, theme.Warn), words+" ("+r.result.Warnings[0]+")"
 	}
-	return message{text: line{{glyph + " ", tone}, {s.local().tildes(words), tone}}, request: r, failed: failed}
+	return message{text: line{{glyph + " ", tone}, {s.local().tildes(words), tone}}, request: r, failed: failed, passing: tone == theme.Good}
 }
 
 // failure tells the first failure in full, and names every host that did not answer.

@@ -41,12 +41,12 @@ func captureRow(part, name string, cell span, detail string, explain func() expl
 
 func (c captureStatus) gateRows() []row {
 	rows := []row{captureRow("capture", "screen", c.gateCell(), fmt.Sprint("generation ", c.g.Generation), c.explainGate)}
-	if c.calm() {
+	if c.g.Unused() {
 		return rows
 	}
 	for _, b := range c.g.BlockedBy {
 		words, _ := c.g.Explain(b)
-		rows = append(rows, captureRow("paused by", wordsForCode(string(b)), state(c.glyphs.Paused, words, theme.Warn), blockDetail(c.g, b), func() (e explanation) {
+		rows = append(rows, captureRow("paused by", wordsForCode(string(b)), state(c.glyphs.Paused, words, theme.Warn), c.blockDetail(b), func() (e explanation) {
 			c.explainBlock(&e, b)
 			return e
 		}))
@@ -63,7 +63,7 @@ func (c captureStatus) recorderRows() (rows []row) {
 		rows = append(rows, captureRow("recorder", pidText(r.PID), c.recorderCell(r), r.Mode,
 			explainWith("This `interlock capture run` lets its command live only while capture is open.")))
 	}
-	if len(c.g.Recorders) == 0 && !c.calm() {
+	if len(c.g.Recorders) == 0 && !c.g.Unused() {
 		rows = append(rows, captureRow("recorder", "none", state(c.glyphs.Off, "none attached", theme.Muted), "interlock capture run -- CMD",
 			explainWith("No recorder is attached, so pausing stops nothing: "+attachHint)))
 	}
@@ -75,7 +75,7 @@ func (c captureStatus) watcherRows() []row {
 	g := c.g
 	rows := []row{captureRow("watcher", cmp.Or(string(g.Keeper.Role), "none"), c.keeperCell(g.Keeper), pidText(g.Keeper.PID),
 		explainWith("This is the keeper. A console has that job while no `interlock daemon` or `interlock capture run` is running."))}
-	if c.calm() {
+	if c.g.Unused() {
 		return rows
 	}
 	for _, s := range g.Sources {
@@ -108,7 +108,7 @@ func (c captureStatus) explainGate() (e explanation) {
 	} else {
 		c.explainBlock(&e, c.g.BlockedBy[0])
 	}
-	if len(c.g.Recorders) == 0 && !c.calm() {
+	if len(c.g.Recorders) == 0 && !c.g.Unused() {
 		e.say(theme.Plain, "No recorder is attached: "+attachHint)
 	}
 	return e
@@ -129,17 +129,18 @@ func (c captureStatus) explainBlock(e *explanation, b gate.Block) {
 	}
 }
 
-func blockDetail(g *model.Capture, b gate.Block) string {
+func (c captureStatus) blockDetail(b gate.Block) string {
+	g := c.g
 	for _, h := range g.Holds {
 		switch {
 		case h.Kind == b && !h.Until.IsZero():
-			return "until " + clock(h.Until) + ", since " + clock(h.Since)
+			return c.withAge("for %s, ", h.Since) + model.Minutes(h.Until.Sub(c.now)) + " left"
 		case h.Kind == b && !h.Since.IsZero():
-			return "since " + clock(h.Since)
+			return c.withAge("for %s", h.Since)
 		}
 	}
 	if n := len(g.Transitions); n > 0 && g.Transitions[n-1].Cause == string(b) {
-		return "since " + clock(g.Transitions[n-1].At)
+		return c.withAge("for %s", g.Transitions[n-1].At)
 	}
 	if b == gate.Locked || b == gate.LockUnknown {
 		return wordsForCode(string(g.LockCause))

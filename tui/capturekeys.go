@@ -17,7 +17,7 @@ func captureKeys(s scene, shown view) []binding {
 	paused := c.g.Blocked(gate.Manual) || c.g.Blocked(gate.IdlePause) || c.g.LockCause == gate.CauseLockerFailed
 	return []binding{
 		binding{
-			Binding: keys("U", "end the lockdown (asks first)", "U"), acts: true, hint: "end lockdown",
+			Binding: keys("U", "end the lockdown (asks first)", "U"), acts: true, hint: "end lockdown", leads: true,
 			press: func() intent {
 				return ask{
 					send: send{action: model.Action{Verb: model.ReleaseLockdown}}, title: "End the lockdown" + s.onEveryHost() + "?",
@@ -27,7 +27,7 @@ func captureKeys(s scene, shown view) []binding {
 			},
 		}.disabledIf(!s.anyLockdown(), "There is no lockdown."),
 		binding{
-			Binding: keys("L", "say that the screen is unlocked, when no unlock was seen (asks first)", "L"), acts: true, hint: "not locked",
+			Binding: keys("L", "say that the screen is unlocked, when no unlock was seen (asks first)", "L"), acts: true, hint: "not locked", leads: true,
 			press: func() intent {
 				return ask{
 					send: on(model.Resume, model.CaptureOptions{AckLock: true}), title: "Take the screen" + there + " to be unlocked?",
@@ -37,7 +37,8 @@ func captureKeys(s scene, shown view) []binding {
 		}.disabledIf(!c.g.Latched, "Capture is not waiting for an unlock."),
 		{
 			Binding: keys("p", "pause capture, or resume it (asks first)", "p"), acts: true,
-			hint: map[bool]string{false: "pause capture", true: "resume capture"}[paused],
+			hint:      map[bool]string{false: "pause capture", true: "resume capture"}[paused],
+			pointless: !paused && len(c.g.Recorders) == 0 && shown.table().area != model.AreaCapture,
 			press: func() intent {
 				if !paused {
 					return on(model.Pause, model.CaptureOptions{})

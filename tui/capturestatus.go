@@ -26,11 +26,6 @@ func captureOf(s scene, shown view) captureStatus {
 	return captureStatus{hostScene{s, h}, &h.snap.Capture}
 }
 
-// calm is true on a machine without a screen, where nothing wants to capture.
-func (c captureStatus) calm() bool {
-	return c.g.LockCause.NothingToWatch() && len(c.g.BlockedBy) == 1 && c.noRecorder()
-}
-
 func (c captureStatus) noRecorder() bool { return len(c.g.Recorders)+len(c.g.NotGated) == 0 }
 
 func (c captureStatus) starting() bool {
@@ -39,7 +34,7 @@ func (c captureStatus) starting() bool {
 
 // unused reports whether a word says all that there is to say.
 func (c captureStatus) unused() bool {
-	return !c.old() && (c.calm() || (c.starting() && c.noRecorder()))
+	return !c.old() && (c.g.Unused() || (c.starting() && c.noRecorder()))
 }
 
 // gateWord is gateCell without the reason for a pause.
@@ -47,7 +42,7 @@ func (c captureStatus) gateWord() span {
 	switch {
 	case c.g.Open:
 		return state(c.glyphs.On, "OPEN", theme.Live)
-	case c.calm() || c.starting():
+	case c.g.Unused() || c.starting():
 		return state(c.glyphs.Off, c.g.Why(), theme.Muted)
 	case c.lockedDown():
 		return state(c.glyphs.Paused, "LOCKDOWN", theme.Bad)

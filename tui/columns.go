@@ -21,6 +21,8 @@ type column struct {
 	path bool
 	// spareWord columns leave out what follows a cell's last space, rather than cut it short.
 	spareWord bool
+	// withBranch columns end each cell with a space and a branch, and shorten the two parts apart.
+	withBranch bool
 	// quiet columns are left out while all their cells are empty.
 	quiet bool
 	// long columns hold sentences, and take all the room that they need.

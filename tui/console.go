@@ -36,8 +36,6 @@ type console struct {
 	previewing *preview
 	// dismissed is the message that the latest key has taken away.
 	message, dismissed message
-	// wakeAt is when the next age on the screen changes.
-	wakeAt time.Time
 	// drawn is the screen as of the latest Update.
 	drawn string
 }
@@ -60,17 +58,27 @@ func (c *console) view() view {
 }
 
 // Init starts the stream of snapshots.
-func (c *console) Init() tea.Cmd { return tea.Batch(c.watch, tea.RequestBackgroundColor) }
+func (c *console) Init() tea.Cmd {
+	return tea.Batch(c.watch, tea.RequestBackgroundColor, awaitMinute())
+}
 
 // View shows what Update has drawn.
 func (c *console) View() tea.View {
 	v := tea.NewView(c.drawn)
-	v.AltScreen = true
+	v.AltScreen, v.WindowTitle = true, "interlock"
+	if needYou := c.scene.overall.NeedYou; needYou > 0 { // It comes first, since a tab shows only the start of a title.
+		v.WindowTitle = model.Totals{NeedYou: needYou}.Phrases()[0].Words + " - interlock"
+	}
 	return v
 }
 
-// minutePassed says that an age on the screen has changed.
-type minutePassed struct{ at time.Time }
+// minutePassed has all the ages on the screen change together, so that an idle console writes
+// nothing in between.
+type minutePassed struct{}
+
+func awaitMinute() tea.Cmd {
+	return tea.Tick(time.Minute, func(time.Time) tea.Msg { return minutePassed{} })
+}
 
 // Update takes one event, and draws the screen as it is after that.
 func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -87,7 +95,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	bindings := c.bindings()
 	c.message = c.message.checked(c.scene, bindings)
 	c.drawn = c.draw(bindings)
-	return c, cmd
+	return c, tea.Batch(cmd, c.message.startReadingTime(c.scene.now))
 }
 
 func (c *console) handle(msg tea.Msg) tea.Cmd {
@@ -105,11 +113,8 @@ func (c *console) handle(msg tea.Msg) tea.Cmd {
 		return c.message.awaitSnapshot()
 	case message:
 		c.message = msg
-	case jumped:
-		c.message = msg.message
-		if len(msg.marks) > 0 && !c.scene.readOnly() {
-			return c.actions.send(send{action: model.Action{Verb: model.Acknowledge, Targets: msg.marks}, quiet: true}, c.scene)
-		}
+	case trip:
+		return c.takeTrip(msg)
 	case fetched:
 		c.takeTimeline(msg)
 	case processList:
@@ -120,12 +125,13 @@ func (c *console) handle(msg tea.Msg) tea.Cmd {
 		return c.takePreview(msg)
 	case snapshotDue:
 		c.message = c.message.settled(msg, c.scene)
-	case minutePassed:
-		if msg.at.Equal(c.wakeAt) {
-			c.wakeAt = time.Time{}
-			c.outdate()
-			return c.wakeForAges()
+	case readingTimeOver:
+		if c.message.passing && !c.scene.now.Before(c.message.goesAt) {
+			c.message = message{}
 		}
+	case minutePassed:
+		c.outdate()
+		return awaitMinute()
 	case tea.WindowSizeMsg:
 		c.size = size{msg.Width, msg.Height}
 		c.scene.wide = msg.Width >= wideFrom
@@ -145,10 +151,10 @@ func (c *console) takeSnapshot(s model.Snapshot) tea.Cmd {
 	if c.question != nil && c.question.isOutdated(c.scene) {
 		c.question, c.message = nil, tell(theme.Warn, "The calls that wait have changed, so nothing was done. Look again.")
 	}
-	if s.Bell && before.loaded && hasNewAlert(s.AlertOn, before, c.scene) {
-		return tea.Batch(c.wakeForAges(), tea.Raw("\a"))
+	if s.Bell && before.loaded && len(s.NewAlerts(&before.local().snap, before.opened)) > 0 {
+		return tea.Raw("\a")
 	}
-	return c.wakeForAges()
+	return nil
 }
 
 // outdate has each view make its rows again when it is next shown.
@@ -157,34 +163,4 @@ func (c *console) outdate() {
 		v.table().current = false
 	}
 	c.view().table().current = false
-}
-
-// wakeForAges sets a timer only while some session shows an age, so that a console
-// with nobody waiting does nothing at all.
-func (c *console) wakeForAges() tea.Cmd {
-	at := nextChangeOfAge(c.scene)
-	if at.IsZero() || (!c.wakeAt.IsZero() && !at.Before(c.wakeAt)) {
-		return nil
-	}
-	c.wakeAt = at
-	// The wait is bounded, because a clock may be set back, or a host's may run ahead.
-	return tea.Tick(min(at.Sub(c.scene.now), time.Minute), func(time.Time) tea.Msg { return minutePassed{at} })
-}
-
-func hasNewAlert(on model.AlertOn, before, after scene) bool {
-	known := map[model.Target]bool{}
-	for _, h := range before.hosts {
-		for _, p := range on.Alerts(&h.snap) {
-			known[h.problemTarget(&p)] = true
-		}
-	}
-	for _, h := range after.hosts {
-		for _, p := range on.Alerts(&h.snap) {
-			// A transcript is read after the first snapshot, so an old turn may seem to be new.
-			if !known[h.problemTarget(&p)] && (p.Code != model.AlertDone || p.Since.After(after.opened)) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -110,7 +110,7 @@ func TestATallScreenGivesItsRoomToTheSessionsFirst(t *testing.T) {
 		name := fmt.Sprint("s", i)
 		snap.Sessions = append(snap.Sessions, model.Session{ID: name, Name: name, Lives: true})
 		screen := testConsole(succeed, size{120, 60}, snap).text()
-		if !strings.Contains(screen, " "+name+" ") || (i < 30 && !strings.Contains(screen, "Id         s0")) {
+		if !strings.Contains(screen, " "+name+" ") || (i < 30 && !strings.Contains(screen, "Owner      ,")) {
 			t.Fatalf("with %d sessions:\n%s", i+1, screen)
 		}
 	}
@@ -154,28 +154,6 @@ func TestASpecialTermAppearsOnlyInDetailsAndWithItsMeaning(t *testing.T) {
 	}
 	if defined == 0 {
 		t.Error("no term was met")
-	}
-}
-
-func TestOnlyAWaitOrAHaltSetsATimer(t *testing.T) {
-	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	for _, c := range []struct {
-		session model.Session
-		wake    time.Duration
-		age     string
-	}{
-		{model.Session{Status: "busy", StatusSince: now.Add(-time.Hour)}, 0, ""},
-		{model.Session{Status: "waiting"}, 0, ""},
-		{model.Session{Status: "waiting", StatusSince: now.Add(-250 * time.Second)}, 50 * time.Second, " 4m"},
-		{model.Session{Status: "waiting", StatusSince: now.Add(time.Hour)}, 61 * time.Minute, " <1m"},
-		{model.Session{Status: "idle", APIError: true, StatusSince: now.Add(-5 * time.Hour)}, time.Minute, " 5h"},
-		{model.Session{Halt: guard.Halted, HaltedAt: now.Add(-72 * time.Hour)}, time.Minute, " 3d"},
-	} {
-		c.session.Lives = true
-		at := nextChangeOfAge(scene{now: now}.withSnapshot(model.Snapshot{Sessions: []model.Session{c.session}}))
-		if got := age(agedSince(&c.session), now); got != c.age || at.IsZero() != (c.wake == 0) || (c.wake > 0 && at.Sub(now) != c.wake) {
-			t.Errorf("%+v: the age is %q, and changes at %v", c.session, got, at)
-		}
 	}
 }
 

@@ -14,6 +14,10 @@ type explanation struct {
 	// more follows the paragraphs, where there is room for the facts.
 	more  []line
 	facts []fact
+	// briefFacts, unless it is 0, is how many of the facts the pane shows. The rest are behind Enter.
+	briefFacts int
+	// heading, if set, labels the rule above the pane, within a width.
+	heading func(width int) string
 }
 
 // paragraph keeps apart the sentences that name a key, because they are left out

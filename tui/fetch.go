@@ -57,7 +57,7 @@ func (h *host) targetOf(s *model.Session) model.Target {
 func wantedBy(v view, s scene) wanted {
 	if timeline, ok := v.(*timelineView); ok {
 		timeline.wantEarlier()
-		h, session := timeline.find(s)
+		h, session := s.find(timeline.target)
 		if session == nil || h.old() {
 			return wanted{}
 		}

@@ -68,15 +68,20 @@ func (c *console) drawBody(room size, messageHeight int) []string {
 		pane.height = max(pane.height, min(spare, c.size.height*2/5-messageHeight))
 	}
 	table := drawTable(p, v, c.scene, size{room.width, room.height - pane.height - 1})
-	rule := p.paint(p.rule(muted(v.table().position()), room.width), room.width, false)
-	return slices.Concat(table, []string{rule}, c.drawPane(pane))
+	e := explainSelection(v.table(), c.scene)
+	var heading span
+	if e.heading != nil {
+		heading = muted(e.heading(room.width - 16))
+	}
+	rule := p.paint(p.rule(heading, muted(v.table().position()), room.width), room.width, false)
+	return slices.Concat(table, []string{rule}, c.drawPane(e, pane))
 }
 
 // paneHeight is the least that the pane has.
 func (c *console) paneHeight() int { return min(max(c.size.height/4, 4), smallPane) }
 
 // drawPane shows the open question, or else why the selected row is as it is.
-func (c *console) drawPane(room size) []string {
+func (c *console) drawPane(e explanation, room size) []string {
 	p, l := c.painter, c.view().table()
 	if c.question != nil {
 		return p.box(p.questionLines(c.question, c.body), room)
@@ -85,7 +90,10 @@ func (c *console) drawPane(room size) []string {
 	if room.width >= splitFrom {
 		prose.width /= 2
 	}
-	switch e := p.withCommands(explainSelection(l, c.scene), prose); {
+	if e.briefFacts > 0 {
+		e.facts = e.facts[:e.briefFacts]
+	}
+	switch e := p.withCommands(e, prose); {
 	case room.width >= splitFrom:
 		mostRecent := room.height / 3
 		if l.area == model.AreaLog {

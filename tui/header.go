@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"slices"
 
 	"interlock/model"
 	"interlock/model/text"
@@ -33,7 +32,7 @@ func (h header) lines(filtering bool) []line {
 		lines = append(lines, capture.statusLine(h.painter, h.size.width))
 	}
 	if h.size.height >= shortBelow {
-		lines = append(lines, h.rule(word, h.size.width))
+		lines = append(lines, h.rule(span{}, word, h.size.width))
 	}
 	return lines
 }
@@ -57,13 +56,14 @@ func (h header) title() line {
 	for len(counts) > 1 && left.width()+join(counts, sep).width()+3 > h.size.width {
 		counts = counts[:len(counts)-1]
 	}
-	const shortestHost = 6 // A name that is cut to less says nothing.
-	others, room := len(h.scene.hosts)-1, h.size.width-left.width()-join(counts, sep).width()-5
-	if !h.size.narrow() && !snap.Demo && room >= min(len(snap.Host), shortestHost) {
-		left = append(left, muted("  "+snap.Host))
-		if others > 0 {
-			left = append(left, muted(fmt.Sprint(" +", others)))
-		}
+	// A name that stood close to the counts would read as one of them.
+	const gap, shortestHost = 4, 10
+	name, room := snap.Host, h.size.width-left.width()-join(counts, sep).width()-gap-3
+	if len(h.scene.hosts) > 1 {
+		name = text.Count(len(h.scene.hosts), "host")
+	}
+	if !h.size.narrow() && !snap.Demo && room >= min(len(name), shortestHost) {
+		left = append(left, h.fit(line{muted("  " + name)}, room+2)...)
 	}
 	return h.spread(left, append(join(counts, sep), blank(1)), h.size.width)
 }
@@ -86,7 +86,7 @@ func (h header) counts() (counts []line) {
 			counts, captureIsDue = append(counts, line{capture.gateWord()}), false
 		}
 		cell := h.scene.cell(p)
-		if p.Mood != model.MoodCalling && p.Mood != model.MoodDone {
+		if p.Mood != model.MoodCalling && p.Mood != model.MoodDone && p.Mood != model.MoodPaused {
 			cell.text = p.Words
 		}
 		counts = append(counts, line{cell})
@@ -99,9 +99,11 @@ func (h header) counts() (counts []line) {
 
 func (h header) tabLine() (tabs line) {
 	for i, v := range h.tabs {
+		if i != h.active && !h.scene.uses(v) {
+			continue
+		}
 		tone, alert := theme.Muted, blank(1)
-		inView := func(p model.Problem) bool { return p.Area == v.table().area }
-		if slices.ContainsFunc(h.scene.hosts, func(h *host) bool { return slices.ContainsFunc(h.snap.Problems, inView) }) {
+		if h.scene.hasProblemIn(v) {
 			alert = span{h.Alert, theme.Bad}
 		}
 		if i == h.active {

@@ -77,7 +77,7 @@ func heldKeys(r *row) []binding {
 		return wanted
 	}
 	step := binding{
-		Binding: keys("o", "let the held call run, and keep the halt (shows it, and asks)", "o"), hint: "let it run", acts: true,
+		Binding: keys("o", "let the held call run, and keep the halt (shows it, and asks)", "o"), hint: "let it run", leads: true, acts: true,
 		press: func() intent {
 			title := "Let this call of " + r.name + " run?"
 			if len(calls) > 1 {
@@ -87,7 +87,7 @@ func heldKeys(r *row) []binding {
 		},
 	}.disabledIf(len(calls) > 0 && r.host.lockedDown(), "No call can be let go during a lockdown. Press U to end it.")
 	deny := binding{
-		Binding: keys("b", "deny the held call, and keep the halt", "b"), hint: "deny it", acts: true,
+		Binding: keys("b", "deny the held call, and keep the halt", "b"), hint: "deny it", leads: true, acts: true,
 		press: func() intent { return answer(model.Deny) },
 	}
 	const none = "No call that can be answered waits in this session."
@@ -186,7 +186,7 @@ func (r sessionRow) explainAllowed(e *explanation) {
 		case a.Until.IsZero():
 			e.say(theme.Plain, words+", until it is disarmed.")
 		default:
-			e.say(theme.Plain, words+", until "+shortClock(a.Until, r.now)+".")
+			e.say(theme.Plain, words+", for "+model.Minutes(a.Until.Sub(r.now))+" more.")
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	tea "charm.land/bubbletea/v2"
+
 	"interlock/model"
 	"interlock/model/guard"
 )
@@ -71,7 +73,7 @@ func TestOneKeyOffersTheNarrowestAllowance(t *testing.T) {
 	for from, want := range map[string]string{"bob": "pushes from bob by team 0s", "": "pushes by team 1h0m0s"} {
 		drive(t, size{80, 24}, func(d *driven) {
 			push := &guard.Push{At: time.Now(), Route: guard.Team, From: from, Refused: true}
-			d.shows(model.Session{Name: "web", Guard: guard.On, Needs: model.NeedRefused, LastPush: push}).sees("A to allow")
+			d.shows(model.Session{Name: "web", Guard: guard.On, Needs: model.NeedRefused, LastPush: push}).sees("A allow")
 			d.presses("A").sees(`not\s+replayed`).presses("y").wantDone("allow")
 			if a := d.asked[len(d.asked)-1]; fmt.Sprint(a.Allow.Words(), " ", a.For) != want {
 				t.Errorf("got %+v, want %s", a, want)
@@ -83,8 +85,6 @@ func TestOneKeyOffersTheNarrowestAllowance(t *testing.T) {
 func TestTheTimeThatAnAllowanceHasLeftRunsDown(t *testing.T) {
 	drive(t, size{80, 24}, func(d *driven) {
 		d.shows(model.Session{Name: "web", Guard: guard.On, Allowed: &guard.Allowances{{From: []string{"api"}, Until: time.Now().Add(30 * time.Minute)}}})
-		d.sees("◐ api, 30m")
-		time.Sleep(61 * time.Second)
-		d.takes(nil).sees("◐ api, 29m")
+		d.sees("◐ api, 30m").takes(tea.BatchMsg{awaitMinute()}).waits(61*time.Second).sees("◐ api, 29m", "for 29m more")
 	})
 }

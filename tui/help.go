@@ -14,9 +14,11 @@ func hint(key, word string) line { return line{{key, theme.Accent}, muted(" " + 
 
 // hintsOf names the keys that work, and that are worth a place in the footer.
 func hintsOf(bindings []binding) (hints []line) {
-	for i := range bindings {
-		if b := &bindings[i]; b.hint != "" && !b.pointless && b.disabled == "" {
-			hints = append(hints, hint(b.Help().Key, b.hint))
+	for _, leads := range []bool{true, false} {
+		for i := range bindings {
+			if b := &bindings[i]; b.leads == leads && b.hint != "" && !b.pointless && b.disabled == "" {
+				hints = append(hints, hint(b.Help().Key, b.hint))
+			}
 		}
 	}
 	return hints

@@ -46,7 +46,7 @@ func (w hookWords) explain(group declaredHook) (e explanation) {
 	e.say(theme.Plain, meaning(h))
 	e.suggest(w.editHint(h))
 	if p := w.hookProblem(h); p != nil {
-		explainSilence(&e, w.host, p)
+		explainSilence(&e, w.hostScene, p)
 	}
 	if h.Said.Count > 1 {
 		e.add(say(theme.Warn, "Its output held "+text.Count(h.Said.Count, "verdict")+"."))
@@ -57,7 +57,7 @@ func (w hookWords) explain(group declaredHook) (e explanation) {
 	e.note("Command", h.Command)
 	e.note("Script", w.tilde(h.Script))
 	e.note("Result", string(h.Verdict))
-	e.note("When", clock(h.At))
+	e.note("When", w.withAge("%s ago", h.At))
 	if h.Exit != nil {
 		e.note("Exit", strconv.Itoa(*h.Exit))
 	}

@@ -60,7 +60,7 @@ func (c *console) answerQuestion(k tea.KeyPressMsg) tea.Cmd {
 	q := c.question
 	c.question = nil
 	if strings.ToLower(k.String()) != q.yes {
-		c.message = tell(theme.Muted, "Cancelled. Nothing was changed.")
+		c.message = mention(theme.Muted, "Cancelled. Nothing was changed.")
 		return nil
 	}
 	if q.action.Verb == model.Step {
@@ -72,6 +72,10 @@ func (c *console) answerQuestion(k tea.KeyPressMsg) tea.Cmd {
 func (c *console) carryOut(wanted intent) tea.Cmd {
 	switch wanted := wanted.(type) {
 	case send:
+		if len(splitByHost(wanted, c.scene)) == 0 {
+			c.message = tell(theme.Warn, "That host is no longer in the config, so nothing was done.")
+			return nil
+		}
 		c.view().table().acted(wanted.action)
 		c.message = tell(theme.Muted, "Working...")
 		return c.actions.send(wanted, c.scene)
@@ -109,7 +113,7 @@ func (c *console) commonKeys() []binding {
 	const far = 1 << 30
 	l, sessions := c.view().table(), c.views[0].(*sessionsView)
 	step := func(by int) func() intent { return change(func() { c.move(by) }) }
-	tab := func(by int) func() intent { return change(func() { c.show(c.active + by) }) }
+	tab := func(by int) func() intent { return change(func() { c.showNextTab(by) }) }
 	page := max(l.height, 1)
 	if c.pager.open() {
 		page = c.pager.height()
@@ -150,6 +154,14 @@ func (c *console) move(by int) {
 func (c *console) show(index int) {
 	c.active, c.cover = (index+len(c.views))%len(c.views), nil
 	c.pager.close()
+}
+
+// showNextTab passes over a view that has no tab just now.
+func (c *console) showNextTab(direction int) {
+	c.show(c.active + direction)
+	if !c.scene.uses(c.view()) {
+		c.show(c.active + direction)
+	}
 }
 
 func (c *console) enter() intent {

@@ -15,6 +15,8 @@ type binding struct {
 	key.Binding
 	// hint is the word in the footer. Without one the key is only in the help.
 	hint string
+	// leads puts its hint before the others, since the footer may have room for only a few.
+	leads bool
 	// pointless keeps a key that would change nothing out of the footer.
 	pointless bool
 	// acts is set for a key that sends an Action. The core refuses those when

@@ -17,9 +17,15 @@ import (
 // snapshotDelay is how long after an action's answer a snapshot surely shows its effect.
 const snapshotDelay = 2 * time.Second
 
+// readingTime is how long a message stays that asks nothing of the operator.
+const readingTime = 5 * time.Second
+
 // message is the line above the footer. It goes with the next key, or when it is no longer true.
 type message struct {
 	text line
+	// passing is set if it also goes by itself. It does so at goesAt.
+	passing bool
+	goesAt  time.Time
 	// refusal is set if it says why a key is disabled.
 	refusal bool
 	// request is set if it tells how that ended. failed is set if it ended badly.
@@ -31,6 +37,23 @@ type message struct {
 }
 
 func tell(tone theme.Tone, words string) message { return message{text: say(tone, words)} }
+
+// mention is a message that goes by itself.
+func mention(tone theme.Tone, words string) message {
+	return message{text: say(tone, words), passing: true}
+}
+
+// readingTimeOver says that a passing message may be due to go.
+type readingTimeOver struct{}
+
+// startReadingTime sets the timer of a passing message that has just appeared.
+func (m *message) startReadingTime(now time.Time) tea.Cmd {
+	if !m.passing || !m.goesAt.IsZero() {
+		return nil
+	}
+	m.goesAt = now.Add(readingTime)
+	return tea.Tick(readingTime, func(time.Time) tea.Msg { return readingTimeOver{} })
+}
 
 func refusal(why string) message { return message{text: say(theme.Warn, why), refusal: true} }
 

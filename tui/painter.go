@@ -58,12 +58,16 @@ func (p painter) paintAll(lines []line, width int) []string {
 	return out
 }
 
-// rule is a line across the screen, with a label near its end unless that is empty.
-func (p painter) rule(label span, width int) line {
-	if label.text != "" {
-		label.text = " " + label.text + " "
+// rule is a line across the screen, with a label near each end unless that is empty.
+func (p painter) rule(left, right span, width int) line {
+	for _, label := range []*span{&left, &right} {
+		if label.text != "" {
+			label.text = " " + label.text + " "
+		}
 	}
-	return line{muted(strings.Repeat(p.Rule, max(width-line{label}.width()-2, 0))), label, muted(p.Rule + p.Rule)}
+	end := muted(p.Rule + p.Rule)
+	left.text = ansi.Truncate(left.text, max(width-line{right}.width()-5, 0), p.Ellipsis+" ")
+	return line{end, left, muted(strings.Repeat(p.Rule, max(width-line{left, right}.width()-4, 0))), right, end}
 }
 
 // prose wraps paragraphs, with a margin.

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"interlock/model"
 	"interlock/model/text"
@@ -47,7 +46,7 @@ func problemRow(h hostScene, p *model.Problem) row {
 		id: "problem " + p.ID, banner: true, place: first, cells: []span{banner}, name: p.Code, keywords: p.Code, ids: []string{p.ID},
 		problems: []*model.Problem{p},
 		explain: func() (e explanation) {
-			explainProblem(&e, h.host, p)
+			explainProblem(&e, h, p)
 			e.note("Problem", p.ID)
 			return e
 		},
@@ -87,7 +86,7 @@ func problemsLine(s scene) []row {
 	r := problemRow(hostScene{s, h}, p)
 	r.host = h
 	if h.remote() {
-		attribute(&r, s.glyphs)
+		attribute(&r, s)
 	}
 	explain := r.explain
 	r.id, r.place, r.enter = "problems", pinned, open
@@ -125,7 +124,7 @@ func (h *host) problemTarget(p *model.Problem) model.Target {
 	return t
 }
 
-func explainProblem(e *explanation, h *host, p *model.Problem) {
+func explainProblem(e *explanation, h hostScene, p *model.Problem) {
 	e.say(theme.Bad, h.tildes(p.Message))
 	e.add(say(theme.Plain, p.Advice))
 	explainSilence(e, h, p)
@@ -134,16 +133,16 @@ func explainProblem(e *explanation, h *host, p *model.Problem) {
 const silenceStep = "Press x to silence this."
 
 // explainSilence ends the latest paragraph with how to silence p, or for how long it is so.
-func explainSilence(e *explanation, h *host, p *model.Problem) {
+func explainSilence(e *explanation, h hostScene, p *model.Problem) {
 	if !h.silenced[p] {
 		e.suggest(silenceStep)
 		return
 	}
-	until := "it changes"
+	term := "until it changes"
 	if !p.Until.IsZero() {
-		until = strings.Join(strings.Fields(clock(p.Until)), " ")
+		term = "for " + model.Minutes(p.Until.Sub(h.now)) + " more"
 	}
-	e.say(theme.Muted, "Silenced until "+until+".")
+	e.say(theme.Muted, "Silenced "+term+".")
 }
 
 // marksOf addresses what the rows show only until the operator has seen it.
@@ -173,7 +172,7 @@ func silenceKey(l *list) binding {
 		targets, hint = marks, "seen"
 	}
 	return binding{
-		Binding: keys("x", "mark a finished turn, a refusal or a death as seen; or silence a problem until it changes", "x"), hint: hint, acts: true,
+		Binding: keys("x", "mark a finished turn, a refusal or a death as seen; or silence a problem until it changes", "x"), hint: hint, leads: hint == "seen", acts: true,
 		press: func() intent { return send{action: model.Action{Verb: model.Acknowledge, Targets: targets}} },
 	}.disabledIf(len(targets) == 0, "No problem is selected.")
 }

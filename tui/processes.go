@@ -131,7 +131,7 @@ type previewed struct {
 }
 
 func (c *console) startPreview(p *preview) tea.Cmd {
-	c.previewing, c.message = p, tell(theme.Muted, "Looking at the processes...")
+	c.previewing, c.message = p, tell(theme.Muted, "Looking...")
 	parts, backend := splitByHost(p.send, c.scene), c.actions.backend
 	return inBackground(func() tea.Msg {
 		answer := previewed{preview: p}
@@ -152,6 +152,11 @@ func (c *console) takePreview(p previewed) tea.Cmd {
 		return nil
 	}
 	c.previewing, c.message = nil, message{}
+	p.result.Outcomes = slices.DeleteFunc(p.result.Outcomes, func(o model.Outcome) bool { return o.Code == model.CodeNoneStale })
+	if len(p.result.Outcomes) == 0 {
+		c.message = mention(theme.Plain, "There is nothing to clean up.")
+		return nil
+	}
 	words := c.scene.local().tildes(messagesOf(p.result))
 	if !p.result.OK() {
 		c.message = tell(theme.Bad, c.scene.glyphs.No+" "+words)

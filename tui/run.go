@@ -25,6 +25,9 @@ import (
 // for half a second after each one, which is most of what a changing screen costs.
 const framesPerSecond = 40
 
+// The terminal keeps a stack of window titles.
+const saveTitle, restoreTitle = "\x1b[22;0t", "\x1b[23;0t"
+
 // Backend is a stream of snapshots and a sink for actions.
 type Backend interface {
 	// Watch calls emit now and after each change, until ctx ends.
@@ -37,7 +40,9 @@ type Terminal struct {
 	In      io.Reader
 	Out     io.Writer
 	Environ []string
-	// Jump, if set, shows a session's tmux pane, and says what it did.
+	// Visit, if set, takes the operator to a session on any host.
+	Visit func(model.Target) (Trip, error)
+	// Jump is the earlier form of Visit. It shows a tmux pane on this machine, and says what it did.
 	Jump func(model.Session) (string, error)
 	// Edit, if set, prepares the operator's editor for a file, at a line unless that is 0.
 	Edit func(file string, line int) Editor
@@ -75,7 +80,9 @@ func Run(ctx context.Context, backend Backend, term Terminal) error {
 		crashing.Store(true)
 		program.Kill()
 	})()
+	_, _ = io.WriteString(term.Out, saveTitle)
 	_, err := program.Run()
+	_, _ = io.WriteString(term.Out, restoreTitle)
 	if crashing.Load() {
 		select {} // The panic is about to end the program, and to say why.
 	}

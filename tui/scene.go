@@ -30,7 +30,7 @@ type scene struct {
 	recent *fetched
 	// processes are those of the session whose details are open.
 	processes *processList
-	// terminal knows how to reach a tmux pane and an editor.
+	// terminal knows how to reach a session and an editor.
 	terminal Terminal
 }
 
@@ -86,7 +86,26 @@ func (s scene) hostNamed(name string) *host {
 	return s.hosts[max(slices.IndexFunc(s.hosts, func(h *host) bool { return h.link.Name == name }), 0)]
 }
 
+// find gives a nil session once that has no row any more.
+func (s scene) find(target model.Target) (*host, *model.Session) {
+	h := s.hostNamed(target.Host)
+	if at := slices.IndexFunc(h.snap.Sessions, func(row model.Session) bool { return h.targetOf(&row) == target }); at >= 0 {
+		return h, &h.snap.Sessions[at]
+	}
+	return h, nil
+}
+
 func (s scene) readOnly() bool { return s.local().snap.ReadOnly }
+
+func (s scene) hasProblemIn(v view) bool {
+	inView := func(p model.Problem) bool { return p.Area == v.table().area }
+	return slices.ContainsFunc(s.hosts, func(h *host) bool { return slices.ContainsFunc(h.snap.Problems, inView) })
+}
+
+// uses is false for the Tokens view while that has nothing to show. It then has no tab, but keeps its key.
+func (s scene) uses(v view) bool {
+	return v.table().area != model.AreaTokens || s.hasProblemIn(v) || s.total(func(h *host) int { return len(h.snap.TokenFolders) }) > 0
+}
 
 func (s scene) anyLockdown() bool { return slices.ContainsFunc(s.hosts, (*host).lockedDown) }
 

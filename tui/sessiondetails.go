@@ -2,8 +2,11 @@ package tui
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"interlock/model"
 	"interlock/model/consent"
@@ -28,8 +31,13 @@ func (r sessionRow) explain() (e explanation) {
 	if isInOrder {
 		r.explainTurn(&e)
 	}
-	e.say(theme.Plain, s.Why(r.snap.Home))
-	e.suggest(nextStep(s))
+	if len(e.paragraphs) == 0 && isInOrder && s.Lives && s.Status != "" {
+		e.say(theme.Plain, s.Name+" is "+s.Status+".")
+	}
+	if s.Reason != consent.NeverArmed || s.Starting || !s.Lives || nextStep(s) != "" { // Not to be armed is the usual thing.
+		e.say(theme.Plain, s.Why(r.snap.Home))
+		e.suggest(nextStep(s))
+	}
 	r.explainPushes(&e)
 	r.explainProblems(&e)
 	if !isInOrder {
@@ -46,6 +54,7 @@ func (r sessionRow) explain() (e explanation) {
 	hookWords{r.hostScene}.explainSession(&e, s)
 	explainSessionTokens(&e, r.host, s)
 	r.noteFacts(&e)
+	e.heading = r.whereWords
 	if len(s.Marks()) > 0 { // The key clears those first.
 		for i := range e.paragraphs {
 			e.paragraphs[i].step = strings.ReplaceAll(e.paragraphs[i].step, " "+silenceStep, "")
@@ -98,12 +107,12 @@ func (r sessionRow) explainHalt(e *explanation) {
 func nextStep(s *model.Session) string {
 	switch {
 	case s.ArmedEarlier:
-		return "Press a to arm it too, or d to disarm the directory."
+		return "Press d to disarm the directory."
 	case s.Armed || s.Consent == consent.Undecided:
 		return "Press d to disarm."
 	case s.Leftovers > 0: // The key ends those first.
 	case s.Consent == consent.Unreadable && s.Lives && s.Cwd != "":
-		return "Press a or d to replace the file, or r to remove it."
+		return "Press d to replace the file with a disarm, or r to remove it."
 	case s.Consent == consent.Unreadable:
 		return "Press r to remove the file."
 	case s.Stale:
@@ -136,7 +145,7 @@ func (r sessionRow) explainPushes(e *explanation) {
 		}[remedy])
 	}
 	if push := s.LastPush; push != nil {
-		words := "Last push: " + strings.TrimPrefix(clock(push.At)+", from ", ", ") + push.Sender()
+		words := "Last push: " + r.withAge("%s ago, ", push.At) + "from " + push.Sender()
 		if push.Refused {
 			words += ", refused"
 		}
@@ -149,14 +158,31 @@ func (r sessionRow) explainProblems(e *explanation) {
 	for _, p := range r.bySession[r.s.ID] {
 		switch {
 		case !slices.Contains(aboutArmFile, p.Code):
-			explainProblem(e, r.host, p)
+			explainProblem(e, r.hostScene, p)
 		case r.s.Disputed() && r.s.Consent != consent.Unreadable:
 			e.say(theme.Bad, "pad, which checks less, would call it armed.")
-			explainSilence(e, r.host, p)
+			explainSilence(e, r.hostScene, p)
 		case r.silenced[p]:
-			explainSilence(e, r.host, p)
+			explainSilence(e, r.hostScene, p)
 		}
 	}
+}
+
+// whereWords names the session's folder and branch within that many columns.
+func (r sessionRow) whereWords(width int) string {
+	folder := r.tilde(r.s.Cwd)
+	if r.s.Repository != "" {
+		folder = path.Base(folder) + ", a worktree of " + path.Base(r.s.Repository)
+		if r.s.Branch != "" {
+			folder += ","
+		}
+	} else if ansi.StringWidth(folder+r.s.Branch) > width-4 {
+		folder = path.Base(folder)
+	}
+	if r.s.Branch == "" {
+		return folder
+	}
+	return folder + " on " + r.s.Branch
 }
 
 // activityWords has what the columns of a wide screen say.
@@ -168,14 +194,11 @@ func (r sessionRow) activityWords() string {
 			parts = append(parts, fmt.Sprintf(format, value))
 		}
 	}
-	if s.Agent != "" {
-		parts = append(parts, s.Agent+" in "+r.tilde(s.Cwd))
-	}
+	add("%s", s.Agent)
 	add("%s", s.Model)
 	add("%s mode", s.Mode)
 	add("%s", s.Unasked().Words)
-	add("on %s", s.Branch)
-	add("active %s", shortClock(s.LastActive, r.now))
+	add("active %s ago", age(s.LastActive, r.now))
 	return strings.Join(parts, " "+r.glyphs.Dot+" ")
 }
 
@@ -194,18 +217,23 @@ func (r sessionRow) ownerWords() string {
 func (r sessionRow) noteFacts(e *explanation) {
 	s := r.s
 	e.note("Project", r.tilde(s.Cwd))
+	if s.Repository != "" {
+		e.note("Worktree", "of "+r.tilde(s.Repository))
+	}
 	e.note("Branch", s.Branch)
 	e.note("Agent", strings.TrimSpace(s.Agent+" "+s.Version))
 	e.note("Model", s.Model)
-	if s.Mode == "" || s.ModeAt.IsZero() {
-		e.note("Mode", s.Mode)
-	} else {
-		e.note("Mode", s.Mode+", as recorded at "+clock(s.ModeAt))
+	if s.Mode != "" {
+		e.note("Mode", s.Mode+r.withAge(", as recorded %s ago", s.ModeAt))
 	}
 	e.note("Owner", r.ownerWords())
 	if s.Guard != "" {
 		e.note("Guard", string(s.Guard)+": "+r.tildes(s.GuardReason))
 	}
+	e.note("Halted", r.withAge("%s ago", s.HaltedAt))
+	e.note("Started", r.withAge("%s ago", s.StartedAt))
+	e.note("tmux", s.Tmux)
+	e.briefFacts = len(e.facts)
 	for _, route := range s.Routes() {
 		if route.Route == guard.Pad && !r.snap.PadInUse {
 			continue
@@ -219,9 +247,6 @@ func (r sessionRow) noteFacts(e *explanation) {
 		}
 		e.note("Route", name+" is "+state+": "+r.tildes(route.Reason))
 	}
-	e.note("Halted", clock(s.HaltedAt))
-	e.note("tmux", s.Tmux)
-	e.note("Started", clock(s.StartedAt))
 	e.note("Id", s.ID)
 	e.note("Chat", s.AgentSession)
 	e.note("Socket", r.tilde(s.Socket))

@@ -4,12 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	tea "charm.land/bubbletea/v2"
-
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/text"
-	"interlock/theme"
 )
 
 func (v *sessionsView) keys(s scene) []binding {
@@ -22,28 +19,30 @@ func (v *sessionsView) keys(s scene) []binding {
 	needsSession := func(b binding) binding {
 		return b.disabledIf(len(rows) == 0, "That session has not started yet.").disabledIf(len(chosen) == 0, "No session is selected.")
 	}
-	return slices.Concat(heldKeys(v.selected()), []binding{
-		allowKey(v.selected()),
-		needsSession(binding{
-			Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: "arm", pointless: len(armable) == 0, acts: true,
-			press: func() intent { return askArm(rows) },
-		}),
-		needsSession(binding{
-			Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: "disarm", pointless: len(disarmable) == 0, acts: true,
-			press: func() intent { return actionOn(model.Disarm, rows) },
-		}),
-		{
-			Binding: keys("D", "disarm every session, on every host", "D"), acts: true,
-			press: func() intent { return send{action: model.Action{Verb: model.Disarm, All: true}} },
-		},
-		needsSession(binding{
-			Binding: keys("u", "undo your arm or disarm, so that the project's settings decide (asks first)", "u"), acts: true,
-			press: func() intent {
-				return ask{send: actionOn(model.Reset, rows), title: "Undo your arm or disarm of " + names(rows, "session") + "?", effect: autoArmEffect(rows)}
+	// The footer has room for the first few, so those that permit something come last.
+	return slices.Concat(heldKeys(v.selected()), []binding{visitKey(s, v.selected())}, v.guardKeys(s, rows),
+		processKeys(where(rows, func(r *row) bool { return r.session.Lives })), v.cleanUpKeys(s, rows), []binding{
+			timelineKey(v.selected()),
+			needsSession(binding{
+				Binding: keys("d", "disarm: withdraw your consent to pushed instructions", "d"), hint: "disarm", pointless: len(disarmable) == 0, acts: true,
+				press: func() intent { return actionOn(model.Disarm, rows) },
+			}),
+			{
+				Binding: keys("D", "disarm every session, on every host", "D"), acts: true,
+				press: func() intent { return send{action: model.Action{Verb: model.Disarm, All: true}} },
 			},
-		}),
-	}, v.cleanUpKeys(s, rows), v.guardKeys(s, rows), processKeys(where(rows, func(r *row) bool { return r.session.Lives })),
-		[]binding{jumpKey(s, v.selected()), timelineKey(v.selected())})
+			allowKey(v.selected()),
+			needsSession(binding{
+				Binding: keys("a", "arm: accept pushed instructions (asks first)", "a"), hint: "arm", pointless: len(armable) == 0, acts: true,
+				press: func() intent { return askArm(rows) },
+			}),
+			needsSession(binding{
+				Binding: keys("u", "undo your arm or disarm, so that the project's settings decide (asks first)", "u"), acts: true,
+				press: func() intent {
+					return ask{send: actionOn(model.Reset, rows), title: "Undo your arm or disarm of " + names(rows, "session") + "?", effect: autoArmEffect(rows)}
+				},
+			}),
+		})
 }
 
 // where gives the rows for which keep is true.
@@ -75,15 +74,18 @@ func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 	withLeftovers := where(sessions, func(r *row) bool { return r.session.Leftovers > 0 })
 	onFold := len(sessions) == 0 && v.selected() != nil && v.selected().folds
 	askAll := func() intent {
-		stale := text.Count(s.overall.Stale, "stale file")
+		reap := send{action: model.Action{Verb: model.Reap}}
+		if s.overall.Stale == 0 { // Only a dry run can tell whether there is anything else.
+			return &preview{send: reap, title: "Clean up after ended sessions" + s.onEveryHost() + "?"}
+		}
 		return ask{
-			send: send{action: model.Action{Verb: model.Reap}}, title: "Clean up " + stale + s.onEveryHost() + "?",
+			send: reap, title: "Clean up " + text.Count(s.overall.Stale, "stale file") + s.onEveryHost() + "?",
 			effect: "Other records, rows and halts of ended sessions go too, and old temporary files. Unreadable files, and files in force, are kept. No process is ended.",
 		}
 	}
 	return []binding{
 		binding{
-			Binding: keys("r", "clean up after an ended session: its leftover processes (asks first), its row, or a stale or unreadable arm file", "r"), hint: "clean up", acts: true,
+			Binding: keys("r", "clean up after an ended session: its leftover processes (asks first), its row, or a stale or unreadable arm file", "r"), hint: "clean up", leads: true, acts: true,
 			press: func() intent {
 				reap := actionOn(model.Reap, rows)
 				switch {
@@ -100,42 +102,6 @@ func (v *sessionsView) cleanUpKeys(s scene, sessions []*row) []binding {
 		}.disabledIf(!onFold && len(rows)+len(withLeftovers) == 0, "Only leftover processes, or a stale or unreadable arm file, can be cleaned up."),
 		{Binding: keys("R", "clean up all stale files (asks first)", "R"), acts: true, press: askAll},
 	}
-}
-
-// jumpKey also clears the marks of the row, which may be nil, once the operator is there.
-func jumpKey(s scene, r *row) binding {
-	b := binding{Binding: keys("t", "go to the session's tmux pane", "t"), hint: "go there", disabled: "No session is selected."}
-	if r == nil || r.session == nil {
-		return b
-	}
-	b.disabled = whyNoJump(s, r.host, r.session)
-	b.press = func() intent {
-		session, marks := *r.session, marksOf([]*row{r})
-		return start{inBackground(func() tea.Msg {
-			words, err := s.terminal.Jump(session)
-			if err != nil {
-				return tell(theme.Warn, err.Error())
-			}
-			return jumped{tell(theme.Plain, words), marks}
-		})}
-	}
-	return b
-}
-
-// jumped says that the operator has gone to a session, which had those marks.
-type jumped struct {
-	message message
-	marks   []model.Target
-}
-
-func whyNoJump(s scene, h *host, session *model.Session) string {
-	switch {
-	case session.Tmux == "":
-		return session.Name + " is not known to run in tmux."
-	case h.remote() || s.terminal.Jump == nil:
-		return "Its pane, " + session.Tmux + ", is not on this machine."
-	}
-	return ""
 }
 
 func (v *sessionsView) guardKeys(s scene, sessions []*row) []binding {
@@ -163,7 +129,7 @@ func haltKey(rows []*row) binding {
 	if len(rows) == 0 || slices.ContainsFunc(rows, mayRun) {
 		return b
 	}
-	b.hint = "resume"
+	b.hint, b.leads = "resume", true
 	b.press = func() intent {
 		effect := "No call waits just now. Later ones run unseen, and frozen commands are thawed."
 		if len(heldOf(rows)) > 0 {

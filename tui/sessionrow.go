@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"path"
 	"strconv"
 	"strings"
@@ -15,8 +16,7 @@ import (
 var sessionColumns = []column{
 	{title: "SESSION", least: 10},
 	{title: "AGENT", spare: 3, roomy: true, keptFrom: splitFrom, quiet: true},
-	{title: "PROJECT", least: 8, spare: 1, spareWord: true},
-	{title: "BRANCH", least: 10, spare: 2, quiet: true},
+	{title: "PROJECT", least: 14, spare: 1, withBranch: true},
 	{title: "STATE", spills: true},
 	{title: "DOING", least: 16, command: true, quiet: true},
 	{title: "MODE", quiet: true},
@@ -40,8 +40,8 @@ type sessionRow struct {
 func (r sessionRow) row() row {
 	s := r.s
 	stateCell, pushesCell, hooksCell := r.stateCell(s.State()), r.pushesCell(), hookWords{r.hostScene}.sessionCell(s)
-	name, project, branch, mode := plain(s.Name), r.projectCell(), muted(s.Branch), muted(text.Cut(s.Mode, 12))
-	keywords, pid := s.Cwd+" "+s.Mode, ""
+	name, mode := plain(s.Name), muted(text.Cut(s.Mode, 12))
+	keywords, pid := s.Cwd+" "+s.Repository+" "+s.Mode, ""
 	if s.NeedsYou() {
 		name.tone, keywords = theme.Strong, keywords+" waiting"
 	}
@@ -58,14 +58,11 @@ func (r sessionRow) row() row {
 		pid = strconv.Itoa(s.PID)
 	}
 	worst := r.worstCell(stateCell, pushesCell, hooksCell)
-	if r.wide {
-		project.text += " " // Its last word is not to be spared.
-	} else { // The branch and the mark of the mode have no columns of their own.
-		project.text += " " + s.Branch
+	if !r.wide { // The mark of the mode has no column of its own.
 		if s.SkipsApprovals && s.Turn.State != activity.Running && !s.Background { // A command needs the room more.
 			stateCell = r.stateCell(append(s.State(), s.Unasked()))
 		}
-		branch, mode = span{}, span{}
+		mode = span{}
 	}
 	place := middle
 	if s.Ended() {
@@ -75,9 +72,9 @@ func (r sessionRow) row() row {
 		id: s.ID + " " + s.Identity, name: s.Name, worst: worst, place: place, explain: r.explain,
 		keywords: keywords, ids: []string{s.ID}, target: s.Target(), session: s, problems: r.bySession[s.ID],
 		cells: []span{
-			name, muted(s.Agent), project, branch, stateCell, r.doingCell(), mode, pushesCell, r.ownerCell(), hooksCell,
-			muted(strings.TrimPrefix(s.Model, s.Agent+"-")), muted(shortClock(s.LastActive, r.now)), muted(string(s.Guard)),
-			muted(s.Tmux), muted(pid), muted(shortClock(s.StartedAt, r.now)),
+			name, muted(s.Agent), r.projectCell(), stateCell, r.doingCell(), mode, pushesCell, r.ownerCell(), hooksCell,
+			muted(strings.TrimPrefix(s.Model, s.Agent+"-")), muted(age(s.LastActive, r.now)), muted(string(s.Guard)),
+			muted(s.Tmux), muted(pid), muted(age(s.StartedAt, r.now)),
 		},
 	}
 }
@@ -102,14 +99,13 @@ func (r sessionRow) worstCell(stateCell, pushesCell, hooksCell span) span {
 	return worst
 }
 
-// projectCell is the folder's path if that is short and there is room, and else its name.
+// projectCell is the name of the folder, or of a worktree's repository, and then the branch.
 func (r sessionRow) projectCell() span {
-	const longestPath = 24
-	short := r.tilde(r.s.Cwd)
-	if short != "" && (!r.wide || len(short) > longestPath) {
-		short = path.Base(short)
+	folder := r.tilde(cmp.Or(r.s.Repository, r.s.Cwd))
+	if folder != "" {
+		folder = path.Base(folder)
 	}
-	return muted(short)
+	return muted(folder + " " + r.s.Branch)
 }
 
 // pushesCell loses its red once the session's problems are silenced, unless it is risky.
@@ -142,7 +138,7 @@ func (r sessionRow) stateCell(phrases []model.Phrase) span {
 	}
 	all := phrases[0]
 	if !r.old() {
-		all.Words += age(all.Since, r.now)
+		all.Words += r.withAge(" %s", all.Since)
 	}
 	tone := r.cell(all).tone
 	for _, p := range phrases[1:] {

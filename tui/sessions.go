@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"interlock/model"
 	"interlock/model/text"
@@ -93,40 +92,12 @@ func rowCalls(r *row) bool {
 	return r.session != nil && (r.session.NeedsYou() || r.session.Unseen) && !r.host.old()
 }
 
-// agedSince is the time whose age a session's row shows, if it shows one.
-func agedSince(s *model.Session) time.Time {
-	if phrases := s.State(); len(phrases) > 0 {
-		return phrases[0].Since
-	}
-	return time.Time{}
-}
-
-// nextChangeOfAge is zero if no row shows an age.
-func nextChangeOfAge(s scene) (at time.Time) {
-	sooner := func(since time.Time) {
-		if next := nextMinuteOf(since, s.now); !since.IsZero() && (at.IsZero() || next.Before(at)) {
-			at = next
-		}
-	}
-	for _, h := range s.hosts {
-		for i := range h.snap.Sessions {
-			sooner(agedSince(&h.snap.Sessions[i]))
-			for _, a := range h.snap.Sessions[i].Allowed.List() {
-				if a.Until.After(s.now) { // The time that it has left changes on the same seconds as an age would.
-					sooner(a.Until.Add(-a.Until.Sub(s.now).Truncate(time.Minute) - time.Minute))
-				}
-			}
-		}
-	}
-	return at
-}
-
 // nextWaitingKey works in every view. show brings this one to the screen.
 func (v *sessionsView) nextWaitingKey(s scene, onScreen bool, show func()) binding {
 	waiting := s.overall.NeedYou + s.overall.Unseen
 	there := onScreen && waiting == 1 && v.selected() != nil && rowCalls(v.selected())
 	return binding{
-		Binding: keys("n", "go to the next session that needs you, or that is done", "n"), hint: "next waiting", pointless: there,
+		Binding: keys("n", "go to the next session that needs you, or that is done", "n"), hint: "next waiting", leads: true, pointless: there,
 		press: change(func() {
 			show()
 			rebuild(v, s)

@@ -60,6 +60,8 @@ func (r sessionRow) doingCell() span {
 		return r.heldCell()
 	case turn.State == activity.Failed && latest.Error != (activity.APIError{}):
 		return span{errorWords(latest.Error), theme.Warn}
+	case s.Waiting() && latest.Tool == "":
+		return muted(s.WaitingFor)
 	case turn.State == activity.Running && latest.Tool == "":
 		return muted("thinking")
 	case turn.State == activity.Running, turn.State == activity.Interrupted && latest.Tool != "":
@@ -99,16 +101,16 @@ func (r sessionRow) explainNeed(e *explanation) {
 	switch failure := s.Turn.Details.Error; {
 	case need.Reason == model.NeedAPIError && failure != (activity.APIError{}):
 		words = strings.TrimSpace(s.Name + " has stopped on " + model.APIErrorWords(failure.Status) + ". " + failure.Advice())
-	case need.Reason == model.NeedRefused && canAllow(s) && !r.lockedDown():
-		step = "Press x to clear this, or A to allow such pushes."
 	case need.Reason == model.NeedRefused || need.Reason == model.NeedDied:
 		step = "Press x to clear this."
 	case !need.Since.IsZero():
-		words += " It has waited since " + shortClock(need.Since, r.now) + "."
+		words += r.withAge(" It has waited for %s.", need.Since)
 	}
 	e.say(theme.Warn, words)
-	if whyNoJump(r.scene, r.host, s) == "" {
+	if why := whyNoVisit(r.scene, r.host, s); why == "" {
 		e.suggest("Press t to go there.")
+	} else if s.Lives && step == "" {
+		defer e.say(theme.Muted, why) // What it asks comes first.
 	}
 	e.suggest(step)
 	if s.Waiting() {
@@ -121,10 +123,7 @@ func (r sessionRow) explainNeed(e *explanation) {
 // explainTurn says how the latest turn stands, and lists its last calls.
 func (r sessionRow) explainTurn(e *explanation) {
 	s, turn, latest := r.s, r.s.Turn, r.s.Turn.Details
-	since := ""
-	if !turn.StartedAt.IsZero() {
-		since = " since " + shortClock(turn.StartedAt, r.now)
-	}
+	since, ago := r.withAge(" for %s", turn.StartedAt), r.withAge(" %s ago", turn.EndedAt)
 	switch {
 	case turn.State == "" || turn.State == activity.Failed || s.Waiting():
 	case turn.Failing():
@@ -132,12 +131,12 @@ func (r sessionRow) explainTurn(e *explanation) {
 	case turn.State == activity.Running && !s.NeedsYou() && s.Halt != guard.Halted:
 		e.say(theme.Plain, fmt.Sprintf("%s has been at work%s, with %s so far.", s.Name, since, text.Count(turn.Calls, "call")))
 	case turn.State == activity.Done:
-		e.say(theme.Plain, s.Name+" finished its turn on "+shortClock(turn.EndedAt, r.now)+", after "+turnWords(turn)+".")
+		e.say(theme.Plain, s.Name+" finished its turn"+ago+", after "+turnWords(turn)+".")
 		if s.Unseen && !s.NeedsYou() {
 			e.suggest("Press x to mark it as seen.")
 		}
 	case turn.State == activity.Interrupted && turn.StoppedBy != activity.ByDeath:
-		e.say(theme.Plain, "Its turn was stopped"+model.ByWhom(turn.StoppedBy)+" on "+shortClock(turn.EndedAt, r.now)+", before it was done.")
+		e.say(theme.Plain, "Its turn was stopped"+model.ByWhom(turn.StoppedBy)+ago+", before it was done.")
 	}
 	isUnfinished := turn.Tool != "" || (turn.StoppedBy == activity.ByDeath && latest.Outcome == activity.Interrupted)
 	if isUnfinished && len(e.paragraphs) > 0 && !s.Waiting() && s.Held == nil {

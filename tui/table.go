@@ -106,12 +106,28 @@ func (g grid) cells(cells []span) (l line) {
 		if col.path {
 			cell.text = g.keepEnd(cell.text, width)
 		}
-		if at := strings.LastIndexByte(cell.text, ' '); col.spareWord && at >= 0 && ansi.StringWidth(cell.text) > width {
+		switch at := strings.LastIndexByte(cell.text, ' '); {
+		case at < 0 || ansi.StringWidth(cell.text) <= width:
+		case col.spareWord:
 			cell.text = cell.text[:at]
+		case col.withBranch:
+			cell.text = g.withShortBranch(cell.text[:at], cell.text[at+1:], width)
 		}
 		l = append(l, g.fit(line{cell}, width)...)
 	}
 	return l
+}
+
+// withShortBranch leaves out what many branches share, such as "feature/", and then gives the
+// branch at least half of the width. What is still too long is cut with the cell.
+func (g grid) withShortBranch(project, branch string, width int) string {
+	if branch == "" {
+		return project
+	}
+	if at := strings.LastIndexByte(branch, '/'); at > 0 {
+		branch = g.Ellipsis + branch[at+1:]
+	}
+	return ansi.Truncate(project, max(width-ansi.StringWidth(branch), width/2)-1, g.Ellipsis) + " " + branch
 }
 
 // keepEnd cuts a path at its start.

@@ -40,18 +40,9 @@ func timelineKey(r *row) binding {
 	}.disabledIf(r == nil || r.session == nil, "No session is selected.")
 }
 
-// find gives a nil session once that has no row any more.
-func (v *timelineView) find(s scene) (*host, *model.Session) {
-	h := s.hostNamed(v.target.Host)
-	if at := slices.IndexFunc(h.snap.Sessions, func(row model.Session) bool { return h.targetOf(&row) == v.target }); at >= 0 {
-		return h, &h.snap.Sessions[at]
-	}
-	return h, nil
-}
-
 // followSession keeps to a session that has died.
 func (v *timelineView) followSession(s scene) {
-	h, session := v.find(s)
+	h, session := s.find(v.target)
 	if at := slices.IndexFunc(h.snap.Sessions, func(row model.Session) bool { return isDeathOf(&row, &v.session) }); session == nil && at >= 0 {
 		session = &h.snap.Sessions[at]
 	}
@@ -90,7 +81,7 @@ func (v *timelineView) rows(h hostScene) (rows []row) {
 	for _, note := range notes {
 		rows = append(rows, row{id: note, banner: true, place: pinned, cells: []span{state(h.glyphs.Alert, note, theme.Warn)}, explain: explainWith(note)})
 	}
-	_, session := v.find(h.scene)
+	_, session := h.find(v.target)
 	for _, e := range v.latest.timeline.Entries {
 		asks := session != nil && session.Waiting() && e.Outcome == activity.Running && e.Tool == session.Tool && (e.Command == session.Command || e.Command == "")
 		rows = append(rows, entryRow(h, e, asks))
@@ -101,7 +92,7 @@ func (v *timelineView) rows(h hostScene) (rows []row) {
 // heading says whose timeline this is, and how that session stands.
 func (v *timelineView) heading(h hostScene) row {
 	r := row{id: "heading", banner: true, place: pinned, cells: []span{{"Timeline of " + v.name + "  ", theme.Strong}, muted("It has ended.")}, explain: explainWith()}
-	if _, session := v.find(h.scene); session != nil {
+	if _, session := h.find(v.target); session != nil {
 		words := sessionRow{h, session}
 		r.cells[1], r.explain = words.stateCell(session.State()), words.explain
 	}
@@ -150,10 +141,10 @@ func (v *timelineView) empty(scene) []line {
 
 // keys lets the operator stop the session that they are watching, or go there.
 func (v *timelineView) keys(s scene) []binding {
-	h, session := v.find(s)
+	h, session := s.find(v.target)
 	if session == nil {
 		return nil
 	}
 	r := &row{name: v.name, host: h, session: session, target: v.target}
-	return []binding{haltKey(where([]*row{r}, func(*row) bool { return session.Lives && !session.Starting })), jumpKey(s, r)}
+	return []binding{haltKey(where([]*row{r}, func(*row) bool { return session.Lives && !session.Starting })), visitKey(s, r)}
 }

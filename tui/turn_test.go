@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -90,6 +89,22 @@ func (d *driven) sees(patterns ...string) *driven {
 	return d
 }
 
+func (d *driven) seesNo(patterns ...string) *driven {
+	d.t.Helper()
+	for _, pattern := range patterns {
+		if regexp.MustCompile("(?m)" + pattern).MatchString(d.text()) {
+			d.t.Errorf("a match of %q in\n%s", pattern, d.text())
+		}
+	}
+	return d
+}
+
+// waits lets time pass, and gives the console what its timers have sent.
+func (d *driven) waits(span time.Duration) *driven {
+	time.Sleep(span)
+	return d.takes(tea.BatchMsg{})
+}
+
 // calls adds n calls to the timeline, and gives a session that is at the last of them.
 func (d *driven) calls(n int) model.Session {
 	for range n {
@@ -125,18 +140,6 @@ func TestRowsGoByNeedAndThenByWhatIsUnseen(t *testing.T) {
 			t.Errorf("it has asked for %+v", d.asked)
 		}
 	})
-}
-
-func TestGoingToASessionMarksItAsSeenUnlessThatFails(t *testing.T) {
-	for _, failure := range []error{nil, errors.New("no such pane")} {
-		drive(t, size{80, 24}, func(d *driven) {
-			d.scene.terminal.Jump = func(model.Session) (string, error) { return "went there", failure }
-			d.shows(model.Session{Name: "b", Tmux: "%1", Unseen: true}).presses("t").sees("went there|no such pane")
-			if acked := len(d.asked) == 1 && d.asked[0].Verb == model.Acknowledge; acked != (failure == nil) {
-				t.Errorf("with %v it has asked for %+v", failure, d.asked)
-			}
-		})
-	}
 }
 
 func TestACommandGetsTheRoomFirstAndSaysWhatIsLeftOut(t *testing.T) {
@@ -185,17 +188,6 @@ func TestTheTimelineOfASessionWithNoTurnOpensAgainAndAgain(t *testing.T) {
 		d.shows(model.Session{Name: "new"})
 		for range 2 {
 			d.presses("v").sees("Nothing is on record").presses("esc")
-		}
-	})
-}
-
-func TestTheBellIsNotForATurnThatWasDoneBeforeTheConsoleOpened(t *testing.T) {
-	drive(t, size{80, 24}, func(d *driven) {
-		for ago, want := range map[time.Duration]bool{time.Hour: false, -time.Second: true} {
-			row := model.Session{Unseen: true, Turn: activity.Turn{EndedAt: time.Now().Add(-ago)}}
-			if got := hasNewAlert(model.AlertOn{Done: true}, d.scene, d.scene.withSnapshot(model.Snapshot{Sessions: []model.Session{row}})); got != want {
-				t.Errorf("%v ago: got %t", ago, got)
-			}
 		}
 	})
 }

@@ -100,7 +100,7 @@ func rebuild(v view, s scene) {
 		for i := from; i < len(rows); i++ {
 			rows[i].host = h
 			if len(s.hosts) > 1 {
-				attribute(&rows[i], s.glyphs)
+				attribute(&rows[i], s)
 			}
 		}
 	}
@@ -108,13 +108,13 @@ func rebuild(v view, s scene) {
 }
 
 // attribute ties a row to its host, and marks it if it is old.
-func attribute(r *row, g *theme.Glyphs) {
-	h, explain := r.host, r.explain
+func attribute(r *row, s scene) {
+	h, explain, g := r.host, r.explain, s.glyphs
 	r.id, r.target.Host = h.link.Name+"\n"+r.id, h.link.Name
 	r.explain = func() explanation {
 		e := explain()
 		if h.old() {
-			e.doubt(h.label() + " has been unreachable since " + clock(h.link.Since) + ". What follows is old, and may be false by now.")
+			e.doubt(h.label() + " has been unreachable" + s.withAge(" for %s", h.link.Since) + ". What follows is old, and may be false by now.")
 		}
 		e.note("Host", h.link.Name)
 		return e
@@ -128,7 +128,7 @@ func attribute(r *row, g *theme.Glyphs) {
 		r.worst = aged(r.worst, g)
 	}
 	if h.remote() {
-		r.name += "@" + h.link.Name
+		r.name = h.link.Name + ":" + r.name
 	}
 	switch {
 	case !r.banner:

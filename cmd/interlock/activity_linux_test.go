@@ -8,10 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"interlock/cmd/internal/demo"
 	"interlock/cmd/testrig"
 	"interlock/model"
-	"interlock/model/core"
 )
 
 func awaitSession(watch testrig.Stream, name, what string, ok func(model.Session) bool) model.Session {
@@ -158,31 +156,4 @@ func TestTheBranchFollowsTheRepository(t *testing.T) {
 	if s := h.Status(); len(s.Problems) > 0 || len(s.Sessions) != 2 {
 		t.Errorf("beside a repository that does not answer: %+v", s.Problems)
 	}
-}
-
-func TestTheDemoShowsWhatSessionsDo(t *testing.T) {
-	t.Parallel()
-	testrig.Binary(t)
-	local, end, err := demo.Start(core.Options{})
-	testrig.Must(t, err)
-	defer end()
-	s := local.Snapshot()
-	if web := testrig.Session(s, "web-12"); !web.Waiting() || web.Command != "git push origin fix-login" || web.Branch != "fix-login" || web.StatusSince.IsZero() {
-		t.Errorf("got %+v", web)
-	}
-	if api := testrig.Session(s, "api-91"); !api.Armed || !api.SkipsApprovals || api.Model == "" {
-		t.Errorf("got %+v", api)
-	}
-}
-
-func TestTheDemoPlaysEveryNeedAndEveryEndOfATurn(t *testing.T) {
-	t.Parallel()
-	screen := testrig.NewHome(t).Console(160, 50, "--demo")
-	for _, scene := range []string{
-		"◆ died", "◆ asks Bash", "✓ done", `\d failed`, "command runs", "◆ suspended +npm run build", "◆ dialog", "529 Overloaded",
-		"cat >notes.md <<EOF⏎", "◆ refused push", "web-48 .*interrupted",
-	} {
-		testrig.UntilWithin(t, 6*testrig.Patience, scene, func() bool { return regexp.MustCompile(scene).MatchString(screen.Text()) })
-	}
-	screen.Press("/api-91", testrig.Enter, "v").See("refused by a deny rule", "push +from web-12", "compact").Press("q").Wait()
 }

@@ -20,7 +20,7 @@ func TestOperatorFollowsTwoRealSessions(t *testing.T) {
 	box.AutoArm("src")
 	screen := box.Console(120, 30).See("No agent sessions")
 	one, two := box.Session("one"), box.Session("two")
-	screen.See(`one +claude +~/src/one +idle .*● auto-armed +✓ alive`, `two +claude +~/src/two +idle .*● auto-armed +✓ alive`)
+	screen.See(`one +claude +one +idle .*● armed +✓ alive`, `two +claude +two +idle .*● armed +✓ alive`)
 
 	one.Type("WAIT:thinking RUN:touch ran")
 	screen.See(`one .* busy`, `two .* idle`)
@@ -33,7 +33,7 @@ func TestOperatorFollowsTwoRealSessions(t *testing.T) {
 	}
 
 	// The session's own tools get the answer that the console shows, also after /clear.
-	screen.Press("G", "d").See("disarmed two", `one .*● auto`, `two .*! disarmed, open`)
+	screen.Press("G", "d").See("disarmed two", `one .*● armed`, `two .*! open`)
 	before := two.Entry().SessionID
 	two.Type("/clear")
 	box.Watch().Until("the new conversation", func(s model.Snapshot) bool {
@@ -50,7 +50,7 @@ func TestOperatorFollowsTwoRealSessions(t *testing.T) {
 	one.Signal(syscall.SIGKILL)
 	screen.See(`one .*! stale +.*✗ dead`, "0 armed")
 	box.Run("reap")
-	screen.SeeNo(`~/src/one`, "problem").See(`two .*! disarmed, open`)
+	screen.SeeNo(`one +claude`, "problem").See(`two .*! open`)
 }
 
 func TestClaudesOtherProcessesAreNoSessions(t *testing.T) {

@@ -26,7 +26,7 @@ func TestOperatorArmsDisarmsAndReaps(t *testing.T) {
 	h.As(api).Exits(1, "should-arm")
 	screen.Press("a").See(`Arm api\?`).Press("y").See("● armed", "✓ armed api", "1 armed")
 	h.As(api).Run("should-arm")
-	screen.Press("d").See("! disarmed, open", "Open to pushes: any other session")
+	screen.Press("d").See("! open", "is disarmed", "Open to pushes: any other session")
 	h.As(api).Exits(1, "should-arm")
 
 	api.Status, api.WaitingFor = "waiting", "permission prompt"
@@ -186,7 +186,7 @@ func TestReadOnlyConsoleChangesNothing(t *testing.T) {
 	h := testrig.NewHome(t)
 	h.AutoArm("a")
 	h.Agent("api", "a")
-	h.Console(80, 24, "--read-only").See("READ-ONLY", "● auto").SeeNo("d disarm").Press("d").See("is read-only").Press("q").Wait()
+	h.Console(80, 24, "--read-only").See("READ-ONLY", "● armed").SeeNo("d disarm").Press("d").See("is read-only").Press("q").Wait()
 	for _, dir := range []string{".pad", ".local"} {
 		if _, err := os.Stat(h.Path(dir)); err == nil {
 			t.Errorf("%s was created", dir)

@@ -275,7 +275,7 @@ func TestAnAllowanceLetsInOneSenderOfClaudeCode(t *testing.T) {
 
 	// One that a session gives itself is marked, and ends by itself.
 	g.finish(web, "RUN:interlock allow --for 1h", "asked")
-	screen.See(`web .*self-allowed all, 1h`)
+	screen.See(`web .*◐ all, 1h`, "given an allowance by itself")
 	web.Post("DO " + g.touch("in-time") + " END")
 	g.awaitMark("in-time")
 	web.AwaitStatus("idle")

@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"testing"
 
-	"interlock/cmd/internal/standin"
 	"interlock/cmd/testrig"
 	"interlock/model"
 	"interlock/sources/procs"
@@ -19,9 +18,9 @@ func TestTheDemoIsRealAndLeavesNothing(t *testing.T) {
 	mine := h.Agent("mine", "mine")
 	h.AutoArm("mine")
 	screen := h.As(mine).Console(160, 40, "--demo").
-		See("DEMO", "● OPEN +recording", "● armed", "● auto", "○ disarmed", "! stale", "! unreadable", `\? unknown`, "✗ MUTE", "active tokens", "2 ended",
-			"api-91 .*claude", "migrate-db .*codex", "site .*gemini")
-	screen.SeeNo("mine").See("PAUSED, screen locked") // the play goes on
+		See("DEMO +◆ 1 needs you", "● OPEN +recording", "> +etl .*◆ held", "Press b to deny it", "api .*claude.*● armed", "db .*codex.*○ closed", "site .*gemini")
+	screen.SeeNo("mine").Press("b").See("etl .*halted.*done")
+	screen.See("web .*◆ asks Bash") // The play goes on.
 	screen.Press("!!").See("LOCKDOWN", "0 armed")
 
 	standIns, err := procs.System{}.Named([]string{"cat", procs.GuardianName})
@@ -43,7 +42,7 @@ func TestTheDemoIsRealAndLeavesNothing(t *testing.T) {
 	screen.Signal(syscall.SIGHUP)
 	screen.Wait()
 	h.AwaitGone(pids...)
-	if len(pids) < 5 || home == "" || h.Exists(home) || h.Exists(".local") || h.Exists(".pad") {
+	if len(pids) < 4 || home == "" || h.Exists(home) || h.Exists(".local") || h.Exists(".pad") {
 		t.Errorf("%d processes in %q", len(pids), home)
 	}
 }
@@ -111,7 +110,7 @@ func TestEachNewProblemAlertsOnce(t *testing.T) {
 		t.Helper()
 		testrig.Until(t, fmt.Sprint(n, " alerts"), func() bool { return strings.Count(h.Read("alerts"), "\n") >= n })
 	}
-	bells := func() int { return strings.Count(strings.ReplaceAll(screen.Raw(), "?\a", ""), "\a") }
+	bells := func() int { return screen.Bells() }
 	for i, name := range []string{"$(touch pwned)", "web"} {
 		a := h.Agent(name, "a")
 		h.As(a).Run("arm")
@@ -122,33 +121,6 @@ func TestEachNewProblemAlertsOnce(t *testing.T) {
 	if got := h.Read("alerts"); strings.Count(got, "stale-file ") != 2 || !strings.Contains(got, ": $(touch pwned): it still looks armed") || h.Exists("pwned") {
 		t.Errorf("the alerts are\n%s", got)
 	}
-}
-
-func TestJumpingToASessionsPane(t *testing.T) {
-	t.Parallel()
-	testrig.Need(t, "tmux")
-	h := testrig.NewHome(t)
-	tmux := func(args ...string) string {
-		t.Helper()
-		out, err := h.Program("tmux", append([]string{"-S", h.Path("tmux"), "-f", os.DevNull}, args...)...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
-		return strings.TrimSpace(string(out))
-	}
-	var pane string
-	var pid int
-	_, err := fmt.Sscan(tmux("new-session", "-d", "-s", "agent", "-P", "-F", "#{pane_id} #{pane_pid}", "echo the agent at work; exec cat"), &pane, &pid)
-	testrig.Must(t, err)
-	t.Cleanup(func() { tmux("kill-server") })
-	inPane := &standin.Agent{Profile: h.Path(".claude"), Entry: standin.Entry{PID: pid, Name: "here", Cwd: h.Dir, Tmux: "x; kill-server:@0." + pane}}
-	testrig.Must(t, inPane.Register())
-	other := h.Agent("another", "a") // whose pane has the same number under another server
-	other.Tmux = inPane.Tmux
-	testrig.Must(t, other.Register())
-
-	screen := h.OnTerminal(h.Program("tmux", "-u", "-S", h.Path("tmux"), "new-session", testrig.Binary(t)), 100, 30).See("another", "t go there")
-	screen.Press("t").See("not under this tmux server").Press("j").SeeNo("not under this tmux server").Press("t").See("the agent at work")
 }
 
 func TestEveryListInTheJSONIsThere(t *testing.T) {

@@ -22,10 +22,10 @@ func TestWithoutTheGuardADisarmSaysThatPeersStayOpen(t *testing.T) {
 	one, two := g.session("one"), g.session("two")
 	screen := box.Console(120, 30).See("2 sessions").Press("G").See(`two .*! open`, "2 open to pushes", "Press I to install")
 	wantText(t, box.Run("disarm", "two"), "two: Open to pushes by peers", "`interlock guard install` closes that")
-	screen.See(`two .*! disarmed, open`)
+	screen.See(`two .*! open`)
 	one.Type("SEND:two DO " + g.touch("first") + " END")
 	g.awaitMark("first")
-	screen.See(`two .*✗ got through`, "a push from one reached the model")
+	screen.See(`two .*✗ open`, "a push from one reached the model")
 	two.AwaitStatus("idle")
 	one.AwaitStatus("idle")
 
@@ -36,7 +36,7 @@ func TestWithoutTheGuardADisarmSaysThatPeersStayOpen(t *testing.T) {
 	}
 	one.Type("SEND:two DO " + g.touch("second") + " END")
 	g.awaitRefusals("peers")
-	screen.See(`two .*○ disarmed`).Press(testrig.Enter).See("It refuses pushes", "Last push: .*, from one, refused")
+	screen.See(`two .*○ closed`).Press(testrig.Enter).See("It refuses pushes", "Last push: .*, from one, refused")
 	two.See("refused a push from one")
 	g.wantNoMark("second")
 }
@@ -296,7 +296,7 @@ func TestASessionThatArmsItselfIsShownSo(t *testing.T) {
 	g := newGuarded(t, "default")
 	c := g.session("web")
 	g.finish(c, "RUN:interlock arm", "done")
-	g.Console(120, 30).See(`web .*● self-armed`, "It was armed by itself").Press("5").See(`arm +web +cli in web`)
+	g.Console(120, 30).See(`web .*● armed`, "It was armed by itself").Press("5").See(`arm +web +cli in web`)
 	wantText(t, g.Run("log", "--json"), `"caller_name":"web"`)
 	g.Run("arm", "web")
 	if row := testrig.Session(g.Status(), "web"); row.SelfArmed || !row.Armed {

@@ -59,7 +59,7 @@ func TestAHaltOutlastsEscAndTheConsoleButNotItsAgent(t *testing.T) {
 	g := newGuarded(t, "default")
 	c := g.session("web")
 	g.finish(c, "", "heard")
-	screen := g.Console(100, 30).See(`web .*○ refused`).Press("h").See(`web .*‖ halted`, "1 halted", "Press h to resume")
+	screen := g.Console(100, 30).See(`web .*○ closed`).Press("h").See(`web .*‖ halted`, "1 halted", "Press h to resume")
 	screen.Press("h").See(`Resume web\?`).Press("n").See("Cancelled")
 	wantText(t, g.Run("status", "--line"), "1 halted")
 	wantText(t, g.Run("status", "--prometheus"), `state="halted"} 1`, `route="peers",state="closed"} 1`)

@@ -30,7 +30,7 @@ func TestOperatorActsOnAHostThatIsThenLostAndFound(t *testing.T) {
 	t.Parallel()
 	near, far := nearAndFar(t)
 	near.Agent("api", "src/api")
-	screen := near.Console(100, 30, "--host", "far").See(`far +api .*● auto`, "1 armed")
+	screen := near.Console(100, 30, "--host", "far").See(`far +api .*● armed`, "1 armed")
 	screen.Press("G", "d").See("far: disarmed api", `far +api .*disarmed`)
 	screen.Press("2", "G").See("capture off on far").Press("p").See("far: capture paused", "PAUSED, manual hold")
 	if here, there := near.Status(), far.Status(); !there.Capture.Blocked(gate.Manual) || here.Capture.Blocked(gate.Manual) || here.Sessions[0].File != "" {

@@ -11,19 +11,11 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"interlock/cmd/internal/child"
 	"interlock/cmd/internal/standin"
 	"interlock/cmd/testrig"
 )
 
-// TestMain stands in for the program when code that a test runs in its own process, such as the
-// demo, starts itself again as a helper. That would otherwise run all the tests once more.
-func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && (os.Args[1] == child.GuardianArg || os.Args[1] == child.SweepArg) {
-		main()
-	}
-	testrig.Main(m)
-}
+func TestMain(m *testing.M) { testrig.Main(m) }
 
 // scene is a script's home and its agents.
 type scene struct {

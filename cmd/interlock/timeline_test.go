@@ -228,7 +228,7 @@ func TestTheTimelineAndTheTurnCrossSSH(t *testing.T) {
 	wantText(t, near.Exits(1, "timeline", "nobody", "--host", "far"), "no session matches")
 
 	screen := near.Console(120, 30, "--host", "far").See(`far +claude .*busy <1m +cat <<EOF⏎x`).Press("G").See("│ git reset --hard")
-	screen.Press("v").See("Timeline of claude@far", `Bash +cat <<EOF.*running`)
+	screen.Press("v").See("Timeline of far:claude", `Bash +cat <<EOF.*running`)
 	r.add(t, asWritten, r.result, r.reply)
 	r.setStatus("idle")
 	screen.See(`end +of the turn +✓ done`, "✓ 1 done").Press(testrig.Esc, "x").SeeNo("1 done")

@@ -105,7 +105,7 @@ func TestTheWalkThroughIsTrue(t *testing.T) {
 	page.run(0, "halt web")
 	web.Type("RUN:git status")
 	web.See("running PreToolUse hook")
-	page.see(console, `web .*◆ held \S+ +git status +○ disarmed`)
+	page.see(console, `web .*◆ held \S+ +git status +○ closed`)
 	page.run(0, "resume web")
 	console.Press("v")
 	page.see(console, `push +from api +! refused by the guard`)

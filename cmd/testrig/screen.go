@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/term"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
@@ -145,6 +146,9 @@ func (s *Screen) Raw() string {
 	defer s.mu.Unlock()
 	return string(s.raw)
 }
+
+// Bells counts how often the bell has rung. The same byte also ends a title or a query.
+func (s *Screen) Bells() int { return strings.Count(ansi.Strip(s.Raw()), "\a") }
 
 // Press types keys one by one, as a fast typist does. An escape sequence is one key,
 // and so is a bracketed paste.

@@ -16,18 +16,22 @@ type Config struct {
 	ClaudeDirs []string `toml:"claude_dirs"`
 	Hosts      []string `toml:"hosts"`
 	Bell       bool     `toml:"bell"`
-	// AlertOn lists what rings the bell and runs OnAttention.
+	// Notify sends desktop notifications through the console's terminal.
+	Notify bool `toml:"notify"`
+	// AlertOn lists what rings the bell, notifies and runs OnAttention.
 	AlertOn []string `toml:"alert_on"`
 	// OnAttention is a command for each new alert.
-	OnAttention []string  `toml:"on_attention"`
-	Remote      Remote    `toml:"remote"`
-	Processes   Processes `toml:"processes"`
-	Consent     Consent   `toml:"consent"`
-	Guard       Guard     `toml:"guard"`
-	Limits      Limits    `toml:"limits"`
-	Capture     Capture   `toml:"capture"`
-	Hooks       Hooks     `toml:"hooks"`
-	Tokens      Tokens    `toml:"tokens"`
+	OnAttention []string `toml:"on_attention"`
+	// GoThere is a command that shows a session whose terminal is not in tmux.
+	GoThere   []string  `toml:"go_there"`
+	Remote    Remote    `toml:"remote"`
+	Processes Processes `toml:"processes"`
+	Consent   Consent   `toml:"consent"`
+	Guard     Guard     `toml:"guard"`
+	Limits    Limits    `toml:"limits"`
+	Capture   Capture   `toml:"capture"`
+	Hooks     Hooks     `toml:"hooks"`
+	Tokens    Tokens    `toml:"tokens"`
 }
 
 // Processes are the names by which programs are recognised.
@@ -42,7 +46,7 @@ type Processes struct {
 // Default is what applies with no file.
 func Default() Config {
 	return Config{
-		ClaudeDirs: []string{}, Hosts: []string{}, AlertOn: []string{alertOnProblem}, OnAttention: []string{},
+		ClaudeDirs: []string{}, Hosts: []string{}, AlertOn: []string{alertOnProblem}, OnAttention: []string{}, GoThere: []string{},
 		Remote: defaultRemote(),
 		Processes: Processes{
 			Agents:  []string{"claude"},

@@ -47,5 +47,8 @@ func (c Config) checkRemote() (faults []Fault) {
 	if len(c.OnAttention) > 0 && (c.OnAttention[0] == "" || c.OnAttention[0] == "{}") {
 		faults = append(faults, Fault{"on_attention", "it must begin with a program"})
 	}
+	if len(c.GoThere) > 0 && c.GoThere[0] == "" {
+		faults = append(faults, Fault{"go_there", "it must begin with a program"})
+	}
 	return faults
 }

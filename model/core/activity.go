@@ -65,7 +65,8 @@ func addActivity(scope *Scope, row *model.Session, s *session) {
 		return
 	}
 	r := scope.reader
-	row.Branch = r.branch(s)
+	checkout := r.checkout(s)
+	row.Branch, row.Repository = checkout.branch, checkout.repository
 	if agent := s.agent(); agent == nil || agent.Activity == nil {
 		return
 	}
@@ -105,18 +106,26 @@ func cleanTurn(t activity.Turn) activity.Turn {
 	return t
 }
 
-// branch asks nothing of a project that does not answer, or that lies in a container.
-func (r *reader) branch(s *session) string {
+// checkout is what git's files say of a session's folder.
+type checkout struct{ branch, repository string }
+
+// checkout asks nothing of a project that does not answer, or that lies in a container.
+func (r *reader) checkout(s *session) checkout {
 	if r.w.Branch == nil || s.evidence.Auto.Overdue || s.evidence.Foreign {
-		return ""
+		return checkout{}
 	}
 	dir := s.cwd
 	if s.entry != nil {
 		dir = s.entry.Cwd // Git goes by the real path, however it was entered.
 	}
-	return evidence.Derive(r.cache, dir, func() (branch string) {
-		r.cache.Optional(func() { branch = r.w.Branch(r.cache, dir) })
-		return text.Cut(branch, longestBranch)
+	return evidence.Derive(r.cache, dir, func() (found checkout) {
+		r.cache.Optional(func() {
+			found.branch = text.Cut(r.w.Branch(r.cache, dir), longestBranch)
+			if r.w.Repository != nil {
+				found.repository = text.Clean(r.w.Repository(r.cache, dir))
+			}
+		})
+		return found
 	})
 }
 

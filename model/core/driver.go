@@ -36,6 +36,8 @@ type Driver struct {
 	// Ended lists the sessions that a killed process has left files of, unless Sessions does.
 	// Activity gives the last Turn of each.
 	Ended func(*Scope) []*consent.Registration
+	// Attach gives the command that shows a session with a Job on the user's terminal.
+	Attach func(*consent.Registration) ([]string, error)
 	// Folders are those of its folders that the environment can move.
 	Folders func(config.Config) []string
 

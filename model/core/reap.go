@@ -56,7 +56,7 @@ func (c *Core) reap(a model.Action, res *model.Result) {
 	r.reapDeaths(gather(r, func() []*session { return r.ended(found) }), a.DryRun, res)
 	r.reapLeftovers(found, a.DryRun, res)
 	if len(res.Outcomes) == 0 {
-		res.Add(model.Unchanged.Because("none-stale", "nothing to clean up").On("all", ""))
+		res.Add(model.Unchanged.Because(model.CodeNoneStale, "nothing to clean up").On("all", ""))
 	}
 }
 

@@ -96,7 +96,7 @@ func (r *reader) resolveBy(same func(a, b *session) bool, calling func() (*sessi
 		fits := r.candidates(all, t.Name, why)
 		switch {
 		case len(fits) == 0:
-			res.Add(model.Failed.Because("not-found", "no session matches %q: `interlock status` lists them", t.Name).On(t.Name, ""))
+			res.Add(model.Failed.Because(model.CodeNotFound, "no session matches %q: `interlock status` lists them", t.Name).On(t.Name, ""))
 			for _, p := range gather(r, r.discover).blindSpots() {
 				res.Warn("it may have been missed: %s", p.Message)
 			}

@@ -25,7 +25,7 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 		s.Agents = append(s.Agents, model.AgentName{Name: a.Name, Title: a.Title, Command: a.Command})
 	}
 	cfg, _ := r.config()
-	s.Bell, s.OnAttention = cfg.Bell, cfg.OnAttention
+	s.Bell, s.Notify, s.OnAttention = cfg.Bell, cfg.Notify, cfg.OnAttention
 	s.AlertOn = model.AlertOn{Waiting: cfg.AlertsOnWaiting(), Done: cfg.AlertsOnDone(), NoProblems: !cfg.AlertsOnProblems()}
 	for _, dir := range found.searched {
 		s.Searched = append(s.Searched, text.Clean(dir))
@@ -34,6 +34,7 @@ func (r *reader) snapshot(extra ...model.Problem) model.Snapshot {
 	for _, session := range found.sessions {
 		row := session.row()
 		addActivity(scope, &row, session)
+		row.Way = r.way(&row, session)
 		s.Sessions = append(s.Sessions, row)
 		s.Problems = append(s.Problems, session.problems(&row)...)
 		s.PadInUse = s.PadInUse || row.AutoArmFile != ""

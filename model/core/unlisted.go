@@ -119,7 +119,7 @@ func (r *reader) addUnlisted(snapshot *model.Snapshot, found discovery, acks ack
 	for _, s := range r.starting() {
 		row := s.row()
 		row.Starting, row.Status, row.StatusSince = true, "waiting", row.StartedAt
-		row.Needs, row.NeedsSince = model.NeedDialog, row.StartedAt
+		row.Needs, row.NeedsSince, row.Way = model.NeedDialog, row.StartedAt, r.way(&row, s)
 		snapshot.Sessions = append(snapshot.Sessions, row)
 	}
 	if len(snapshot.Sessions) > len(found.sessions) {

@@ -56,8 +56,8 @@ type World struct {
 	// LastGoodConfig stands in while the config's file does not answer.
 	LastGoodConfig func() config.Config
 	WorkingDir     func(pid int) consent.WorkingDir
-	// Branch gives the git branch of a directory, or "".
-	Branch func(cache *evidence.Cache, dir string) string
+	// Branch gives the git branch of a directory, and Repository the one that it lies in a worktree of. Each may give "".
+	Branch, Repository func(cache *evidence.Cache, dir string) string
 	// CheckState says why it cannot be seen whether there is a lockdown or a halt.
 	CheckState func() error
 	// RealPath resolves the links in a path.

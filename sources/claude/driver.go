@@ -18,7 +18,7 @@ func (a *Agent) Driver() core.Driver {
 	return core.Driver{
 		Name: a.Name(), Title: "Claude Code", Command: "claude",
 		Sessions: a.Sessions, Activity: a.Activity, Folders: a.Folders, IsNoSession: a.IsNoSession, SocketOwners: a.CallerEntries,
-		Timeline: timeline, Starting: a.starting, Environment: told,
+		Timeline: timeline, Attach: a.attach, Starting: a.starting, Environment: told,
 		Programs:  func() (names, launchDirs []string) { return programs, nil },
 		Hooks:     core.HookDriver{OfSession: a.SessionHooks, OfProject: a.ProjectHooks, ReadCall: a.ReadCall},
 		Processes: core.ProcessDriver{Variables: markVariables, ReadMark: readMark, IsProgram: isProgram, IsHook: isHook, Ending: ending},

@@ -2,9 +2,11 @@ package claude
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -99,4 +101,16 @@ func readContinuation(path string, window int64) (last moveRecord, err error) {
 		return true
 	})
 	return last, err
+}
+
+// attach names the session's profile, since each has a daemon and jobs of its own.
+func (a *Agent) attach(session *consent.Registration) ([]string, error) {
+	if strings.HasPrefix(session.Job, "-") {
+		return nil, errors.New("the id of its background job would be taken for an option")
+	}
+	profile := []string{"env", "CLAUDE_CONFIG_DIR=" + session.Profile}
+	if session.Profile == filepath.Join(a.home, ".claude") { // Naming that one would move .claude.json.
+		profile = []string{"env", "-u", "CLAUDE_CONFIG_DIR"}
+	}
+	return append(profile, "claude", "attach", session.Job), nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"interlock/model"
 	"interlock/model/config"
 	"interlock/sources/internal/file"
 )
@@ -82,6 +83,9 @@ func decode(data []byte) (cfg config.Config, meta toml.MetaData, err error) {
 		return cfg, meta, err
 	}
 	meta, err = toml.Decode(string(data), &cfg)
+	if cfg.Notify && !meta.IsDefined("alert_on") { // Whoever asks for notifications wants to hear that a session waits.
+		cfg.AlertOn = append(cfg.AlertOn, model.AlertWaiting)
+	}
 	return cfg, meta, err
 }
 

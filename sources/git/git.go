@@ -1,5 +1,5 @@
-// Package git tells which branch a directory is on. It reads .git and HEAD, and never
-// runs git, which would obey the repository's own config.
+// Package git tells which branch a directory is on, and in whose worktree. It reads .git and HEAD,
+// and never runs git, which would obey the repository's own config.
 package git
 
 import (
@@ -16,15 +16,27 @@ import (
 const shortHash = 7
 
 // Branch goes by the nearest repository at or above dir. It gives "" if it cannot tell.
-func Branch(cache *evidence.Cache, dir string) string {
+func Branch(cache *evidence.Cache, dir string) (branch string) {
+	if repository := nearestRepository(cache, dir); repository != "" {
+		branch, _ = evidence.File(cache, filepath.Join(repository, "HEAD"), readHead)
+	}
+	return branch
+}
+
+// Repository gives the main checkout or the bare repository that dir lies in a worktree of, or "".
+func Repository(cache *evidence.Cache, dir string) string {
+	worktrees := filepath.Dir(nearestRepository(cache, dir))
+	if filepath.Base(worktrees) != "worktrees" || !strings.HasSuffix(filepath.Dir(worktrees), ".git") {
+		return ""
+	}
+	return filepath.Clean(strings.TrimSuffix(filepath.Dir(worktrees), ".git"))
+}
+
+func nearestRepository(cache *evidence.Cache, dir string) string {
 	for ; filepath.IsAbs(dir); dir = filepath.Dir(dir) {
 		repository, err := evidence.File(cache, filepath.Join(dir, ".git"), findRepository)
-		if repository != "" {
-			branch, _ := evidence.File(cache, filepath.Join(repository, "HEAD"), readHead)
-			return branch
-		}
-		if !file.Missing(err) || dir == "/" {
-			break
+		if repository != "" || !file.Missing(err) || dir == "/" {
+			return repository
 		}
 	}
 	return ""

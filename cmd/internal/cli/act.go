@@ -13,21 +13,20 @@ import (
 	"interlock/model"
 	"interlock/model/config"
 	"interlock/model/core"
-	"interlock/model/crash"
 )
 
 // act sends an action to the core of each host at once, and prints what became
 // of it. Only a lockdown goes to the configured hosts unasked.
 func (a *app) act(action model.Action) error {
 	r := reach{remote.ActOnly, action.Verb.Has(model.ForEveryHost)}
-	local, hosts, done, err := a.open(core.Options{Via: model.ViaCLI}, r)
+	local, answers, done, err := a.ask(action, r)
 	if err != nil {
 		return err
 	}
 	defer done()
 	status := exitYes
-	for i, result := range askEach(local, hosts, action) {
-		status = max(status, a.report(hostPrefix(hosts[i], len(hosts) > 1), <-result))
+	for _, answer := range answers {
+		status = max(status, a.report(hostPrefix(answer.host, len(answers) > 1), answer.result()))
 	}
 	if action.Verb == model.ReleaseLockdown && len(a.hosts) == 0 {
 		// A lockdown names this in its own result, with the sessions that it may have missed.
@@ -37,18 +36,6 @@ func (a *app) act(action model.Action) error {
 		}
 	}
 	return exit(status)
-}
-
-// askEach sends an action to all the hosts at once.
-func askEach(local wire.Local, hosts []string, action model.Action) []chan model.Result {
-	results := make([]chan model.Result, len(hosts))
-	for i, host := range hosts {
-		results[i] = make(chan model.Result, 1)
-		forHost := action
-		forHost.Host = host
-		crash.Go(func() { results[i] <- local.Do(forHost) })
-	}
-	return results
 }
 
 // hostPrefix names the host that a line is about, unless this machine alone was asked.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +45,10 @@ type app struct {
 	hosts  []string
 	// started is set once the arguments have been accepted.
 	started bool
+	// signals gets those that end the command, once untilSignal has been called.
+	signals chan<- os.Signal
+	// afterConsole, if set, is the last thing that a console does.
+	afterConsole atomic.Pointer[func()]
 }
 
 // Main runs one command and returns its exit status.
@@ -93,8 +98,9 @@ Instructions can be pushed into a session by other sessions, scripts, monitors a
 servers such as pad. Armed means that you allow that. A disarm stops pad. The other
 routes stay open until ` + "`interlock guard install`" + `, which also lets you halt a session.
 
-SESSION is an id, a unique prefix of one, a name or a pid. Left out, it is the
-calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
+SESSION is an id, a unique prefix of one, a name or a pid, and HOST:SESSION is one on
+a configured host. Left out, it is the calling session.
+Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 		RunE: a.run(func(*cobra.Command, []string) error {
 			if demo {
@@ -118,7 +124,7 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 	group("Capture", a.captureCommand(), a.lockCommand(), a.daemonCommand(), a.lockdownCommand())
 	group("For hooks and monitors", a.shouldArmCommand(), a.firstConnectCommand(), a.whileArmedCommand(), a.hookCommand())
 	group("Approval tokens", a.tokenCommand())
-	root.AddCommand(a.doctorCommand(), a.configCommand(), a.versionCommand(), a.serveCommand())
+	root.AddCommand(a.doctorCommand(), a.configCommand(), a.versionCommand(), a.serveCommand(), a.visitCommand())
 	return root
 }
 

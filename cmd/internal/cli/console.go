@@ -2,14 +2,15 @@ package cli
 
 import (
 	"context"
+	"io"
 
 	"interlock/cmd/internal/alert"
 	"interlock/cmd/internal/demo"
 	"interlock/cmd/internal/remote"
-	"interlock/cmd/internal/tmux"
 	"interlock/cmd/internal/wire"
 	"interlock/model"
 	"interlock/model/core"
+	"interlock/tui"
 )
 
 // consoleLogLines is how much of the audit log the Log view shows.
@@ -20,6 +21,11 @@ func (a *app) console() error {
 	if !ok {
 		return a.status(statusFlags{})
 	}
+	defer func() {
+		if last := a.afterConsole.Load(); last != nil {
+			(*last)()
+		}
+	}()
 	local, _, done, err := a.open(core.Options{Via: model.ViaConsole, LogLines: consoleLogLines}, reach{remote.Live, true})
 	if err != nil {
 		return err
@@ -27,21 +33,29 @@ func (a *app) console() error {
 	defer done()
 	ctx, stop := a.untilSignal()
 	defer stop()
-	if local.KeepGate(model.RoleConsole) != nil { // A console that may not write does not alert either.
-		return a.runConsole(ctx, local, input, tmux.Jump)
-	}
-	return a.runConsole(ctx, alerting{local}, input, tmux.Jump)
+	mayWrite := local.KeepGate(model.RoleConsole) == nil
+	return a.runConsole(ctx, alerting{local, a.out, mayWrite}, input, func(t model.Target) (tui.Trip, error) { return a.trip(local, t) })
 }
 
-// alerting runs on_attention for what a console sees.
-type alerting struct{ wire.Local }
+// alerting alerts to what a console sees. That goes on while another program has its terminal.
+type alerting struct {
+	wire.Local
+	terminal io.Writer
+	// runsCommand is unset for a console that may not write, since on_attention leaves a record.
+	runsCommand bool
+}
 
 func (l alerting) Watch(ctx context.Context, emit func(model.Snapshot)) {
-	see, done := alert.Start(ctx, l.Place)
-	defer done()
+	notify, runCommand := alert.Notifier(l.terminal), func(model.Snapshot) {}
+	if l.runsCommand {
+		see, done := alert.Start(ctx, l.Place)
+		defer done()
+		runCommand = see
+	}
 	l.Local.Watch(ctx, func(s model.Snapshot) {
 		emit(s)
-		see(s)
+		notify(s)
+		runCommand(s)
 	})
 }
 
@@ -61,5 +75,5 @@ func (a *app) demo() error {
 		printStatus(a.out, local.Snapshot())
 		return nil
 	}
-	return a.runConsole(ctx, local, input, nil) // It jumps nowhere: the panes would be the user's own.
+	return a.runConsole(ctx, local, input, nil) // Its agents have no terminals to go to.
 }

@@ -5,6 +5,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,39 +38,67 @@ type reach struct {
 // open makes the core, with connections to the remote hosts under way. It lists
 // the hosts to act on, "" being this one. done ends the connections.
 func (a *app) open(opts core.Options, r reach) (local wire.Local, hosts []string, done func(), err error) {
+	for _, name := range a.hosts {
+		if err := config.CheckHost(name); err != nil {
+			return local, nil, nil, usageError{err}
+		}
+	}
 	place, err := a.place(true)
 	if err != nil {
 		return local, nil, nil, err
 	}
 	opts.Via = via(opts.Via)
-	world, names := place.World(), a.hosts
-	cfg, _ := place.LoadConfig() // A mistake shows as a problem, or in the action's result.
+	world, fleet := place.World(), &remote.Fleet{Mode: r.mode, ReadOnly: a.access.ReadOnly}
+	connect := func() []string {
+		cfg, _ := place.LoadConfig() // A mistake shows as a problem, or in the action's result.
+		hosts := a.chooseHosts(cfg, r)
+		fleet.Connect(slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return host == "" }), cfg.Remote)
+		return hosts
+	}
+	world.Hosts, hosts = fleet, connect()
+	if r.mode == remote.Live {
+		world.Config = afterEachRead(world.Config, func() { connect() })
+	}
+	return place.OpenWorld(world, opts), hosts, fleet.Close, nil
+}
+
+// chooseHosts names each host once, "" being this one.
+func (a *app) chooseHosts(cfg config.Config, r reach) (hosts []string) {
+	names := a.hosts
 	if len(names) == 0 {
 		names = []string{config.Local}
 		if r.configured {
 			names = append(names, cfg.Hosts...)
 		}
 	}
-	var far []string
 	for _, name := range names {
-		switch err := config.CheckHost(name); {
-		case err != nil && len(a.hosts) > 0:
-			return local, nil, nil, usageError{err}
-		case name == config.Local && !slices.Contains(hosts, ""):
-			hosts = append(hosts, "")
-		case err == nil && name != config.Local && !slices.Contains(far, name):
-			hosts, far = append(hosts, name), append(far, name)
+		if host := hostNamed(name); config.CheckHost(name) == nil && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
 		}
 	}
-	done = func() {}
-	if len(far) > 0 {
-		if len(cfg.Remote.SSH) == 0 {
-			cfg.Remote.SSH = config.Default().Remote.SSH
-		}
-		fleet := &remote.Fleet{Config: cfg.Remote, Mode: r.mode, ReadOnly: a.access.ReadOnly}
-		world.Hosts, done = fleet, fleet.Connect(far)
+	return hosts
+}
+
+// hostNamed gives "" for this machine.
+func hostNamed(name string) string {
+	if name == config.Local {
+		return ""
 	}
-	return place.OpenWorld(world, opts), hosts, done, nil
+	return name
+}
+
+type configReader = func(path string) (config.Config, error)
+
+// afterEachRead has changed called when the config has been read again, which a live view does
+// whenever the file changes. It waits a moment, since a file that is being saved may be empty.
+func afterEachRead(read configReader, changed func()) configReader {
+	const timeToSave = 300 * time.Millisecond
+	timer := time.AfterFunc(time.Hour, changed)
+	timer.Stop()
+	return func(path string) (config.Config, error) {
+		timer.Reset(timeToSave)
+		return read(path)
+	}
 }
 
 // look runs a command that takes no arguments, and only shows what the core sees.

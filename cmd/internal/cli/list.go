@@ -8,7 +8,6 @@ import (
 	"interlock/cmd/internal/remote"
 	"interlock/model"
 	"interlock/model/config"
-	"interlock/model/core"
 	"interlock/model/text"
 )
 
@@ -31,14 +30,14 @@ type listings struct {
 
 // list asks each host for a listing, and says on standard error which gave none.
 func (a *app) list(action model.Action) (all listings, err error) {
-	local, hosts, done, err := a.open(core.Options{Via: model.ViaCLI}, reach{remote.ActOnly, false})
+	local, answers, done, err := a.ask(action, reach{remote.ActOnly, false})
 	if err != nil {
 		return all, err
 	}
 	defer done()
-	all.several = len(hosts) > 1
-	for i, result := range askEach(local, hosts, action) {
-		host, res := hosts[i], <-result
+	all.several = len(answers) > 1
+	for _, answer := range answers {
+		host, res := answer.host, answer.result()
 		switch {
 		case res.Listing != nil:
 			all.answers = append(all.answers, hostListing{*res.Listing, host})

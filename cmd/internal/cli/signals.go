@@ -21,9 +21,22 @@ func (a *app) untilSignal() (context.Context, context.CancelFunc) {
 	if !signal.Ignored(syscall.SIGHUP) { // nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	ctx, stop := context.WithCancel(context.Background())
+	heard := make(chan os.Signal, 1)
+	signal.Notify(heard, signals...)
+	crash.Go(func() {
+		select {
+		case <-heard:
+			stop()
+		case <-ctx.Done():
+		}
+	})
+	a.signals = heard
 	a.out, a.errOut = &interruptible{out: a.out, ended: ctx.Done()}, &interruptible{out: a.errOut, ended: ctx.Done()}
-	return ctx, stop
+	return ctx, func() {
+		signal.Stop(heard)
+		stop()
+	}
 }
 
 // lastWriteTimeout is how long a write may block once the command is to end.

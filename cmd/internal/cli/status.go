@@ -88,7 +88,11 @@ func printStatus(w io.Writer, s model.Snapshot) {
 }
 
 func printHost(w io.Writer, s model.Snapshot) {
-	fmt.Fprintf(w, "%s: %s\n%s; %s attached\n\n", s.Host, s.Line(), recorder.News(s.Capture), text.Count(len(s.Capture.Recorders), "recorder"))
+	fmt.Fprintf(w, "%s: %s\n", s.Host, s.Line())
+	if !s.Capture.Unused() {
+		fmt.Fprintf(w, "%s; %s attached\n", recorder.News(s.Capture), text.Count(len(s.Capture.Recorders), "recorder"))
+	}
+	fmt.Fprintln(w)
 	printSessions(w, s)
 	printHookStatus(w, s)
 	printTokenStatus(w, s)

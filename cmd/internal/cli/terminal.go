@@ -26,7 +26,7 @@ func findKeyboard() (input *os.File, ok bool) {
 }
 
 // runConsole shows the console until the user quits, ctx ends or the terminal goes away.
-func (a *app) runConsole(ctx context.Context, backend tui.Backend, input *os.File, jump func(model.Session) (string, error)) error {
+func (a *app) runConsole(ctx context.Context, backend tui.Backend, input *os.File, visit func(model.Target) (tui.Trip, error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	keys, err := keyboard.Open(input, cancel)
@@ -35,8 +35,12 @@ func (a *app) runConsole(ctx context.Context, backend tui.Backend, input *os.Fil
 	}
 	defer keys.Close()
 	return tui.Run(ctx, backend, tui.Terminal{
-		In: keys, Out: screen{os.Stdout, a.out}, Environ: os.Environ(), Jump: jump,
-		Edit: func(file string, line int) tui.Editor { return editor.At(file, line) },
+		In: keys, Out: screen{os.Stdout, a.out}, Environ: os.Environ(), Visit: visit,
+		Edit: func(file string, line int) tui.Editor {
+			cmd := editor.At(file, line)
+			cmd.Stderr = os.Stderr // Some editors draw there.
+			return borrower{cmd, a.signals}
+		},
 	})
 }
 
@@ -51,5 +55,5 @@ func (s screen) Read(p []byte) (int, error) { return s.file.Read(p) }
 func (s screen) Close() error               { return s.file.Close() }
 func (s screen) Fd() uintptr                { return s.file.Fd() }
 
-// Lend gives an editor the terminal itself.
+// Lend gives a borrower the terminal itself.
 func (s screen) Lend() *os.File { return s.file }

@@ -18,14 +18,14 @@ import (
 	"interlock/model"
 	"interlock/model/core"
 	"interlock/model/crash"
+	"interlock/model/gate"
 	"interlock/model/guard"
 	"interlock/sources/sensor"
-	"interlock/statefiles/heldcalls"
 )
 
 // settings keep the demo from seeing any of the user's programs or files.
 const settings = `processes = {agents = [], lockers = [], recorders = []}
-hooks = {managed_settings = "~/none.json", grace_seconds = 0.5, owe = ["sync-inbox.sh"]}
+hooks = {managed_settings = "~/none.json", grace_seconds = 0.5, owe = ["inbox.sh"]}
 capture.idle.enabled = true
 `
 
@@ -40,6 +40,8 @@ type stage struct {
 	calls                   int
 	// open has the id of each agent's latest call.
 	open map[string]string
+	// held is the call that waits for the operator, until they have answered it.
+	held *guard.HeldRecord
 	err  error
 
 	locked, away atomic.Bool
@@ -47,6 +49,10 @@ type stage struct {
 
 // Start sets the stage and begins the play. end clears all of it away.
 func Start(opts core.Options) (local wire.Local, end func(), err error) {
+	return start(opts, (*stage).play)
+}
+
+func start(opts core.Options, play func(*stage, context.Context)) (local wire.Local, end func(), err error) {
 	// Not TMPDIR, which can be too long for a socket's address.
 	home, err := os.MkdirTemp("/tmp", "interlock-demo-")
 	if err != nil {
@@ -85,7 +91,7 @@ func Start(opts core.Options) (local wire.Local, end func(), err error) {
 		Out: filepath.Join(home, "recordings"), Ext: "mkv", Say: func(string, ...any) {},
 	}
 	running.Go(func() { _ = r.Run(ctx) })
-	running.Go(func() { s.play(ctx) })
+	running.Go(func() { play(s, ctx) })
 	for try := 0; try < 100 && !s.script.Keeper.Status().Open; try++ {
 		child.Sleep(ctx, 10*time.Millisecond)
 	}
@@ -101,11 +107,11 @@ func (s *stage) write(path, content string) {
 	s.check(os.WriteFile(path, []byte(content), 0o600))
 }
 
-// agent starts a stand-in in ~/src/project. tune, if set, changes its entry first.
-func (s *stage) agent(name, project, status string, tune func(*standin.Entry)) {
+// agent starts a stand-in in ~/src/name. tune, if set, changes its entry first.
+func (s *stage) agent(name string, tune func(*standin.Entry)) {
 	s.calls++
 	socket := filepath.Join(s.home, "run", fmt.Sprint(s.calls, ".sock"))
-	a, err := standin.Start(filepath.Join(s.home, ".claude"), name, filepath.Join(s.home, "src", project), socket)
+	a, err := standin.Start(filepath.Join(s.home, ".claude"), name, filepath.Join(s.home, "src", name), socket)
 	s.check(err)
 	if err != nil {
 		return
@@ -114,7 +120,7 @@ func (s *stage) agent(name, project, status string, tune func(*standin.Entry)) {
 	if tune != nil {
 		tune(&a.Entry)
 	}
-	s.status(name, status)
+	s.status(name, "idle")
 	s.remember(name, func(*guard.Memory) {}) // This is what the guard's first run in a session leaves.
 }
 
@@ -139,16 +145,17 @@ func (s *stage) refuse(name, monitor string) {
 	})
 }
 
-// hold leaves what the guard does while a call of a halted session waits. The agent stands in for that guard.
-func (s *stage) hold(name, command string) {
+// haltOf is nil unless the agent has been halted by its name.
+func (s *stage) haltOf(name string) (halt *guard.Halt) {
 	s.with(name, func(a *standin.Agent) {
-		store := heldcalls.Store{StateDir: s.script.StateDir}
-		store.Sweep(a.PIDDomain, func(guard.Process) bool { return false })
-		if halt := s.script.Halts().Read(guard.Owner{Process: guard.Process{PID: a.PID}, PIDDomain: a.PIDDomain}); halt != nil && command != "" {
-			call := guard.HeldCall{ID: "demo", Tool: "Bash", Since: time.Now().UTC()}
-			s.check(store.Publish(guard.HeldRecord{Owner: halt.Owner, Guard: halt.Owner.Process, HeldCall: call, Input: command}))
-		}
+		halt = s.script.Halts().Read(guard.Owner{Process: guard.Process{PID: a.PID}, PIDDomain: a.PIDDomain})
 	})
+	return halt
+}
+
+// isHalted reports whether the operator has stopped the agent. It then begins no call.
+func (s *stage) isHalted(name string) bool {
+	return s.haltOf(name) != nil || new(s.script.Keeper.Status()).Blocked(gate.Lockdown)
 }
 
 // with acts on an agent, unless it could not be started.

@@ -1,9 +1,14 @@
 package demo
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"interlock/cmd/internal/standin"
@@ -13,17 +18,51 @@ import (
 )
 
 // startCodex puts a thread of Codex on the stage, which macOS could not show.
-func (s *stage) startCodex(name, project string) {
+func (s *stage) startCodex(name string) {
 	if runtime.GOOS != "linux" {
 		return
 	}
+	s.trustCodexsHooks()
 	var err error
-	s.codex, err = standin.StartCodex(s.home, name, filepath.Join(s.home, "src", project))
+	s.codex, err = standin.StartCodex(s.home, name, filepath.Join(s.home, "src", name))
 	s.check(err)
-	s.codexTurn(true)
+	for _, row := range s.script.Sessions() {
+		if row.Name == name { // This is what the guard's first run leaves.
+			owner := s.ownerOf(s.codex).InThread(&consent.Registration{Thread: true, SessionID: s.codex.ID, StartedAt: row.StartedAt.UnixMilli()})
+			s.check(s.script.GuardMemory().Update(owner, func(*guard.Memory) {}))
+		}
+	}
 }
 
-// codexTurn begins or ends a turn that runs without approvals.
+// trustCodexsHooks writes what Codex does when the person trusts the guard's two hooks.
+func (s *stage) trustCodexsHooks() {
+	path := filepath.Join(s.home, ".codex/hooks.json")
+	content, err := os.ReadFile(path)
+	var file struct {
+		Hooks map[string][]struct{ Hooks []map[string]json.RawMessage }
+	}
+	s.check(errors.Join(err, json.Unmarshal(content, &file)))
+	var config string
+	for event, key := range map[string]string{"PreToolUse": "pre_tool_use", "UserPromptSubmit": "user_prompt_submit"} {
+		for _, group := range file.Hooks[event] {
+			var hook strings.Builder
+			encoder := json.NewEncoder(&hook)
+			encoder.SetEscapeHTML(false)
+			group.Hooks[0]["async"] = []byte("false")
+			s.check(encoder.Encode(group.Hooks))
+			digest := sha256.Sum256(fmt.Appendf(nil, `{"event_name":%q,"hooks":%s}`, key, strings.TrimSpace(hook.String())))
+			config += fmt.Sprintf("hooks.state.%q.trusted_hash = \"sha256:%x\"\n", path+":"+key+":0:0", digest)
+		}
+	}
+	s.write(".codex/config.toml", config)
+}
+
+func (s *stage) ownerOf(other *standin.Other) guard.Owner {
+	machine := s.script.Machine
+	return guard.Owner{Process: guard.ProcessOf(procs.System{}.Process(other.PID)), BootID: machine.BootID, PIDDomain: machine.PIDDomain}
+}
+
+// codexTurn begins or ends a turn.
 func (s *stage) codexTurn(begins bool) {
 	s.calls++
 	switch {
@@ -31,7 +70,7 @@ func (s *stage) codexTurn(begins bool) {
 	case begins:
 		s.check(s.codex.Record(
 			fmt.Sprintf(`"type": "event_msg", "payload": {"type": "task_started", "turn_id": "%d", "turn_attribution": {"turn_trigger": "user"}}`, s.calls),
-			`"type": "turn_context", "payload": {"approval_policy": "never", "permission_profile": {"type": "disabled"}, "model": "gpt-6.1"}`,
+			`"type": "turn_context", "payload": {"approval_policy": "on-request", "model": "gpt-6.1"}`,
 			`"type": "event_msg", "payload": {"type": "user_message"}`,
 			`"type": "response_item", "payload": {"type": "function_call", "name": "exec_command", "call_id": "c", "arguments": "{\"cmd\": \"psql -f add-indexes.sql\"}"}`))
 	default:
@@ -50,10 +89,8 @@ func (s *stage) startGemini(project string) {
 		return
 	}
 	s.gemini = session
-	machine := s.script.Machine
-	owner := guard.Owner{Process: guard.ProcessOf(procs.System{}.Process(session.PID)), BootID: machine.BootID, PIDDomain: machine.PIDDomain}
 	s.check(s.script.Tie("gemini", &consent.Registration{PID: session.PID}, guard.Call{Conversation: session.ID, Transcript: session.Transcript, Dir: dir}, true))
-	s.check(s.script.GuardMemory().Update(owner, func(*guard.Memory) {}))
+	s.check(s.script.GuardMemory().Update(s.ownerOf(session), func(*guard.Memory) {}))
 	s.geminiTurn(true)
 }
 

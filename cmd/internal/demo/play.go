@@ -10,74 +10,101 @@ import (
 	"interlock/cmd/internal/child"
 	"interlock/cmd/internal/standin"
 	"interlock/model"
+	"interlock/model/gate"
 )
 
-const (
-	healthy = `[RELAY] VERDICT=HEALTHY reason="inbox checked"`
-	mute    = `[RELAY] VERDICT=MUTE reason="wrong store: mail goes elsewhere"`
+// scene is one thing that happens to the good day. end puts it right again.
+type scene struct{ begin, end func() }
 
-	opus, sonnet  = "claude-opus-5-6", "claude-sonnet-5"
-	pushCommand   = "git push origin fix-login"
-	scriptCommand = "cat >notes.md <<EOF\nThe login is mended.\nEOF\ngit reset --hard"
-	trainCommand  = "python train.py --epochs 3"
-)
+func (s *stage) scenes() []scene {
+	workOn := func(name string) func() {
+		return func() {
+			s.prompt(name, "default", opus)
+			s.tool(name, map[string]string{"web": "relay.sh", "api": "relay.sh", "docs": "inbox.sh"}[name], healthy, 0)
+		}
+	}
+	approval := func(command string) scene {
+		return scene{func() { s.ask("web", command) }, func() { s.approve("web", "relay.sh", healthy) }}
+	}
+	leave := func(name string) func() {
+		return func() {
+			s.with(name, (*standin.Agent).Exit)
+			s.do(model.Reap, name)
+		}
+	}
+	removeTokens := func() { s.removeAll("src/api/.claude/*-*.json") }
+	return []scene{
+		approval("git push origin fix-login"),
+		{func() { s.endTurn("docs", finished, "shell"); s.codexTurn(true) }, func() { workOn("docs")(); s.codexTurn(false) }},
+		{func() { s.tool("web", "relay.sh", `[RELAY] VERDICT=MUTE reason="wrong store: mail goes elsewhere"`, 0) }, workOn("web")},
+		{func() { s.locked.Store(true) }, func() { s.locked.Store(false) }},
+		{func() { s.refuse("docs", "link checker") }, workOn("docs")},
+		{func() {
+			for range 4 {
+				s.run("web", "npm test", fails)
+			}
+		}, workOn("web")},
+		{s.dieArmed, func() { s.do(model.Reap, "infra"); leave("infra")() }},
+		{func() { s.endTurn("docs", overloaded, "idle") }, workOn("docs")},
+		// The matcher is wrong, so the hook never runs.
+		{func() { s.hook("etl", "PreToolUse", "bash", "check.sh") }, func() { s.write("src/etl/.claude/settings.json", "{}") }},
+		{func() { s.startAtDialog("blog") }, s.answerDialog},
+		approval("cat >notes.md <<EOF\nThe login is mended.\nEOF\ngit reset --hard"),
+		{s.leaveTokens, removeTokens},
+		{func() { s.write("src/api/.claude/bypass-approval-token.json", `{"code": "DEMO"}`) }, removeTokens},
+		{func() {
+			s.agent("ui", nil)
+			s.prompt("ui", "acceptEdits", sonnet)
+			s.delegate("ui", "npm run build")
+			s.with("ui", func(a *standin.Agent) { a.Suspend(true) })
+		}, func() { s.with("ui", func(a *standin.Agent) { a.Suspend(false) }) }},
+		{func() { s.endTurn("ui", interrupted, "idle"); s.geminiTurn(false) }, func() { leave("ui")(); s.geminiTurn(true) }},
+		{func() { s.prompt("api", "bypassPermissions", opus) }, workOn("api")},
+		{func() { s.tool("api", "relay.sh", "", 1) }, workOn("api")},
+		// Its hook owes a verdict, and gives none.
+		{func() { s.run("docs", "make html", succeeds) }, workOn("docs")},
+		{func() { s.away.Store(true) }, func() {
+			s.away.Store(false)
+			if new(s.script.Keeper.Status()).Blocked(gate.IdlePause) {
+				s.script.Do(model.Action{Verb: model.Resume})
+			}
+		}},
+		{func() {
+			s.agent("ml", nil)
+			s.with("ml", func(a *standin.Agent) { s.write(".pad/sessions/arm-"+string(a.Key())+".json", "{}") })
+		}, func() { s.do(model.Disarm, "ml"); leave("ml")() }},
+		{func() {
+			s.agent("sandbox", func(e *standin.Entry) { e.PIDDomain, e.Socket = "linux:container:pid:[1]", e.Socket+".inside" })
+		}, leave("sandbox")},
+	}
+}
 
-func (s *stage) setUp() {
-	s.write("src/web/.pad.toml", "[push]\nauto_arm = true\n")
-	for project, hook := range map[string]string{"api": "check-relay.sh", "web": "check-relay.sh", "docs": "lint.sh", "etl": "sync-inbox.sh"} {
-		s.hook(project, "PostToolUse", "Bash", hook)
+// play leaves the newcomer some time with the good day, and then loops through the scenes.
+func (s *stage) play(ctx context.Context) {
+	const beat, firstScene, beatsInScene = time.Second / 4, 40, 24
+	scenes, end := s.scenes(), func() {}
+	for i := -firstScene; child.Sleep(ctx, beat); i++ {
+		s.obey("etl")
+		if i >= 0 && i%beatsInScene == 0 {
+			end()
+			next := scenes[i/beatsInScene%len(scenes)]
+			next.begin()
+			end, s.err = next.end, nil
+		}
 	}
-	s.hook("ml", "PreToolUse", "bash", "guard.sh") // The matcher is wrong, so it never runs.
-	for project, branch := range map[string]string{
-		"api": "main", "web": "fix-login", "docs": "main", "etl": "backfill-2026", "ml": "tune-ranker", "db": "add-indexes", "site": "main",
-	} {
-		s.write("src/"+project+"/.git/HEAD", "ref: refs/heads/"+branch+"\n")
-	}
-	s.agent("api-91", "api", "busy", nil)
-	s.agent("web-12", "web", "busy", nil)
-	s.agent("docs-07", "docs", "idle", nil)
-	s.agent("etl-33", "etl", "idle", func(e *standin.Entry) { e.Socket = "" })
-	s.agent("infra-55", "infra", "idle", nil)
-	s.agent("ml-20", "ml", "busy", nil)
-	s.agent("sandbox-04", "sandbox", "idle", func(e *standin.Entry) { e.PIDDomain, e.Socket = "linux:container:pid:[1]", e.Socket+".inside" })
-	s.agent("old-01", "api", "idle", nil)
-	s.agent("old-02", "docs", "idle", nil)
-	s.script.Do(model.Action{Verb: model.InstallGuard, Agents: []string{"claude", "gemini"}})
-	s.startCodex("migrate-db", "db")
-	s.startGemini("site")
-	s.do(model.Halt, "docs-07")
-	s.do(model.Arm, "api-91", "infra-55", "old-01", "old-02")
-	s.do(model.Disarm, "docs-07")
-	s.prompt("infra-55", "default", sonnet)
-	s.run("infra-55", "terraform plan", succeeds)
-	s.begin("infra-55", "terraform apply -auto-approve")
-	s.with("infra-55", (*standin.Agent).Kill)
-	s.with("old-01", (*standin.Agent).Exit)
-	s.with("old-02", (*standin.Agent).Exit)
-	s.with("ml-20", func(a *standin.Agent) { s.write(".pad/sessions/arm-"+string(a.Key())+".json", "{}") })
+}
 
-	s.prompt("api-91", "bypassPermissions", opus)
-	s.prompt("web-12", "default", opus)
-	s.prompt("docs-07", "acceptEdits", sonnet)
-	s.prompt("etl-33", "default", sonnet)
-	s.prompt("ml-20", "plan", opus)
-	for range 3 {
-		s.tool("api-91", "check-relay.sh", healthy, 0)
-		s.tool("web-12", "check-relay.sh", healthy, 0)
-	}
-	s.tool("web-12", "check-relay.sh", mute, 0)
-	s.ask("web-12", pushCommand)
-	s.edit("docs-07", "guide/install.md")
-	s.tool("docs-07", "lint.sh", "", 2)
-	s.endTurn("docs-07", interrupted, "idle")
-	s.edit("etl-33", "etl/load.py")
-	s.endTurn("etl-33", finished, "idle")
-	s.run("api-91", "rm -rf /var/cache/api", isDenied)
-	s.begin("api-91", "go test ./...")
-	for range 4 {
-		s.run("ml-20", trainCommand, fails)
-	}
+// dieArmed kills an armed session in the middle of a call.
+func (s *stage) dieArmed() {
+	s.agent("infra", nil)
+	s.do(model.Arm, "infra")
+	s.prompt("infra", "default", sonnet)
+	s.run("infra", "terraform plan", succeeds)
+	s.begin("infra", "terraform apply -auto-approve")
+	s.with("infra", (*standin.Agent).Kill)
+}
 
+func (s *stage) leaveTokens() {
 	soon, past := time.Now().Add(15*time.Minute), time.Now().Add(-time.Hour)
 	for file, content := range map[string]string{
 		"commit-approval-token": fmt.Sprintf(`{"diffHash": "0123456789abcdef", "expiresAt": %d}`, soon.UnixMilli()),
@@ -90,86 +117,9 @@ func (s *stage) setUp() {
 	}
 }
 
-// hook declares a project's one hook, and writes its script.
-func (s *stage) hook(project, event, matcher, script string) {
-	s.write("hooks/"+script, "#!/bin/sh\n")
-	s.check(os.Chmod(filepath.Join(s.home, "hooks", script), 0o700))
-	s.write("src/"+project+"/.claude/settings.json", fmt.Sprintf(`{
-  "hooks": {
-    %q: [
-      {
-        "matcher": %q,
-        "hooks": [{"type": "command", "command": "~/hooks/%s"}]
-      }
-    ]
-  }
-}
-`, event, matcher, script))
-}
-
-// play loops through the scenes, one every three seconds.
-func (s *stage) play(ctx context.Context) {
-	scenes := []func(){
-		func() { s.approve("api-91", "check-relay.sh", healthy); s.endTurn("api-91", finished, "shell") },
-		func() {
-			s.agent("web-48", "web", "busy", nil)
-			s.prompt("web-48", "default", sonnet)
-			s.delegate("web-48", "npm run build")
-			s.geminiTurn(true)
-			s.startAtDialog("blog")
-		},
-		func() { s.locked.Store(true); s.run("ml-20", trainCommand, fails); s.suspend("web-48", true) },
-		func() { s.prompt("etl-33", "default", sonnet); s.run("etl-33", "make load", succeeds) }, // Its hook owes a verdict.
-		func() { s.locked.Store(false); s.codexTurn(false); s.endTurn("etl-33", overloaded, "idle") },
-		func() {
-			s.approve("web-12", "check-relay.sh", healthy)
-			s.ask("web-12", scriptCommand)
-			s.suspend("web-48", false)
-		},
-		func() {
-			s.hookRun("docs-07", "lint.sh", "", 1)
-			s.write(bypassToken, `{"code": "DEMO"}`)
-			s.refuse("ml-20", "GPU watch")
-			s.hold("docs-07", "./wipe.sh --all")
-		},
-		func() {
-			s.away.Store(true)
-			s.geminiTurn(false)
-			s.answerDialog()
-			s.endTurn("web-48", interrupted, "idle")
-		},
-		func() {
-			s.with("web-48", (*standin.Agent).Exit)
-			s.prompt("etl-33", "default", sonnet)
-			s.tool("etl-33", "sync-inbox.sh", healthy, 0)
-			s.endTurn("etl-33", finished, "idle")
-		},
-		func() {
-			s.away.Store(false)
-			s.status("api-91", "busy")
-			s.record("api-91", pushed, compacted)
-			s.begin("api-91", "go test ./...")
-			s.codexTurn(true)
-		},
-		func() {
-			s.hookRun("docs-07", "lint.sh", "", 0)
-			s.write(bypassToken, "{}")
-			s.hold("docs-07", "")
-			s.prompt("ml-20", "plan", opus)
-			for range 3 {
-				s.run("ml-20", trainCommand, fails)
-			}
-		},
-		func() { s.approve("web-12", "check-relay.sh", mute); s.ask("web-12", pushCommand) },
+func (s *stage) removeAll(pattern string) {
+	paths, _ := filepath.Glob(filepath.Join(s.home, pattern))
+	for _, path := range paths {
+		s.check(os.Remove(path))
 	}
-	for i := 0; child.Sleep(ctx, 3*time.Second); i++ {
-		scenes[i%len(scenes)]()
-		s.err = nil
-	}
-}
-
-const bypassToken = "src/api/.claude/bypass-approval-token.json"
-
-func (s *stage) suspend(name string, stopped bool) {
-	s.with(name, func(a *standin.Agent) { a.Suspend(stopped) })
 }

@@ -47,6 +47,9 @@ func (s *stage) endTurn(name, how, status string) {
 func (s *stage) begin(name, command string) { s.beginTool(name, "Bash", "command", command) }
 
 func (s *stage) beginTool(name, tool, key, value string) {
+	if s.isHalted(name) {
+		return
+	}
 	s.calls++
 	s.open[name] = fmt.Sprint("t", s.calls)
 	s.record(name, fmt.Sprintf(calls, s.open[name], tool, key, value))
@@ -65,9 +68,10 @@ func (s *stage) delegate(name, command string) {
 
 // The members of a result for each outcome of a call.
 const (
-	succeeds = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q}]}`
-	fails    = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q, "is_error": true}]}`
-	isDenied = fails + `, "permissionDecision": {"decision": "reject", "source": "config"}`
+	succeeds        = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q}]}`
+	fails           = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q, "is_error": true}]}`
+	isRefusedByHook = fails + `, "permissionDecision": {"decision": "reject", "source": "hook"}`
+	isDenied        = fails + `, "permissionDecision": {"decision": "reject", "source": "config"}`
 )
 
 // end ends an agent's latest call.
@@ -93,8 +97,10 @@ func (s *stage) tool(name, hook, stdout string, exit int) {
 
 // ask has an agent wait for the approval of a command, until approve.
 func (s *stage) ask(name, command string) {
-	s.begin(name, command)
-	s.status(name, "waiting")
+	if !s.isHalted(name) {
+		s.begin(name, command)
+		s.status(name, "waiting")
+	}
 }
 
 func (s *stage) approve(name, hook, stdout string) {

@@ -3,6 +3,9 @@ package remote
 import (
 	"context"
 	"io"
+	"os/exec"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"interlock/model"
@@ -12,33 +15,83 @@ import (
 
 // Fleet is a set of hosts. Each connects on its own, and none waits for another.
 type Fleet struct {
-	Config   config.Remote
 	Mode     Mode
 	ReadOnly bool
 
-	hosts    []*host
 	onChange atomic.Pointer[func()]
-	closed   <-chan struct{}
+	running  crash.Group
+
+	mu     sync.Mutex
+	config config.Remote
+	hosts  []*host
+	closed bool
 }
 
-// Connect starts the connections, and returns at once. The names have passed
-// config.CheckHost. stop returns when every ssh has ended.
-func (f *Fleet) Connect(names []string) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	f.closed = ctx.Done()
+// Connect makes these the hosts, and returns at once. The names have passed config.CheckHost.
+// A host that the Fleet has already keeps its connection, unless its ssh command has changed.
+func (f *Fleet) Connect(names []string, cfg config.Remote) {
+	f.mu.Lock()
+	defer f.changed()
+	defer f.mu.Unlock()
+	if f.closed {
+		return
+	}
+	if len(cfg.SSH) == 0 {
+		cfg.SSH = config.Default().Remote.SSH
+	}
+	command := func(cfg config.Remote, name string) []string {
+		return append(sshArguments(cfg, name, "", ""), cfg.SSH[0])
+	}
+	var hosts []*host
 	for _, name := range names {
-		f.hosts = append(f.hosts, &host{
-			name: name, fleet: f, retry: make(chan struct{}, 1), settled: make(chan struct{}), state: model.Host{Name: name, State: model.Connecting},
-		})
+		at := slices.IndexFunc(f.hosts, func(h *host) bool { return h.name == name && slices.Equal(command(h.config, name), command(cfg, name)) })
+		if at >= 0 {
+			hosts = append(hosts, f.hosts[at])
+		} else {
+			hosts = append(hosts, f.start(name, cfg))
+		}
 	}
-	var all crash.Group
 	for _, h := range f.hosts {
-		all.Go(func() { h.run(ctx) })
+		if !slices.Contains(hosts, h) {
+			h.stop()
+		}
 	}
-	return func() {
-		cancel()
-		all.Wait()
+	f.hosts, f.config = hosts, cfg
+}
+
+func (f *Fleet) start(name string, cfg config.Remote) *host {
+	ctx, stop := context.WithCancel(context.Background())
+	h := &host{
+		name: name, config: cfg, fleet: f, stop: stop, stopped: ctx.Done(),
+		retry: make(chan struct{}, 1), settled: make(chan struct{}), state: model.Host{Name: name, State: model.Connecting},
 	}
+	f.running.Go(func() { h.run(ctx) })
+	return h
+}
+
+// Close returns when every ssh has ended.
+func (f *Fleet) Close() {
+	f.mu.Lock()
+	f.closed = true
+	f.mu.Unlock()
+	for _, h := range f.current() {
+		h.stop()
+	}
+	f.running.Wait()
+}
+
+func (f *Fleet) current() []*host {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.hosts
+}
+
+// Visit gives the ssh that shows one of a host's sessions on our terminal. word names the session.
+func (f *Fleet) Visit(host, word string) *exec.Cmd {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	// ssh's farewell would hide the reason for a failure.
+	return exec.Command(f.config.SSH[0], append([]string{"-o", "LogLevel=ERROR"}, sshArguments(f.config, host, "-t", VisitCommand+" "+word)...)...)
 }
 
 // OnChange has changed called whenever List would differ.
@@ -53,8 +106,9 @@ func (f *Fleet) changed() {
 // List is the state of each host. Unless the Fleet is live it first waits until
 // each has answered or failed.
 func (f *Fleet) List() []model.Host {
-	list := make([]model.Host, len(f.hosts))
-	for i, h := range f.hosts {
+	hosts := f.current()
+	list := make([]model.Host, len(hosts))
+	for i, h := range hosts {
 		if f.Mode != Live {
 			h.await(false)
 		}
@@ -67,7 +121,7 @@ func (f *Fleet) List() []model.Host {
 
 // Do sends an action to one host's core.
 func (f *Fleet) Do(name string, a model.Action) (res model.Result) {
-	for _, h := range f.hosts {
+	for _, h := range f.current() {
 		if h.name == name {
 			return h.do(a)
 		}

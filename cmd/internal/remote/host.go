@@ -8,6 +8,7 @@ import (
 
 	"interlock/cmd/internal/child"
 	"interlock/model"
+	"interlock/model/config"
 	"interlock/model/crash"
 )
 
@@ -19,8 +20,12 @@ const (
 
 // host is one machine, and its connection if there is one.
 type host struct {
-	name  string
-	fleet *Fleet
+	name   string
+	config config.Remote
+	fleet  *Fleet
+	// stop ends the connection for good, and closes stopped.
+	stop    context.CancelFunc
+	stopped <-chan struct{}
 	// retry cuts a back-off short.
 	retry chan struct{}
 
@@ -85,7 +90,7 @@ func (h *host) connect(parent context.Context) (cause, mend string) {
 	ctx, hangUp := context.WithCancelCause(parent)
 	defer hangUp(nil)
 	name, stderr := h.name, &tail{}
-	cmd := sshCommand(ctx, h.fleet.Config, name, h.fleet.Mode, h.fleet.ReadOnly)
+	cmd := sshCommand(ctx, h.config, name, h.fleet.Mode, h.fleet.ReadOnly)
 	cmd.Stderr = stderr
 	stdin, err := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
@@ -167,7 +172,7 @@ func (h *host) await(again bool) (*connection, model.Host) {
 	}
 	select {
 	case <-settled:
-	case <-h.fleet.closed:
+	case <-h.stopped:
 	case <-time.After(connectPatience + replyPatience):
 	}
 	h.mu.Lock()

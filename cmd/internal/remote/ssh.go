@@ -17,8 +17,11 @@ import (
 	"interlock/model/text"
 )
 
-// ServeCommand is the hidden command that ssh starts on the other side.
-const ServeCommand = "serve"
+// The hidden commands that ssh starts on the other side.
+const (
+	ServeCommand = "serve"
+	VisitCommand = "visit"
+)
 
 // launch has no quote or "!" in it, so that any login shell passes it on. A
 // non-interactive login often lacks the user's own folders on its PATH.
@@ -27,7 +30,7 @@ const launch = `PATH=$PATH:$HOME/.local/bin:$HOME/go/bin; cd; exec "$0" "$@"`
 // linkOptions undo whatever in the user's ssh config would break the link, would outlast it,
 // or would lend the host more than it needs.
 var linkOptions = []string{
-	"-T", "-x", "-a", "-o", "BatchMode=yes",
+	"-x", "-a", "-o", "BatchMode=yes",
 	// We may use a master connection, but never become one: the user's own
 	// sessions would share it, and end when we quit.
 	"-o", "ControlMaster=no",
@@ -37,19 +40,25 @@ var linkOptions = []string{
 	"-o", "StdinNull=no", "-o", "SessionType=default", "-o", "ForkAfterAuthentication=no",
 }
 
-func sshCommand(ctx context.Context, cfg config.Remote, host string, mode Mode, readOnly bool) *exec.Cmd {
+// sshArguments runs interlock on the host. terminal is -t or -T, and command must be safe in any shell.
+func sshArguments(cfg config.Remote, host, terminal, command string) []string {
 	binary := cmp.Or(cfg.Binaries[host], cfg.Binary)
 	if inHome, ok := strings.CutPrefix(binary, "~/"); ok {
 		binary = "./" + inHome
 	}
-	there := fmt.Sprintf("exec sh -c '%s' %s %s %s", launch, text.ShellWord(binary), ServeCommand, mode)
-	if readOnly {
-		there += " --read-only"
-	}
+	there := fmt.Sprintf("exec sh -c '%s' %s %s", launch, text.ShellWord(binary), command)
 	// ssh takes the first value of an option, so the user's arguments can override
 	// the time-out, but nothing that the link depends on.
-	cmd := exec.CommandContext(ctx, cfg.SSH[0], slices.Concat(linkOptions, cfg.SSH[1:],
-		[]string{"-o", "ConnectTimeout=10", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none", "--", host, there})...)
+	return slices.Concat([]string{terminal}, linkOptions, cfg.SSH[1:],
+		[]string{"-o", "ConnectTimeout=10", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none", "--", host, there})
+}
+
+func sshCommand(ctx context.Context, cfg config.Remote, host string, mode Mode, readOnly bool) *exec.Cmd {
+	command := ServeCommand + " " + string(mode)
+	if readOnly {
+		command += " --read-only"
+	}
+	cmd := exec.CommandContext(ctx, cfg.SSH[0], sshArguments(cfg, host, "-T", command)...)
 	// Without a terminal, not even a jump host's ssh can prompt.
 	cmd.SysProcAttr, cmd.Env = &syscall.SysProcAttr{Setsid: true}, append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
 	cmd.WaitDelay = 200 * time.Millisecond // A jump host's ssh may keep our pipes open.

@@ -1,60 +1,60 @@
-// Package tmux jumps to the pane in which a session runs.
+// Package tmux asks a tmux server about its panes and clients, and gives it commands.
 package tmux
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"interlock/model"
 	"interlock/model/text"
-	"interlock/sources/procs"
 )
 
-// Jump shows the session's pane, and says what it did.
-func Jump(s model.Session) (string, error) {
-	// Of "name:@window.%pane" only the number is used: the name is foreign text.
-	number, err := strconv.ParseUint(s.Tmux[strings.LastIndexByte(s.Tmux, '%')+1:], 10, 32)
-	if err != nil {
-		return "", fmt.Errorf("%q does not name a tmux pane", s.Tmux)
-	}
-	pane := fmt.Sprint("%", number)
-	out, err := run("display-message", "-p", "-t", pane, "#{pane_pid}")
-	if errors.Is(err, exec.ErrNotFound) {
-		return "", errors.New("tmux is not installed")
-	}
-	// Every server has a pane of that number sooner or later.
-	if shell, _ := strconv.Atoi(out); err != nil || !descends(cmp.Or(s.TerminalPID, s.PID), shell) {
-		return "", fmt.Errorf("%s runs in %s, but not under this tmux server", s.Name, s.Tmux)
-	}
-	if os.Getenv("TMUX") == "" {
-		return "outside tmux, run `tmux attach -t " + pane + "` to see " + s.Name, nil
-	}
-	if out, err := run("switch-client", "-t", pane); err != nil {
-		return "", fmt.Errorf("tmux: %s", text.Cut(out, 200))
-	}
-	return "jumped to " + s.Name, nil
+// Server is one tmux server. The zero value is the one that a plain `tmux` would reach.
+type Server struct {
+	Socket string
+	PID    int
+	// Program is tmux's path, if it is not to be looked for.
+	Program string
 }
 
-func run(args ...string) (string, error) {
+// Parse reads the value of $TMUX: the socket, the server's pid and a session's number.
+// The socket's path may have commas of its own.
+func Parse(variable string) (s Server) {
+	if parts := strings.Split(variable, ","); len(parts) >= 3 {
+		s.Socket = strings.Join(parts[:len(parts)-2], ",")
+		s.PID, _ = strconv.Atoi(parts[len(parts)-2])
+	}
+	return s
+}
+
+// Argv is the command line that gives the server a command.
+func (s Server) Argv(command ...string) []string {
+	argv := []string{cmp.Or(s.Program, "tmux")}
+	if s.Socket != "" {
+		argv = append(argv, "-S", s.Socket)
+	}
+	return slices.Concat(argv, command)
+}
+
+// Run gives the server a command, and returns the lines of its output.
+func (s Server) Run(command ...string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	out, err := exec.CommandContext(ctx, "tmux", args...).CombinedOutput()
-	return strings.TrimSpace(string(out)), err
-}
-
-func descends(pid, ancestor int) bool {
-	for range 64 {
-		if pid <= 1 || pid == ancestor {
-			break
-		}
-		pid = procs.System{}.Process(pid).Parent
+	argv := s.Argv(command...)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.WaitDelay = 100 * time.Millisecond // A server that hangs has been handed our pipe.
+	out, err := cmd.CombinedOutput()
+	said := strings.TrimSpace(string(out))
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, errors.New("tmux is not installed")
+	case err != nil:
+		return nil, errors.New("tmux: " + cmp.Or(text.Cut(said, 200), "it does not answer"))
 	}
-	return pid > 1 && pid == ancestor
+	return strings.FieldsFunc(said, func(r rune) bool { return r == '\n' }), nil
 }

@@ -135,7 +135,7 @@ func (p Place) WorldWithoutCwd() core.World {
 
 		Now: time.Now, Reads: p.reads, Config: p.readConfig, LastGoodConfig: p.lastGoodOrDefault, CheckState: p.CheckState,
 		Probes:    func() []model.Probe { return procs.Probes(false) },
-		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks, Branch: git.Branch,
+		Processes: procs.System{}, WorkingDir: procs.System{}.WorkingDir, RealPath: filepath.EvalSymlinks, Branch: git.Branch, Repository: git.Repository,
 		Arms: arms.Store{Dir: padFiles.SessionsDir}, Acks: acks.Store{Dir: p.StateDir}, Log: audit.Log{Dir: p.StateDir},
 		Debts: debts.Store{Dir: p.StateDir}, Grants: grants.Store{StateDir: p.StateDir}, Capture: p.capture(), Guard: p.guard(),
 		Hooks:  core.HookWorld{Runs: p.HookRuns(), Givers: &core.Givers{}},
