@@ -3,10 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/cpuguy83/go-md2man/v2/md2man"
@@ -39,7 +41,120 @@ func main() {
 	}
 }
 
-func commands(cmd *cobra.Command) string {
+// commands has a section for each group that `interlock --help` shows.
+func commands(root *cobra.Command) string {
+	root.InitDefaultCompletionCmd()
+	text := "\n" + listing([]*cobra.Command{root})
+	all := []*cobra.Command{root}
+	for _, group := range append(root.Groups(), &cobra.Group{Title: "Other commands"}) {
+		var members []*cobra.Command
+		for _, cmd := range root.Commands() {
+			if cmd.GroupID == group.ID {
+				members = append(members, documented(cmd)...)
+			}
+		}
+		text += "\n## " + strings.TrimSuffix(group.Title, ":") + "\n\n" + listing(members)
+		all = append(all, members...)
+	}
+	return text + "\n## What --host means\n\n" + hostFlag(all)
+}
+
+// documented lists cmd and the commands below it. It leaves out a command that only groups others and has no help of its own.
+func documented(cmd *cobra.Command) (list []*cobra.Command) {
+	if !cmd.IsAvailableCommand() {
+		return nil
+	}
+	if cmd.Name() == "completion" {
+		cmd.Use, cmd.Long = "completion bash|fish|powershell|zsh", ""
+		return []*cobra.Command{cmd}
+	}
+	if !cmd.HasAvailableSubCommands() || cmd.Long != "" {
+		list = append(list, cmd)
+	}
+	for _, sub := range cmd.Commands() {
+		list = append(list, documented(sub)...)
+	}
+	return list
+}
+
+// listing sets out commands in one block, each with its help indented below its usage.
+func listing(cmds []*cobra.Command) string {
+	var entries []string
+	for _, cmd := range cmds {
+		entries = append(entries, usage(cmd)+"\n"+help(cmd))
+	}
+	return fenced(strings.Join(entries, "\n"))
+}
+
+func usage(cmd *cobra.Command) string {
+	cmd.DisableFlagsInUseLine = true
+	if cmd.Flags().Lookup("host") != nil {
+		return cmd.UseLine() + " [--host HOST]"
+	}
+	return cmd.UseLine()
+}
+
+// help is what `cmd --help` says, indented. --host is left to hostFlag.
+func help(cmd *cobra.Command) string {
+	if host := cmd.Flags().Lookup("host"); host != nil {
+		host.Hidden = true
+	}
+	text := indent("    ", cmp.Or(cmd.Long, cmd.Short+".")+"\n") + indent("  ", cmd.LocalFlags().FlagUsagesWrapped(100))
+	if cmd.Example != "" {
+		text += indent("    ", "Examples:\n"+cmd.Example+"\n")
+	}
+	return text
+}
+
+// hostFlag gives each meaning of --host once, with the commands in which it has that meaning.
+func hostFlag(cmds []*cobra.Command) string {
+	var meanings, entries []string
+	names := map[string][]string{}
+	for _, cmd := range cmds {
+		host := cmd.Flags().Lookup("host")
+		if host == nil {
+			continue
+		}
+		if names[host.Usage] == nil {
+			meanings = append(meanings, host.Usage)
+		}
+		names[host.Usage] = append(names[host.Usage], strings.TrimPrefix(cmd.CommandPath(), "interlock "))
+	}
+	for _, meaning := range meanings {
+		entry := ""
+		for row := range slices.Chunk(names[meaning], 8) {
+			entry += strings.Join(row, ", ") + ",\n"
+		}
+		entries = append(entries, strings.TrimSuffix(entry, ",\n")+":\n"+indent("    ", "--host HOST   "+strings.ReplaceAll(meaning, "`", "")+"\n"))
+	}
+	return fenced(strings.Join(entries, "\n"))
+}
+
+func indent(margin, text string) (indented string) {
+	for line := range strings.Lines(text) {
+		if line != "\n" {
+			indented += margin
+		}
+		indented += line
+	}
+	return indented
+}
+
+func fenced(text string) string { return "```\n" + text + "```\n" }
+
+func keys(row func(tui.Key) string, heading string) (text string) {
+	view := ""
+	for _, k := range tui.Keys() {
+		if k.View != view {
+			view, text = k.View, text+"\n## "+k.View+"\n\n"+heading
+		}
+		text += row(k)
+	}
+	return text
+}
+
+// manSections gives each command a section that is whole in itself, since a man page is searched and not read through.
+func manSections(cmd *cobra.Command) string {
 	if !cmd.HasParent() {
 		cmd.InitDefaultCompletionCmd()
 	}
@@ -57,26 +172,15 @@ func commands(cmd *cobra.Command) string {
 	text += "\n```\n" + strings.Join(parts, "\n\n") + "\n```\n"
 	for _, sub := range cmd.Commands() {
 		if sub.IsAvailableCommand() {
-			text += commands(sub)
+			text += manSections(sub)
 		}
-	}
-	return text
-}
-
-func keys(row func(tui.Key) string, heading string) (text string) {
-	view := ""
-	for _, k := range tui.Keys() {
-		if k.View != view {
-			view, text = k.View, text+"\n## "+k.View+"\n\n"+heading
-		}
-		text += row(k)
 	}
 	return text
 }
 
 func manPage() string {
 	return "INTERLOCK 1\n===========\n\n# NAME\n\ninterlock - see and control what your coding agents are permitted\n\n# COMMANDS\n" +
-		commands(cli.Commands()) + "\n# KEYS\n" + keys(func(k tui.Key) string { return fmt.Sprintf("**%s**\n: %s\n\n", k.Key, k.Help) }, "") +
+		manSections(cli.Commands()) + "\n# KEYS\n" + keys(func(k tui.Key) string { return fmt.Sprintf("**%s**\n: %s\n\n", k.Key, k.Help) }, "") +
 		"\n# FILES\n\n**~/.config/interlock/config.toml**\n: settings; `interlock config` prints them\n\n" +
 		"**~/.local/state/interlock/**\n: holds, the gate's state, hook runs and the audit log\n\n**~/.pad/sessions/**\n: arm files\n"
 }
