@@ -130,12 +130,12 @@ func hostFlag(cmds []*cobra.Command) string {
 	return fenced(strings.Join(entries, "\n"))
 }
 
+// indent drops blank lines, so that in a listing one always parts two commands.
 func indent(margin, text string) (indented string) {
 	for line := range strings.Lines(text) {
 		if line != "\n" {
-			indented += margin
+			indented += margin + line
 		}
-		indented += line
 	}
 	return indented
 }
