@@ -134,14 +134,15 @@ func (s *Session) State() (state []Phrase) {
 }
 
 // Unasked marks a session that runs tools without approval, and is empty for any other.
-// In auto mode a classifier approves them, and hands a few on to the user.
+// In auto mode a classifier approves them, and hands a few on to the user. That is
+// how Claude Code comes, so it is no warning by itself.
 func (s *Session) Unasked() (mark Phrase) {
 	if !s.SkipsApprovals {
 		return mark
 	}
 	mark = MoodWarning.says("never asks")
 	if s.Mode == "auto" {
-		mark.Words = "rarely asks"
+		mark = MoodPlain.says("rarely asks")
 	}
 	if s.Risky() {
 		mark.Mood = MoodAlarm

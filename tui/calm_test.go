@@ -78,7 +78,7 @@ func TestAnUnarmedRowLeadsWithItsWorkAndKeepsItsPlumbingBehindEnter(t *testing.T
 func TestABranchIsShortenedAndAWorktreeNamesItsRepository(t *testing.T) {
 	row := model.Session{Name: "web", Status: "busy", Cwd: "/src/trees/t1", Repository: "/src/storefront", Branch: "feature/PAY-1234-retry-declined-cards-with-a-backoff"}
 	row.Turn.State = activity.Running
-	for width, want := range map[int]string{80: `web +stor\S+ …PAY-`, 100: `web +stor\S+ …PAY-1234`, 220: "storefront …PAY-1234-retry-declined-cards-with-a-backoff"} {
+	for width, want := range map[int]string{80: `web +sto\S+ …PAY`, 100: `web +stor\S+ …PAY-1234`, 160: "storefront …PAY-1234-retry"} {
 		drive(t, size{width, 24}, func(d *driven) {
 			d.shows(row).sees(want, "── t1, a worktree of storefront, on feature/PAY-1234")
 		})

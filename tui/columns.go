@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/charmbracelet/x/ansi"
@@ -9,8 +10,8 @@ import (
 // column describes one column of a view.
 type column struct {
 	title string
-	// least, if set, is how far the column may shrink before others are dropped.
-	least int
+	// least, if set, is how far the column may shrink before others are dropped, and most is how far it may grow.
+	least, most int
 	// spare columns go when room runs out, the highest number first.
 	spare int
 	// roomy columns are shown only if no other has to shrink for them, unless there is
@@ -54,7 +55,7 @@ func (l *list) layout(room int) (widths []int, gap int) {
 		widths = slices.Clone(measured)
 		widths[at] = max(room/4, l.columns[at].least)
 		if at > 0 && l.columns[at-1].spills {
-			widths[at-1] = min(widths[at-1], max(spillFrom, room/10))
+			widths[at-1] = min(widths[at-1], max(spillFrom, room/8))
 		}
 		widths[at] += l.squeeze(widths, room)
 		if widths[at] >= leastOfCommand {
@@ -129,7 +130,7 @@ func (l *list) measure() []int {
 			}
 		}
 		if !col.long {
-			l.widths[i] = min(l.widths[i], widest)
+			l.widths[i] = min(l.widths[i], cmp.Or(col.most, widest))
 		}
 		if l.widths[i] > 0 || !col.quiet {
 			l.widths[i] = max(l.widths[i], len(col.title))

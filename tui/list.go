@@ -38,6 +38,10 @@ type list struct {
 	// lost is the name of a selected row that vanished. Nothing is selected
 	// then, so that a key meant for it cannot land on its neighbour.
 	lost string
+	// lastSession is that of the row that was last selected, and lastHost is its host. The
+	// cursor follows it to a row with another id.
+	lastSession *model.Session
+	lastHost    string
 	// leaving is a row that the operator has just asked to be rid of.
 	leaving string
 }
@@ -110,7 +114,7 @@ func (l *list) nextOrder() {
 }
 
 func (l *list) moveTo(index int) {
-	l.lost, l.leaving, l.cursor = "", "", ""
+	l.lost, l.leaving, l.cursor, l.lastSession = "", "", "", nil
 	l.index = max(min(index, len(l.shown)-1), 0)
 	if r := l.selected(); r != nil {
 		l.cursor = r.id
@@ -142,8 +146,13 @@ func (l *list) setRows(rows []row, withHosts bool) {
 	l.marks = kept
 
 	at := l.find(l.cursor)
-	if at < 0 && was != nil && was.session != nil {
-		at = slices.IndexFunc(l.shown, func(r row) bool { return r.host.link.Name == was.host.link.Name && isDeathOf(r.session, was.session) })
+	if was != nil {
+		l.lastSession, l.lastHost = was.session, was.target.Host
+	}
+	if at < 0 && l.lastSession != nil {
+		at = slices.IndexFunc(l.shown, func(r row) bool {
+			return r.target.Host == l.lastHost && (isDeathOf(r.session, l.lastSession) || isStartOf(r.session, l.lastSession))
+		})
 	}
 	switch {
 	case l.follows && wasAtEnd:

@@ -52,7 +52,7 @@ func TestARowNamesItsLeftoversAndOnlyItsOwnKeyEndsThem(t *testing.T) {
 	drive(t, size{80, 24}, func(d *driven) {
 		done := d.answersAboutProcesses()
 		d.takes(model.Snapshot{
-			Sessions: []model.Session{{ID: "left-1", Name: "web", Cwd: "/src/web", LeftBy: "Toy", Leftovers: 1}},
+			Sessions: []model.Session{{ID: "left-1", Name: "web", Cwd: "/src/web", LeftBy: "Toy", Leftovers: 1}, {ID: "old", Stale: true}},
 			Leftovers: []model.Process{
 				{SessionID: "left-1", Name: "node", Ports: []int{3000}, Kind: model.LeftoverProcess}, {SessionID: "left-1", Name: "tmux", Spared: true},
 			},

@@ -131,7 +131,7 @@ func (r sessionRow) explainPushes(e *explanation) {
 	}
 	r.explainAllowed(e)
 	if s.Lives && s.Inbound != nil && !s.Armed {
-		tone := theme.Plain
+		tone := theme.Muted
 		if s.Exposed() {
 			tone = theme.Warn
 		}

@@ -16,13 +16,13 @@ import (
 var sessionColumns = []column{
 	{title: "SESSION", least: 10},
 	{title: "AGENT", spare: 3, roomy: true, keptFrom: splitFrom, quiet: true},
-	{title: "PROJECT", least: 14, spare: 1, withBranch: true},
+	{title: "PROJECT", least: 11, most: 28, spare: 1, withBranch: true},
 	{title: "STATE", spills: true},
 	{title: "DOING", least: 16, command: true, quiet: true},
 	{title: "MODE", quiet: true},
 	{title: "PUSHES"},
 	{title: "OWNER", least: 6, spareWord: true},
-	{title: "HOOKS", least: 9, quiet: true},
+	{title: "HOOKS", least: 12, quiet: true},
 	{title: "MODEL", spare: 5, roomy: true, quiet: true},
 	{title: "ACTIVE", spare: 4, roomy: true, quiet: true},
 	{title: "GUARD", spare: 6, roomy: true, quiet: true},
@@ -59,7 +59,7 @@ func (r sessionRow) row() row {
 	}
 	worst := r.worstCell(stateCell, pushesCell, hooksCell)
 	if !r.wide { // The mark of the mode has no column of its own.
-		if s.SkipsApprovals && s.Turn.State != activity.Running && !s.Background { // A command needs the room more.
+		if s.Unasked().Mood != model.MoodPlain && s.Turn.State != activity.Running && !s.Background { // A command needs the room more.
 			stateCell = r.stateCell(append(s.State(), s.Unasked()))
 		}
 		mode = span{}

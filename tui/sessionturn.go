@@ -174,3 +174,8 @@ func (r sessionRow) explainRecentCalls(e *explanation, oneIsQuoted bool) {
 func isDeathOf(row, session *model.Session) bool {
 	return row != nil && row.Needs == model.NeedDied && row.AgentSession != "" && row.AgentSession == session.AgentSession
 }
+
+// isStartOf reports whether a row, which may be nil, is what a session has become once its dialog was answered.
+func isStartOf(row, atDialog *model.Session) bool {
+	return row != nil && atDialog.Starting && row.Lives && (row.PID == atDialog.PID || row.TerminalPID == atDialog.PID)
+}

@@ -75,3 +75,12 @@ func TestTheKeyIsOfferedOnlyWhereItLeadsSomewhere(t *testing.T) {
 		})
 	}
 }
+
+func TestTheCursorStaysWithASessionWhoseDialogHasBeenAnswered(t *testing.T) {
+	drive(t, size{80, 24}, func(d *driven) {
+		other := model.Session{Name: "api", PID: 7}
+		d.shows(model.Session{Name: "start-9", PID: 9, Starting: true, Needs: model.NeedDialog}, other).sees(`^> +start-9`)
+		d.shows(other).sees("has left the list")
+		d.shows(other, model.Session{Name: "db", PID: 8, TerminalPID: 9}).sees(`^> +db `)
+	})
+}

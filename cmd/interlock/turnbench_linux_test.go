@@ -85,31 +85,6 @@ func atWork(h *testrig.Home, size, busy int) *testrig.Home {
 	return h
 }
 
-// BenchmarkIdleAgainstTheLastRelease runs both consoles at the same time, each in a home of its
-// own, so that each keeps a gate.
-func BenchmarkIdleAgainstTheLastRelease(b *testing.B) {
-	for _, busy := range []int{0, 10} {
-		b.Run(fmt.Sprint(busy, "-in-a-call"), func(b *testing.B) {
-			once(b, func() {
-				const window = time.Minute
-				var homes [2]*testrig.Home
-				var consoles [2]*testrig.Screen
-				for i, binary := range []string{testrig.Binary(b), testrig.SecondRelease.Binary(b)} {
-					h, _ := testrig.NewHome(b).SessionBus()
-					homes[i] = atWork(h.Desktop().Home, 1e5, busy)
-					consoles[i] = homes[i].OnTerminal(homes[i].Program(binary), 160, 60).See("● OPEN", "s00039.*healthy")
-				}
-				used := func(i int) time.Duration { return cpu(homes[i], consoles[i].PID) }
-				time.Sleep(7 * time.Second)
-				ourStart, releasedStart := used(0), used(1)
-				time.Sleep(window)
-				percent := func(d time.Duration) float64 { return 100 * d.Seconds() / window.Seconds() }
-				compare(b, "cpu-%", percent(used(0)-ourStart), "released", percent(used(1)-releasedStart))
-			})
-		})
-	}
-}
-
 // BenchmarkStatusLineAgainstTheLastRelease gives each a home of its own, since each would
 // replace the other's summaries.
 //

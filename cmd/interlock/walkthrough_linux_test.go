@@ -74,11 +74,12 @@ func repeatUntil(h *testrig.Home, agent *testrig.Claude, prompt string, ok func(
 	})
 }
 
-func TestTheWalkThroughIsTrue(t *testing.T) {
-	t.Parallel()
-	testrig.Need(t, "git")
+func TestTheWalkThroughIsTrue(t *testing.T) { testrig.WithOwnPIDs(t, followTheWalkThrough) }
+
+func followTheWalkThrough(t *testing.T) {
+	testrig.Need(t, "git", "/usr/bin/python3")
 	box := testrig.NewHome(t).Sandbox()
-	if output, status := box.RunToEnd("src", "git", "init"); status != 0 {
+	if output, status := box.RunToEnd("src", "git", "init", "-b", "main"); status != 0 {
 		t.Fatal(output)
 	}
 	console := box.Console(80, 24).See("No agent sessions are running")
@@ -89,6 +90,7 @@ func TestTheWalkThroughIsTrue(t *testing.T) {
 	page.see(console, "◆ 1 needs you · 0 armed · 2 open to pushes · 2 sessions")
 	console.Press("n")
 	page.see(console, `> +web .*◆ asks Bash \S+ +git push origin.* ! open`)
+	page.see(console, "── ~/src/web on main ─")
 	page.see(console, "│ git push origin fix-login")
 	page.see(console, "Press I to install the guard, a hook that refuses them")
 	web.Deny()
@@ -102,17 +104,32 @@ func TestTheWalkThroughIsTrue(t *testing.T) {
 	page.run(0, "arm web")
 	page.run(0, "disarm web")
 
-	page.run(0, "halt web")
-	web.Type("RUN:git status")
-	web.See("running PreToolUse hook")
-	page.see(console, `web .*◆ held \S+ +git status +○ closed`)
-	page.run(0, "resume web")
+	web.Type("RUN:sleep 15")
+	page.see(console, `> +web .*busy \S+ +sleep 15 +○ closed`)
 	console.Press("v")
 	page.see(console, `push +from api +! refused by the guard`)
-	page.see(console, `Bash +git status +✓ ok`)
+	testrig.UntilWithin(t, 3*testrig.Patience, "the sleep to end", func() bool { return web.Entry().Status == "idle" })
+	page.see(console, `Bash +sleep 15 +✓ ok`)
 	page.see(console, `> .* end +of the turn +✓ done`)
 	console.Press(testrig.Esc)
+
+	page.run(0, "halt web")
+	web.Type("RUN:touch oops")
+	page.see(console, `web .*◆ held \S+ +touch oops +○ closed`)
+	page.see(console, "web is halted. This call waits. Press b to deny it")
+	console.Press("b").See(`web .*halted.*done`)
+	page.run(0, "resume web")
+	if box.Exists("src/web/oops") {
+		t.Fatal("the call that was denied has run")
+	}
+
+	web.Type("RUN:" + page.next("`(nohup .*&)`"))
+	web.Approve()
+	testrig.Until(t, "the server to listen", func() bool { return strings.Contains(box.Run("ps"), ":3000") })
 	web.AwaitStatus("idle")
+	web.Type("/exit")
+	page.see(console, `web .*ended +1 left: python3 :3000 .*✗ dead`)
+	page.run(0, "reap --processes web")
 
 	testrig.Must(t, os.Chmod(page.save("src/api/.claude/hooks/no-force-push.sh"), 0o700))
 	settings := page.save("src/api/.claude/settings.json")

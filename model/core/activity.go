@@ -65,8 +65,7 @@ func addActivity(scope *Scope, row *model.Session, s *session) {
 		return
 	}
 	r := scope.reader
-	checkout := r.checkout(s)
-	row.Branch, row.Repository = checkout.branch, checkout.repository
+	row.Branch, row.Repository = r.checkout(s)
 	if agent := s.agent(); agent == nil || agent.Activity == nil {
 		return
 	}
@@ -106,19 +105,17 @@ func cleanTurn(t activity.Turn) activity.Turn {
 	return t
 }
 
-// checkout is what git's files say of a session's folder.
-type checkout struct{ branch, repository string }
-
 // checkout asks nothing of a project that does not answer, or that lies in a container.
-func (r *reader) checkout(s *session) checkout {
+func (r *reader) checkout(s *session) (branch, repository string) {
 	if r.w.Branch == nil || s.evidence.Auto.Overdue || s.evidence.Foreign {
-		return checkout{}
+		return "", ""
 	}
 	dir := s.cwd
 	if s.entry != nil {
 		dir = s.entry.Cwd // Git goes by the real path, however it was entered.
 	}
-	return evidence.Derive(r.cache, dir, func() (found checkout) {
+	type checkout struct{ branch, repository string }
+	found := evidence.Derive(r.cache, dir, func() (found checkout) {
 		r.cache.Optional(func() {
 			found.branch = text.Cut(r.w.Branch(r.cache, dir), longestBranch)
 			if r.w.Repository != nil {
@@ -127,6 +124,7 @@ func (r *reader) checkout(s *session) checkout {
 		})
 		return found
 	})
+	return found.branch, found.repository
 }
 
 func cleanActivity(a Activity) Activity {

@@ -120,6 +120,7 @@ func (r *reader) addUnlisted(snapshot *model.Snapshot, found discovery, acks ack
 		row := s.row()
 		row.Starting, row.Status, row.StatusSince = true, "waiting", row.StartedAt
 		row.Needs, row.NeedsSince, row.Way = model.NeedDialog, row.StartedAt, r.way(&row, s)
+		row.Branch, row.Repository = r.checkout(s)
 		snapshot.Sessions = append(snapshot.Sessions, row)
 	}
 	if len(snapshot.Sessions) > len(found.sessions) {

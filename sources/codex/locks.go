@@ -135,7 +135,7 @@ func (a *Agent) withHolders(scope *core.Scope, profile string, locks []lock) (he
 	}
 	daemon := daemonOf(scope, profile)
 	candidates := append([]consent.Process{daemon}, a.processes(scope)...)
-	question := fmt.Sprint("the holders of the locks in ", dir, " ", model.Digest(fmt.Sprint(locks, daemon.PID)))
+	question := fmt.Sprint("the holders of the locks in ", dir, " ", model.Digest(fmt.Sprint(locks, daemon.PID, len(candidates))))
 	look := func(string) (map[string]consent.Process, error) { return findHolders(locks, candidates) }
 	holders, err := evidence.Unwatched(scope.Cache, question, look)
 	isHeld := func(l lock) bool {

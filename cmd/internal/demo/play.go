@@ -62,7 +62,7 @@ func (s *stage) scenes() []scene {
 		{func() { s.prompt("api", "bypassPermissions", opus) }, workOn("api")},
 		{func() { s.tool("api", "relay.sh", "", 1) }, workOn("api")},
 		// Its hook owes a verdict, and gives none.
-		{func() { s.run("docs", "make html", succeeds) }, workOn("docs")},
+		{func() { s.run("docs", "make html", succeeds); s.endTurn("docs", finished, "idle") }, workOn("docs")},
 		{func() { s.away.Store(true) }, func() {
 			s.away.Store(false)
 			if new(s.script.Keeper.Status()).Blocked(gate.IdlePause) {

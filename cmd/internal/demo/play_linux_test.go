@@ -88,7 +88,7 @@ func TestTroubleComesOnePieceAtATimeAndGoesAgain(t *testing.T) {
 	s, local := still(t)
 	wants := []string{
 		"asks Bash", "command runs", "hook-", "locked", "refused push", "4 failed", "died", "API error", "hook-", "dialog", "asks Bash", "tokens", "corrupt-token",
-		"suspended", "interrupted", "never asks", "hook-", "hook-", "idle", "unreadable-arm-file", "unknown",
+		"suspended", "interrupted", "never asks", "hook-", "hook-", "away", "unreadable-arm-file", "unknown",
 	}
 	if len(wants) != len(s.scenes()) {
 		t.Fatalf("there are %d scenes", len(s.scenes()))
@@ -99,7 +99,7 @@ func TestTroubleComesOnePieceAtATimeAndGoesAgain(t *testing.T) {
 	for round := range 2 {
 		for i, scene := range s.scenes() {
 			scene.begin()
-			await(t, local, fmt.Sprintf("%s alone, in round %d", wants[i], round), func(s model.Snapshot) bool {
+			await(t, local, fmt.Sprintf("%s alone, in scene %d of round %d", wants[i], i, round), func(s model.Snapshot) bool {
 				return len(troubles(s)) == 1 && strings.Contains(troubles(s)[0], wants[i])
 			})
 			scene.end()

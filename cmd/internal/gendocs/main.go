@@ -153,34 +153,9 @@ func keys(row func(tui.Key) string, heading string) (text string) {
 	return text
 }
 
-// manSections gives each command a section that is whole in itself, since a man page is searched and not read through.
-func manSections(cmd *cobra.Command) string {
-	if !cmd.HasParent() {
-		cmd.InitDefaultCompletionCmd()
-	}
-	cmd.DisableFlagsInUseLine = true
-	text := fmt.Sprintf("\n## %s\n\n%s.\n", cmd.CommandPath(), cmd.Short)
-	if cmd.Name() == "completion" {
-		return text + "\n```\ninterlock completion bash|fish|powershell|zsh\n```\n"
-	}
-	var parts []string
-	for _, part := range []string{cmd.UseLine(), cmd.Long, cmd.LocalFlags().FlagUsagesWrapped(100), cmd.Example} {
-		if part != "" {
-			parts = append(parts, strings.TrimRight(part, "\n"))
-		}
-	}
-	text += "\n```\n" + strings.Join(parts, "\n\n") + "\n```\n"
-	for _, sub := range cmd.Commands() {
-		if sub.IsAvailableCommand() {
-			text += manSections(sub)
-		}
-	}
-	return text
-}
-
 func manPage() string {
 	return "INTERLOCK 1\n===========\n\n# NAME\n\ninterlock - see and control what your coding agents are permitted\n\n# COMMANDS\n" +
-		manSections(cli.Commands()) + "\n# KEYS\n" + keys(func(k tui.Key) string { return fmt.Sprintf("**%s**\n: %s\n\n", k.Key, k.Help) }, "") +
+		commands(cli.Commands()) + "\n# KEYS\n" + keys(func(k tui.Key) string { return fmt.Sprintf("**%s**\n: %s\n\n", k.Key, k.Help) }, "") +
 		"\n# FILES\n\n**~/.config/interlock/config.toml**\n: settings; `interlock config` prints them\n\n" +
 		"**~/.local/state/interlock/**\n: holds, the gate's state, hook runs and the audit log\n\n**~/.pad/sessions/**\n: arm files\n"
 }
