@@ -10,6 +10,7 @@ import (
 	"interlock/model/activity"
 	"interlock/model/consent"
 	"interlock/model/gate"
+	"interlock/model/guard"
 )
 
 func TestAllAgesTickTogetherOnceAMinute(t *testing.T) {
@@ -132,5 +133,14 @@ func TestAQuestionAboutAHostThatHasLeftTheConfigDoesNothing(t *testing.T) {
 		if len(d.asked) > 0 {
 			t.Errorf("it has asked for %+v", d.asked)
 		}
+	})
+}
+
+func TestTheProjectGivesWayToAHeldCommandBesideALongState(t *testing.T) {
+	drive(t, size{80, 24}, func(d *driven) {
+		held := &[]guard.HeldCall{{ID: "1", Tool: "Bash", Command: "git push --force", Since: time.Now()}}
+		d.shows(model.Session{
+			Name: "api", Cwd: "/src/api", Branch: "feature/a-long-name", Halt: guard.Halted, Needs: model.NeedHeld, NeedsSince: time.Now(), Held: held, CommandsRunning: 1,
+		}).sees("held <1m, 1 command runs +git push --force", "on feature/a-long-name").seesNo("resume it")
 	})
 }

@@ -54,9 +54,13 @@ func (l *list) layout(room int) (widths []int, gap int) {
 	if at >= 0 && measured[at] > 0 {
 		widths = slices.Clone(measured)
 		widths[at] = max(room/4, l.columns[at].least)
+		spilt := 0
 		if at > 0 && l.columns[at-1].spills {
 			widths[at-1] = min(widths[at-1], max(spillFrom, room/8))
+			spilt = measured[at-1] - widths[at-1]
 		}
+		// A spare column goes before a long state leaves no room for the command beside it.
+		l.dropSpare(widths, room-spilt)
 		widths[at] += l.squeeze(widths, room)
 		if widths[at] >= leastOfCommand {
 			return widths, leastGap
@@ -72,38 +76,49 @@ func (l *list) layout(room int) (widths []int, gap int) {
 // squeeze drops and shrinks columns until they fit. It gives the room that is left over, which
 // is negative if they do not.
 func (l *list) squeeze(widths []int, room int) (leftOver int) {
-	excess := func(width func(int) int) (total int) {
-		for i, w := range widths {
-			if w > 0 {
-				total += width(i) + leastGap
-			}
-		}
-		return total - leastGap - room
-	}
-	natural := func(i int) int { return widths[i] }
-	shrunk := func(i int) int {
-		if least := l.columns[i].least; l.columns[i].command {
-			return min(max(least, room/5), widths[i])
-		} else if least > 0 {
-			return min(least, widths[i])
-		}
-		return widths[i]
-	}
-	for excess(natural) > 0 {
-		drop := highest(widths, func(i int) int { return l.columns[i].spare })
-		if drop < 0 || (!l.columns[drop].isRoomy(room) && excess(shrunk) <= 0) {
-			break
-		}
-		widths[drop] = 0
-	}
-	for excess(natural) > 0 {
-		shrink := highest(widths, func(i int) int { return widths[i] - shrunk(i) })
+	l.dropSpare(widths, room)
+	for shrunk := l.shrunk(widths, room); widthOf(widths) > room; {
+		shrink := highest(widths, func(i int) int { return widths[i] - shrunk[i] })
 		if shrink < 0 {
 			break
 		}
 		widths[shrink]--
 	}
-	return -excess(natural)
+	return room - widthOf(widths)
+}
+
+// dropSpare drops spare columns until the rest would fit once they have shrunk.
+func (l *list) dropSpare(widths []int, room int) {
+	for widthOf(widths) > room {
+		drop := highest(widths, func(i int) int { return l.columns[i].spare })
+		if drop < 0 || (!l.columns[drop].isRoomy(room) && widthOf(l.shrunk(widths, room)) <= room) {
+			break
+		}
+		widths[drop] = 0
+	}
+}
+
+// shrunk gives the least width of each column.
+func (l *list) shrunk(widths []int, room int) []int {
+	least := slices.Clone(widths)
+	for i, col := range l.columns {
+		if col.command {
+			least[i] = min(max(col.least, room/5), widths[i])
+		} else if col.least > 0 {
+			least[i] = min(col.least, widths[i])
+		}
+	}
+	return least
+}
+
+// widthOf is that of the columns that are shown, with the gaps between them.
+func widthOf(widths []int) (total int) {
+	for _, w := range widths {
+		if w > 0 {
+			total += w + leastGap
+		}
+	}
+	return total - leastGap
 }
 
 // highest is the shown column with the highest score above 0, or -1.

@@ -96,7 +96,7 @@ func (r sessionRow) explainHalt(e *explanation) {
 		e.suggest("Press f to freeze its commands.")
 	}
 	switch {
-	case words == "":
+	case len(s.HeldCalls()) > 0:
 	case r.lockedDown():
 		e.suggest("Press U to end the lockdown.")
 	default:
