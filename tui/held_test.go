@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"interlock/model"
+	"interlock/model/activity"
 	"interlock/model/guard"
 )
 
@@ -86,5 +87,15 @@ func TestTheTimeThatAnAllowanceHasLeftRunsDown(t *testing.T) {
 	drive(t, size{80, 24}, func(d *driven) {
 		d.shows(model.Session{Name: "web", Guard: guard.On, Allowed: &guard.Allowances{{From: []string{"api"}, Until: time.Now().Add(30 * time.Minute)}}})
 		d.sees("◐ api, 30m").takes(tea.BatchMsg{awaitMinute()}).waits(61*time.Second).sees("◐ api, 29m", "for 29m more")
+	})
+}
+
+func TestTheTimelineDoesNotCallAHeldCallRunning(t *testing.T) {
+	drive(t, size{80, 24}, func(d *driven) {
+		for _, command := range []string{"make serve", "touch y"} {
+			d.entries = append(d.entries, activity.Entry{Time: time.Now(), Kind: activity.CallEntry, ID: command, Tool: "Bash", Command: command, Outcome: activity.Running})
+		}
+		held := &[]guard.HeldCall{{ID: "1", Tool: "Bash", Command: "touch y"}}
+		d.shows(model.Session{Name: "web", Held: held}).presses("v").sees("make serve +running", "touch y +◆ held")
 	})
 }

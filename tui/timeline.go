@@ -9,6 +9,7 @@ import (
 
 	"interlock/model"
 	"interlock/model/activity"
+	"interlock/model/guard"
 	"interlock/theme"
 )
 
@@ -83,10 +84,25 @@ func (v *timelineView) rows(h hostScene) (rows []row) {
 	}
 	_, session := h.find(v.target)
 	for _, e := range v.latest.timeline.Entries {
-		asks := session != nil && session.Waiting() && e.Outcome == activity.Running && e.Tool == session.Tool && (e.Command == session.Command || e.Command == "")
-		rows = append(rows, entryRow(h, e, asks))
+		rows = append(rows, entryRow(h, e, waitOf(session, e)))
 	}
 	return rows
+}
+
+// waitOf says what a call waits for, which its transcript records as running. It is "" for any
+// other entry, and session may be nil.
+func waitOf(session *model.Session, e activity.Entry) string {
+	isEntry := func(call guard.HeldCall) bool {
+		return call.ID != "" && (call.ID == e.ID || (e.Command != "" && call.Command == e.Command))
+	}
+	switch {
+	case session == nil || e.Outcome != activity.Running:
+	case session.Waiting() && e.Tool == session.Tool && (e.Command == session.Command || e.Command == ""):
+		return "asks you"
+	case slices.ContainsFunc(session.HeldCalls(), isEntry):
+		return string(model.NeedHeld)
+	}
+	return ""
 }
 
 // heading says whose timeline this is, and how that session stands.
@@ -99,11 +115,11 @@ func (v *timelineView) heading(h hostScene) row {
 	return r
 }
 
-// entryRow is told by asks that the entry is a call which waits for its approval.
-func entryRow(h hostScene, e activity.Entry, asks bool) row {
+// entryRow shows wait, unless that is empty, in place of the entry's outcome.
+func entryRow(h hostScene, e activity.Entry, wait string) row {
 	words := model.DescribeEntry(e)
-	if asks {
-		words.Outcome = model.Phrase{Words: "asks you", Mood: model.MoodCalling}
+	if wait != "" {
+		words.Outcome = model.Phrase{Words: wait, Mood: model.MoodCalling}
 	}
 	what, detail, outcome := span{words.What, theme.Accent}, muted(words.Detail), span{}
 	if e.Kind == activity.CallEntry {
