@@ -60,6 +60,7 @@ func TestEachWayThatAnAllowanceEnds(t *testing.T) {
 	for name, end := range map[string]func(*talk){
 		"its time": func(*talk) { time.Sleep(30 * time.Minute) },
 		"a disarm": do(model.Disarm), "a reset": do(model.Reset), "a lockdown": do(model.Lockdown, model.ReleaseLockdown),
+		"a disarm on lock": func(s *talk) { s.core().DisarmForLock(t.Context()) },
 		"pad's disarm": func(s *talk) {
 			kept := s.allowed.files
 			s.allowed.files = map[string]model.Grants{}

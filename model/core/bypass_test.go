@@ -135,6 +135,19 @@ func TestTheGuardIsBrokenJustWhileItsLatestMissHasNoLaterCall(t *testing.T) {
 	}
 }
 
+func TestADisarmWarnsOfTheRoutesThatABypassHasOpened(t *testing.T) {
+	for _, isHooked := range []bool{true, false} {
+		withChecks(t, func(c *checked) {
+			s := c.session("web")
+			s.say(typedSpeech, "")
+			c.runs(s, isHooked, activity.RanAfterHook)
+			if res := c.core().Do(on(model.Disarm, "web")); !res.OK() || (len(res.Warnings) == 0) != isHooked {
+				t.Errorf("with the hook run being %t: got %+v", isHooked, res)
+			}
+		})
+	}
+}
+
 func TestAMissedCallProvesNothingWithoutARecordOrBeforeTheGuard(t *testing.T) {
 	for name, tc := range map[string]struct {
 		after func(c *checked, s *talk)

@@ -254,14 +254,14 @@ func (r *reader) guardSetups() []model.GuardSetup {
 }
 
 // inboundRows gives the live ones of the sessions as rows with their routes. It
-// reads their projects, and so comes after whatever must not wait.
+// reads their projects and transcripts, and so comes after whatever must not wait.
 func (c *Core) inboundRows(sessions []*session, withTranscript bool) []model.Session {
 	r := c.newReader().withoutProjects()
 	return gather(r, func() (rows []model.Session) {
 		for _, s := range sessions {
 			if s.decision.Lives {
 				row := s.row()
-				r.addInbound(&row, s, r.guarding(s), withTranscript)
+				r.addInbound(&row, s, r.checkedGuard(s), withTranscript)
 				rows = append(rows, row)
 			}
 		}

@@ -26,6 +26,8 @@ type legacy struct {
 	path     string
 	halt     *guard.Halt
 	disarmed bool
+	// fault is set, and Conversation is empty, if the record cannot be read.
+	fault error
 }
 
 func (l legacy) isEmpty() bool { return l.halt == nil && !l.disarmed }
@@ -37,15 +39,21 @@ func (c *Core) conversations() ConversationStore {
 	return c.w.Guard.Conversations
 }
 
-// legacies has one for each record that can be read.
+// legacies has one for each record.
 func (r *reader) legacies() (all []legacy) {
 	store := r.conversations()
 	if store == nil {
 		return nil
 	}
-	paths, _ := evidence.Folder(r.cache, store.Folder(), func(string) ([]string, error) { return store.List() })
+	paths, err := evidence.Folder(r.cache, store.Folder(), func(string) ([]string, error) { return store.List() })
+	if err != nil {
+		all = append(all, legacy{Conversation: &guard.Conversation{}, fault: err})
+	}
 	for _, path := range paths {
-		record, _ := evidence.File(r.cache, path, store.Read)
+		record, err := evidence.File(r.cache, path, store.Read)
+		if err != nil {
+			all = append(all, legacy{Conversation: &guard.Conversation{}, path: path, fault: err})
+		}
 		if record == nil {
 			continue
 		}
@@ -91,7 +99,10 @@ func (r *reader) inheritance(s *session) (in inheritance) {
 		return in
 	}
 	for _, l := range evidence.Derive(r.cache, "legacies", r.legacies) {
-		if l.Owner.Process == r.owner(s).Process {
+		if l.fault != nil {
+			in.doubt = fmt.Errorf("it cannot be told whether a background session has inherited a halt or a disarm. Halt it again if you need to, and then reap: %w", l.fault)
+		}
+		if l.fault != nil || l.Owner.Process == r.owner(s).Process {
 			continue
 		}
 		move, err := r.moveOf(l)
@@ -241,6 +252,9 @@ func (r *reader) keptForJobs(dryRun bool) (kept []legacy) {
 		kept, spent = nil, nil
 		for _, l := range r.legacies() {
 			switch {
+			case isOverdue(l.fault):
+			case l.fault != nil:
+				spent = append(spent, l)
 			case l.ForkedFrom != "" && r.readHalt(guard.Owner{Thread: l.ForkedFrom}) != nil:
 			case l.ForkedFrom == "" && r.mayStillRun(l.Owner):
 			case r.awaitsJob(l):

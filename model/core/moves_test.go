@@ -22,7 +22,9 @@ func (m memoryConversations) List() ([]string, error) {
 }
 
 func (m memoryConversations) Read(path string) (*guard.Conversation, error) {
-	if record, found := m.c.conversations[path]; found {
+	if record, found := m.c.conversations[path]; found && record.ID == "" {
+		return nil, errDisk
+	} else if found {
 		return &record, nil
 	}
 	return nil, nil
@@ -116,6 +118,18 @@ func TestAHaltThatCannotBeFollowedOrRewrittenIsNotLost(t *testing.T) {
 		s.wantCall("refused", "could wait no longer")
 		c.does(on(model.Unhalt, "web"), false, "still halted")
 		s.wantBrakes(true)
+	})
+}
+
+func TestARecordThatCannotBeReadIsAProblemBesideABackgroundSessionUntilItIsReaped(t *testing.T) {
+	withChecks(t, func(c *checked) {
+		c.conversations["/conversations/damaged"] = guard.Conversation{}
+		c.session("api")
+		c.wantProblems()
+		c.job("web", nil)
+		c.wantProblems("source-failing")
+		c.does(on(model.Reap), true, "")
+		c.wantProblems()
 	})
 }
 

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -34,7 +35,9 @@ func movedTo(scope *core.Scope, from guard.Conversation) (move guard.Move, err e
 		move.Job = move.Conversation[:min(len(move.Conversation), jobIDLength)]
 	}
 	if move.Job == "" {
-		move.Job = jobMovedFrom(scope, from)
+		var jobsErr error
+		move.Job, jobsErr = jobMovedFrom(scope, from)
+		err = cmp.Or(err, jobsErr)
 	}
 	if move.Job != "" {
 		move.JobExists, err = evidence.File(scope.Cache, filepath.Join(from.Profile, "jobs", filepath.Base(move.Job)), file.IsFolder)
@@ -44,17 +47,20 @@ func movedTo(scope *core.Scope, from guard.Conversation) (move guard.Move, err e
 
 // jobMovedFrom goes by what a job says of itself in its first moments. That is all there is for a
 // conversation that had no transcript yet.
-func jobMovedFrom(scope *core.Scope, from guard.Conversation) string {
+func jobMovedFrom(scope *core.Scope, from guard.Conversation) (job string, doubt error) {
 	for _, dir := range list(scope.Apart(), filepath.Join(from.Profile, "jobs"), "") {
-		origin, _ := evidence.File(scope.Cache, filepath.Join(dir, "state.json"), func(path string) (moveRecord, error) {
+		origin, err := evidence.File(scope.Cache, filepath.Join(dir, "state.json"), func(path string) (moveRecord, error) {
 			content, _, err := file.Read(path)
 			return moveRecord{gjson.GetBytes(content, "movedFromSessionId").Str, gjson.GetBytes(content, "createdAt").Time()}, err
 		})
 		if origin.conversation == from.ID && !origin.at.Before(from.Since) {
-			return filepath.Base(dir)
+			return filepath.Base(dir), nil
+		}
+		if !file.Missing(err) {
+			doubt = cmp.Or(doubt, err)
 		}
 	}
-	return ""
+	return "", doubt
 }
 
 // moveRecord names the conversation at the other end of a move.

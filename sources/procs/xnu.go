@@ -249,8 +249,10 @@ func (x *xnu) ownEnvironment(pid int) []byte {
 
 // environment takes one that is withheld from the nearest descendant in the same process group,
 // which has inherited it. A terminal or a login, whose children get groups of their own, has none.
+// Nor has a program whose environment is really empty, or one above it: what is set below that,
+// such as an agent's marks, has not come from above.
 func (x *xnu) environment(pid int) []byte {
-	if variables := x.ownEnvironment(pid); variables != nil {
+	if variables := x.ownEnvironment(pid); variables != nil || !x.isApples(pid) {
 		return variables
 	}
 	processes := x.recentProcesses()
@@ -260,12 +262,23 @@ func (x *xnu) environment(pid int) []byte {
 	}
 	group := slices.DeleteFunc(slices.Clone(processes), func(p consent.Process) bool { return p.Group != processes[at].Group })
 	for _, below := range Below(group, func(p consent.Process) bool { return p.Parent == pid }) {
-		if variables := x.ownEnvironment(below.PID); variables != nil {
+		if variables := x.ownEnvironment(below.PID); variables != nil || !x.isApples(below.PID) {
 			return variables
 		}
 	}
 	return nil
 }
+
+// isApples reports whether a process runs a program from the folders that come with macOS.
+func (x *xnu) isApples(pid int) bool {
+	raw, _ := x.kernel.ProcArgs(pid)
+	program := string(raw[min(countSize, len(raw)):])
+	isIn := func(folder string) bool { return strings.HasPrefix(program, folder) }
+	return slices.ContainsFunc([]string{"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/libexec/", "/System/"}, isIn)
+}
+
+// countSize is that of the number with which kern.procargs2 begins.
+const countSize = 4
 
 // recentProcesses lets the many questions of one look share a list.
 func (x *xnu) recentProcesses() []consent.Process {
@@ -282,7 +295,6 @@ func (x *xnu) recentProcesses() []consent.Process {
 // splitProcArgs takes apart kern.procargs2: the number of arguments, the program's path with
 // padding, the arguments and the environment.
 func splitProcArgs(raw []byte) (args, environment []byte) {
-	const countSize = 4
 	if len(raw) < countSize {
 		return nil, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -90,4 +91,25 @@ func TestAWithheldEnvironmentIsUnknownUnlessItsGroupShowsIt(t *testing.T) {
 		input.Close()
 		testrig.Must(t, shell.Wait())
 	}
+}
+
+func TestAScriptDoesNotTakeTheMarksOfAnAgentThatItHasStartedWithNoEnvironment(t *testing.T) {
+	testrig.Need(t, "/usr/bin/timeout")
+	procs.UseKernel(Kernel{})
+	agent := filepath.Join(t.TempDir(), "agent")
+	testrig.Must(t, exec.Command("cp", "/usr/bin/timeout", agent).Run())
+	script := exec.Command("sh", "-c", `env -i "$0" --foreground 60 /usr/bin/env MARK=1 /usr/bin/timeout --foreground 60 /bin/cat; true`, agent)
+	input, err := script.StdinPipe()
+	testrig.Must(t, errors.Join(err, script.Start()))
+	testrig.Until(t, "the marked process", func() bool {
+		return slices.ContainsFunc(procs.System{}.Descendants(script.Process.Pid), func(p consent.Process) bool {
+			return procs.System{}.Getenv(p.PID, "MARK") == "1" && p.Name == "timeout"
+		})
+	})
+	procs.UseKernel(Kernel{}) // That forgets the list of processes.
+	if mark := (procs.System{}).Getenv(script.Process.Pid, "MARK"); mark != "" {
+		t.Errorf("the script has the mark %q", mark)
+	}
+	input.Close()
+	testrig.Must(t, script.Wait())
 }
