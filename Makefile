@@ -51,7 +51,7 @@ docs:
 
 # Needs vhs, ttyd, ffmpeg and Chromium.
 picture: build
-	PATH="$(CURDIR)/bin:$$PATH" vhs docs/console.tape
+	PATH="$(CURDIR)/bin:$$PATH" vhs docs/demo.tape
 
 share: build
 	mkdir -p bin/share
