@@ -43,6 +43,8 @@ type Registration struct {
 	Path    string // of the registry file
 	Profile string // the agent's config folder; empty for pad's registry
 	Stamp   string // pad's only: differs between any two writes of the file
+	// MountNamespace is that in which newer pad has seen Socket, or 0.
+	MountNamespace uint64
 }
 
 // ThreadMark tells a thread from every other, and from a later resumption of itself.

@@ -118,8 +118,9 @@ func (r *reader) reapLeftovers(found discovery, dryRun bool, res *model.Result) 
 		living[s.key] = s.decision.Lives
 	}
 	for _, entry := range found.padEntries {
-		// Without a socket nothing proves that the session has ended.
-		if entry.Socket != "" && !living[entry.key] {
+		// Without a socket, or with one that was seen in another mount namespace, nothing proves that the session has ended.
+		isFromOutside := r.isFromOutside(consent.Record{Socket: entry.Socket, MountNamespace: entry.MountNamespace})
+		if entry.Socket != "" && !isFromOutside && !living[entry.key] {
 			discard(entry.Path, entry.Stamp, "dead-registration", "the record of an ended session")
 		}
 	}

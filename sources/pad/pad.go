@@ -40,8 +40,9 @@ func (p Pad) Sessions(scope *core.Scope) []*consent.Registration {
 }
 
 type entry struct {
-	Cwd    string `json:"cwd"`
-	Socket string `json:"messaging_socket_path"`
+	Cwd            string `json:"cwd"`
+	Socket         string `json:"messaging_socket_path"`
+	MountNamespace uint64 `json:"mnt_ns"`
 }
 
 // ReadEntry reads one file of pad's registry.
@@ -51,5 +52,5 @@ func ReadEntry(path string) (consent.Registration, error) {
 		return consent.Registration{}, fmt.Errorf("%s cannot be read: %w", path, err)
 	}
 	stamp := strconv.FormatInt(info.ModTime().UnixNano(), 10)
-	return consent.Registration{Socket: e.Socket, Cwd: e.Cwd, Path: path, Stamp: stamp}, nil
+	return consent.Registration{Socket: e.Socket, Cwd: e.Cwd, Path: path, Stamp: stamp, MountNamespace: e.MountNamespace}, nil
 }
