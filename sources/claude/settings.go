@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"interlock/model/verdict"
@@ -29,6 +31,9 @@ func withGuardApart(f settings.Content) settingsFile {
 
 func readSettingsFile(path string, kind settings.Kind) (settingsFile, error) {
 	content, modified, err := file.ReadSettings(path)
+	if kind == settings.FrontMatter && errors.Is(err, file.ErrTooLarge) {
+		content, modified, err = startOfMarkdown(path)
+	}
 	if err != nil {
 		return settingsFile{}, err
 	}
@@ -36,6 +41,17 @@ func readSettingsFile(path string, kind settings.Kind) (settingsFile, error) {
 		return settingsFile{Content: settings.ParseFrontMatter(path, content, modified)}, nil
 	}
 	return parseSettingsFile(path, content, modified, kind)
+}
+
+// startOfMarkdown reads as much of a huge file as is read of any, and ends its front matter there at the latest.
+func startOfMarkdown(path string) (content []byte, modified time.Time, err error) {
+	f, info, err := file.Open(path)
+	if err != nil {
+		return nil, modified, err
+	}
+	defer f.Close()
+	content, err = io.ReadAll(io.LimitReader(f, file.Limit))
+	return append(bytes.TrimPrefix(content, []byte(file.ByteOrderMark)), "\n---\n"...), info.ModTime(), err
 }
 
 func parseSettingsFile(path string, content []byte, modified time.Time, kind settings.Kind) (settingsFile, error) {

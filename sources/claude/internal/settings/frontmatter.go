@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
 	"interlock/model/verdict"
@@ -38,12 +39,18 @@ func ParseFrontMatter(path string, content []byte, modified time.Time) Content {
 	if err == nil {
 		err = converted.write(root.Content[0], 0)
 	}
+	var parsed Content
+	if err == nil {
+		parsed, _ = Parse(path, []byte(converted.String()), modified, FrontMatter) // Only faulty JSON would be rejected.
+		if hooks := gjson.Get(converted.String(), "hooks"); len(parsed.Hooks) == 0 && !hooks.IsObject() && len(hooks.Array()) > 0 {
+			err = errors.New("they must have a list for each event")
+		}
+	}
 	if err != nil {
 		doubt := verdict.LevelWarning.Because("bad-front-matter", "the hooks in its front matter cannot be read, and may never run: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 		doubt.File, doubt.Line = path, line
 		return Content{Doubts: []verdict.Finding{doubt}}
 	}
-	parsed, _ := Parse(path, []byte(converted.String()), modified, FrontMatter) // Only faulty JSON would be rejected.
 	for i := range parsed.Hooks {
 		parsed.Hooks[i].Conditional = true // It runs only while its subagent or skill is in use.
 	}

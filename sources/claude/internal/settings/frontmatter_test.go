@@ -13,7 +13,7 @@ func TestOnlyTheHooksOfFrontMatterAreRead(t *testing.T) {
 		"---\n" + stopHook + "---\n": 7, "---\nabout: a: [b\n" + stopHook + "more: {\n  x\n---\nhooks: [\n": 8,
 		strings.ReplaceAll("---\n"+stopHook+"---", "\n", "\r\n"):                                     7,
 		"---\n\"hooks\": {Stop: [{hooks: [&a {type: command, command: lint, async: true}]}]}\n---\n": 2,
-		"---\nabout: [\n  hooks: x\n---\n":                                                           0, stopHook: 0, "---\n" + stopHook: 0, "---\nhooks:\n---\n": 0, "": 0,
+		"---\nabout: [\n  hooks: x\n---\n":                                                           0, stopHook: 0, "---\n" + stopHook: 0, "---\nhooks:\n---\n": 0, "---\nhooks: []\n---\n": 0, "": 0,
 	} {
 		c := ParseFrontMatter("f", []byte(text), time.Time{})
 		if len(c.Doubts) > 0 || len(c.Hooks) != min(line, 1) {
@@ -32,7 +32,7 @@ func TestHooksThatCannotBeReadAreOneWarning(t *testing.T) {
 		laughs += "  " + string(name) + ": &" + string(name) + " [" + strings.Repeat("*"+string(name-1)+", ", 9) + "]\n"
 	}
 	for _, block := range []string{
-		"hooks: [\n", "hooks:\n\tStop: x\n", "hooks:x\n", "hooks: *gone\n", "hooks: &a [*a]\n", "hooks: {[a]: b}\n", laughs,
+		"hooks: [\n", "hooks:\n\tStop: x\n", "hooks:x\n", "hooks: lint.sh\n", "hooks: [lint.sh]\n", "hooks: *gone\n", "hooks: &a [*a]\n", "hooks: {[a]: b}\n", laughs,
 		"hooks: " + strings.Repeat("[", 30000) + strings.Repeat("]", 30000) + "\n", "hooks:\n" + strings.Repeat("  # note\n", 20000),
 	} {
 		c := ParseFrontMatter("f", []byte("---\nname: x\n"+block+"---\n"), time.Time{})
