@@ -141,7 +141,7 @@ func TestHookCheckKnowsEachAgentsMistakes(t *testing.T) {
 		{".codex/hooks.json", "BeforeTool", "", "", `Codex has no event "BeforeTool"; write "PreToolUse"`},
 		{".codex/hooks.json", "Stop", "", `, "timeout": 5000`, `warning true (Stop): "timeout" is in seconds`},
 		{".codex/hooks.json", "SessionEnd", "", `, "timeout": 30`, "for 3 s at most"},
-		{".gemini/settings.json", "BeforeTool", "Bash", "", `DEAD true (BeforeTool): its matcher "Bash" never matches: hooks know that tool by another name; write "matcher": "run_shell_command"`},
+		{".gemini/settings.json", "BeforeTool", "Bash", "", `DEAD true (BeforeTool): its matcher "Bash" never matches: hooks know that tool by another name; write "matcher": "^run_shell_command$"`},
 		{".gemini/settings.json", "BeforeTool", "shell|write_.*", `, "timeout": 5000 /* ms */`, "0 dead, 0 warnings"},
 		{".gemini/settings.json", "SessionStart", "startup|resume", "", "DEAD true (SessionStart): its matcher \"startup|resume\" never matches: SessionStart takes one exact word"},
 		{".gemini/settings.json", "PreToolUse", "", "", `Gemini CLI has no event "PreToolUse"; write "BeforeTool"`},

@@ -60,7 +60,7 @@ func (f Fault) Findings(matcher string) []verdict.Finding {
 		effect = "never matches"
 	}
 	if f.Mended != "" && f.Mended != matcher {
-		f.Why += fmt.Sprintf(`; write "matcher": %q`, Brief(f.Mended))
+		f.Why += Offer("matcher", f.Mended)
 	}
 	return []verdict.Finding{f.Level.Because("matcher", "its matcher %q %s: %s", Brief(matcher), effect, f.Why)}
 }
@@ -86,7 +86,11 @@ func (s Subjects) CheckPattern(matcher string) []verdict.Finding {
 	}
 	return JudgeChoices(SplitChoices(matcher), func(choice string) Fault {
 		pattern, err := regexp.Compile(choice)
-		return s.judge(choice, err != nil || !IsCommonSyntax(choice) || slices.ContainsFunc(strings.Fields(s.Known), pattern.MatchString))
+		fault := s.judge(choice, err != nil || !IsCommonSyntax(choice) || slices.ContainsFunc(strings.Fields(s.Known), pattern.MatchString))
+		if fault.Mended != "" { // A bare write_file would also fit an MCP server's tool of that name.
+			fault.Mended = "^" + fault.Mended + "$"
+		}
+		return fault
 	}).Findings(matcher)
 }
 

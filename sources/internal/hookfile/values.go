@@ -63,13 +63,17 @@ func WrongType(member jsonedit.Node, want Type) string {
 	}
 	message := fmt.Sprintf("%q must be %s, not %s", member.Key, want, strings.Replace(string(TypeOf(member)), string(ABoolean), member.Raw, 1))
 	if mended != "" {
-		message += fmt.Sprintf("; write %q: %s", member.Key, Brief(mended))
+		message += fmt.Sprintf("; write %q: %s", member.Key, text.Clean(mended))
 	}
 	return message
 }
 
 // Brief bounds text from the file for use in a message.
 func Brief(s string) string { return text.Cut(s, 120) }
+
+// Offer is the advice to give a key a new value. Unlike other text from the file, that
+// is of use only if it is whole.
+func Offer(key, value string) string { return fmt.Sprintf("; write %q: %q", key, text.Clean(value)) }
 
 // Suggest offers the first name in the list that begins like word, or the other way round.
 func Suggest(list, word string) string {

@@ -29,7 +29,7 @@ func (f *File) ReadHooks(root jsonedit.Node) {
 // ReadEvents reads the object that has a list of entries for each event.
 func (f *File) ReadEvents(hooks jsonedit.Node) {
 	if !hooks.IsObject() {
-		f.malformed(hooks, hooks, "", `"hooks" must be an object with a list for each event, not `+string(TypeOf(hooks)))
+		f.malformed(hooks, hooks, "", `"hooks" must be an object with a list for each event, not `+string(TypeOf(hooks))+`; write "hooks": {"EVENT": [...]}`)
 		return
 	}
 	events := hooks.Items()
@@ -61,7 +61,11 @@ func (f *File) ReadEvents(hooks jsonedit.Node) {
 func (f *File) readEntry(event string, group int, entry jsonedit.Node) {
 	hooks, written := entry.Member("hooks"), entry.Member("matcher")
 	if !hooks.IsArray() {
-		why := fmt.Sprintf(`an entry under %s has no "hooks" list; write {"hooks": [{"type": "command", "command": "..."}]}`, event)
+		var matcher string
+		if written.Str != "" {
+			matcher = fmt.Sprintf(`"matcher": %q, `, text.Clean(written.Str))
+		}
+		why := fmt.Sprintf(`an entry under %s has no "hooks" list; write {%s"hooks": [{"type": "command", "command": "..."}]}`, event, matcher)
 		if f.rules.AllowsBareEntry && entry.IsObject() && !hooks.Exists() {
 			f.markDead(entry, event, f.At(entry, Malformed(why)), 0)
 		} else {
@@ -112,7 +116,7 @@ func joinedNames(matcher jsonedit.Node) string {
 	if !matcher.IsArray() || slices.Contains(names, "") {
 		return ""
 	}
-	return fmt.Sprintf(`; write "matcher": %q`, Brief(strings.Join(names, "|")))
+	return Offer("matcher", strings.Join(names, "|"))
 }
 
 func (f *File) shapeFault(hook jsonedit.Node) (culprit jsonedit.Node, why string) {

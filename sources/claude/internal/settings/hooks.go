@@ -119,8 +119,10 @@ func adviceOnKey(member jsonedit.Node) string {
 		return fmt.Sprintf(`; write "timeout": %g in the hook`, member.Num/1000)
 	case text.IsOneOf(hookKeys, member.Key):
 		return "; move it into the hook"
+	case known == "matcher":
+		return `; write "matcher" beside "hooks"`
 	case known != "":
-		return fmt.Sprintf("; write %q", known)
+		return fmt.Sprintf("; write %q in the hook", known)
 	}
 	return ""
 }

@@ -50,7 +50,8 @@ func readIntent(matcher string) (meant intent, isUnderstood bool) {
 			return narrowedTo("Bash", map[string]string{"": "*"}[test[1]]+test[2]+"*"), true
 		}
 		meant.narrowed = rest != ""
-		return meant, !slices.ContainsFunc(meant.tools, func(tool string) bool { return !text.IsOneOf(knownTools, tool) })
+		isNegated := strings.HasPrefix(rest, "!") || strings.HasPrefix(rest, "not")
+		return meant, !isNegated && !slices.ContainsFunc(meant.tools, func(tool string) bool { return !text.IsOneOf(knownTools, tool) })
 	}
 	choices := slices.DeleteFunc(hookfile.SplitChoices(matcher), func(choice string) bool { return choice == "" })
 	for _, choice := range choices {
@@ -75,12 +76,15 @@ func readIntent(matcher string) (meant intent, isUnderstood bool) {
 // narrowedTo is the calls of a tool that fit a glob, or a regular expression.
 func narrowedTo(tool, content string) intent {
 	meant := intent{tools: []string{tool}}
-	glob := content
+	glob, notInGlobs := content, `|\$()`
 	if tool == "Bash" {
-		glob = strings.ReplaceAll(strings.TrimPrefix(content, "^"), ".*", "*")
+		if start, isAnchored := strings.CutPrefix(content, "^"); isAnchored { // Anything may follow, unless a $ forbids it.
+			glob = strings.TrimSuffix(start, ".*") + ".*"
+		}
+		glob, notInGlobs = strings.ReplaceAll(glob, ".*", "*"), notInGlobs+"[?+{"
 	}
 	meant.narrowed = glob != "" && glob != "*" && glob != ".*"
-	if meant.narrowed && text.IsOneOf(narrowableTools, tool) && !looksLikeRegexp(glob) && !strings.ContainsAny(glob, `|\$()`) {
+	if meant.narrowed && text.IsOneOf(narrowableTools, tool) && !looksLikeRegexp(glob) && !strings.ContainsAny(glob, notInGlobs) && !strings.Contains(glob, "tool_input") {
 		meant.rule = tool + "(" + glob + ")"
 	}
 	return meant
@@ -91,9 +95,9 @@ func (i intent) advice() string {
 	tools := strings.Join(i.tools, "|")
 	switch {
 	case !i.narrowed:
-		return fmt.Sprintf(`; write "matcher": %q`, hookfile.Brief(tools))
+		return hookfile.Offer("matcher", tools)
 	case i.rule != "":
-		return fmt.Sprintf(`; write "matcher": %q, and in the hook "if": %q`, tools, hookfile.Brief(i.rule))
+		return fmt.Sprintf(`; write "matcher": %q, and in the hook "if": %q`, tools, text.Clean(i.rule))
 	}
 	return fmt.Sprintf(`; no setting can say that, so run the hook for each call of %s, and have the script read "tool_input" `+
 		"from its stdin and exit 0 for those that it is not meant for", text.List(i.tools))
@@ -105,7 +109,7 @@ func (i intent) adviceOnCondition() string {
 	case !i.narrowed:
 		return `; leave the "if" out`
 	case i.rule != "":
-		return fmt.Sprintf(`; write "if": %q`, hookfile.Brief(i.rule))
+		return hookfile.Offer("if", i.rule)
 	}
 	return i.advice()
 }

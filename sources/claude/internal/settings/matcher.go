@@ -27,7 +27,7 @@ func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
 		if len(names) == 0 {
 			fault.Why = "it names nothing"
 		}
-		if strings.Contains(fault.Mended, ".*") && len(names) > 1 { // The list has become a pattern, in which Edit would fit NotebookEdit.
+		if strings.Contains(fault.Mended, ".*") && strings.Contains(fault.Mended, "|") { // The list has become a pattern, in which Edit would fit NotebookEdit.
 			fault.Mended = "^(" + fault.Mended + ")$"
 		}
 		return matcher, fault.Findings(written)
@@ -57,7 +57,8 @@ func nameFault(subjects, name string) hookfile.Fault {
 	case known != "":
 		return hookfile.Never("case counts", known)
 	case len(words) > 1:
-		return hookfile.Never("a space does not separate names", strings.Join(words, "|"))
+		each := hookfile.JudgeChoices(words, func(word string) hookfile.Fault { return nameFault(subjects, word) })
+		return hookfile.Never("a space does not separate names", each.Mended)
 	case subjects != knownTools && (text.IsOneOf(knownTools, name) || isMCP):
 		return hookfile.Never("this event is matched against "+inWords(subjects)+", not against a tool", "")
 	case subjects != knownTools:
@@ -96,6 +97,8 @@ func patternFault(subjects, pattern string) hookfile.Fault {
 		return hookfile.Never("a matcher sees only the tool's name, and takes no permission rule", "")
 	case err != nil:
 		return hookfile.Fault{} // hookfile.InvalidPattern judges that.
+	case text.IsOneOf(subjects, trimmed):
+		return hookfile.Never("in a pattern, a space counts", "^"+trimmed+"$")
 	case !hookfile.CanMatchAName(tree) && matching(trimmed) != "":
 		return hookfile.Never("in a pattern, a space counts", trimmed)
 	case !hookfile.CanMatchAName(tree):
@@ -182,7 +185,7 @@ func adviceOnRule(event string, matcher verdict.Matcher, mended string) string {
 	if findings := checkCondition(event, matcher, mended); findings != nil {
 		return "; and even so, " + findings[0].Message
 	}
-	return fmt.Sprintf(`; write "if": %q`, hookfile.Brief(mended))
+	return hookfile.Offer("if", mended)
 }
 
 // currentName gives the name that a tool has today.

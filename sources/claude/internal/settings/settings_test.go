@@ -59,6 +59,9 @@ func TestFindingsSayWhereAndHowToMend(t *testing.T) {
 		{entry("PreToolUse", `"matcher": "Bash(a *)|Bash(b *)",`, ""), dead, 1, "for each call of Bash, and have the script"},
 		{entry("PreToolUse", `"matcher": "tool == \"Edit\" && tool_input.file_path matches \"x\"",`, ""), dead, 1, "have the script"},
 		{entry("PreToolUse", `"matcher": "Bash(git (push|pull).*)",`, ""), dead, 1, "have the script"},
+		{entry("PreToolUse", `"matcher": "Bash(git [cp]*)",`, ""), dead, 1, "have the script"},
+		{entry("PreToolUse", `"matcher": "Bash(^git push$)",`, ""), dead, 1, "have the script"},
+		{entry("PreToolUse", `"matcher": "Bash",`, `"if": "tool_input.command matches x",`), dead, 1, "have the script"},
 		{entry("PreToolUse", `"matcher": "Bash(git commit.*)",`, ""), dead, 1, `"if": "Bash(git commit*)"`},
 		{entry("PreToolUse", `"matcher": "tool == \"Edit\" || tool == \"Write\"",`, ""), warning, 1, `fires for everything`},
 		{entry("PreToolUse", `"matcher": "Agent",`, `"if": "agent(reviewer)",`), dead, 1, "have the script"},
@@ -155,6 +158,15 @@ func TestHooksThatTheAgentDoesNotUseAreStillListed(t *testing.T) {
 			t.Errorf("%s: got %+v and %v", c.text, content.Hooks, err)
 		} else if d := content.Hooks[0]; d.Command != "http://a" || d.Matcher.Text != "Bash" || d.Findings[len(d.Findings)-1].Code != c.code {
 			t.Errorf("%s: got %+v", c.text, d)
+		}
+	}
+}
+
+func TestNoAdviceIsGivenThatWouldFireForOtherCalls(t *testing.T) {
+	for _, matcher := range []string{`"Bash git push"`, `"!(tool == \"Bash\")"`} {
+		content, _ := Parse("f", []byte(entry("PreToolUse", `"matcher": `+matcher+",", "")), time.Time{}, Own)
+		if f := content.Hooks[0].Findings[0]; f.Severity != verdict.LevelDead || strings.Contains(f.Message, "; ") {
+			t.Errorf("%s: got %+v", matcher, f)
 		}
 	}
 }

@@ -63,7 +63,7 @@ func ParseHooks(path, content string, modified time.Time) *hookfile.File {
 		switch {
 		case member.Key == "hooks" || member.Key == "description":
 		case hookfile.Spelling(knownEvents, member.Key) != "":
-			f.Reject(member, hookfile.NotUnderHooks(member.Key, member.Key))
+			f.Reject(member, hookfile.NotUnderHooks(member.Key, hookfile.Spelling(knownEvents, member.Key)))
 		default:
 			f.MayReject(member, fmt.Sprintf("Codex %s ignores a file with the key %q", TestedVersion, hookfile.Brief(member.Key)))
 		}
@@ -140,7 +140,7 @@ func readHook(f *hookfile.File, hook *hookfile.Hook, node jsonedit.Node) {
 	case strings.TrimSpace(node.Member("command").Str) == "":
 		f.Note(hook, node, hookfile.EmptyCommand())
 	case strings.Contains(hook.Command, "CLAUDE_PROJECT_DIR") && !strings.Contains(hook.Command, "CLAUDE_PROJECT_DIR:-"):
-		f.Note(hook, node.Member("command"), verdict.LevelWarning.Because("unset-variable", `Codex does not set CLAUDE_PROJECT_DIR; write "$(git rev-parse --show-toplevel)"`))
+		f.Note(hook, node.Member("command"), verdict.LevelWarning.Because("unset-variable", `Codex does not set CLAUDE_PROJECT_DIR; write "$(git rev-parse --show-toplevel 2>/dev/null || pwd)"`))
 	}
 	switch written := node.Member("timeout"); {
 	case written.Num >= 1000 && math.Mod(written.Num, 500) == 0 && !text.IsOneOf(briefEvents, hook.Event):

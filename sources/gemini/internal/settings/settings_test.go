@@ -49,7 +49,7 @@ func TestFindings(t *testing.T) {
 		{with("{", "{// note\n"), ""},
 		{entry("BeforeTool", "read_.*|mcp_a_b", ""), ""},
 		{entry("SessionStart", " startup ", ""), ""},
-		{entry("BeforeTool", "Bash", ""), `dead matcher: write "matcher": "run_shell_command"`},
+		{entry("BeforeTool", "Bash", ""), `dead matcher: write "matcher": "^run_shell_command$"`},
 		{entry("BeforeTool", "*.py", ""), "dead matcher: no valid regular expression"},
 		{entry("BeforeTool", "a b", ""), "dead matcher: no name can fit it"},
 		{entry("SessionStart", "startup|resume", ""), "dead matcher: one exact word"},
