@@ -74,7 +74,7 @@ func Check(hook verdict.Declared, place Place) verdict.Declared {
 	}
 	if at := slices.IndexFunc(c.script.Inherited, c.isNeverSet); at >= 0 {
 		c.add(verdict.LevelWarning.Because("unset-variable", "the agent never sets $%s, so it is empty and a test of it lets everything through; "+
-			"have the script read the JSON on its stdin, as `jq -r .tool_input.command` does", c.script.Inherited[at]))
+			"have the script read the JSON on its stdin, as `jq -r %s` does", c.script.Inherited[at], inputFieldFor(c.script.Inherited[at])))
 	}
 	if main, found := c.script.Main(); found {
 		if script := c.locate(main, shell.Resolve(main.Words)); script != "" && c.File(script).Kind == Regular {
@@ -88,6 +88,19 @@ func Check(hook verdict.Declared, place Place) verdict.Declared {
 func (c *check) isNeverSet(name string) bool {
 	const anyAgents = "TOOL_INPUT TOOL_NAME TOOL_OUTPUT TOOL_RESULT TOOL_RESPONSE TOOL_ARGS"
 	return slices.ContainsFunc(strings.Fields(anyAgents+" "+c.hook.UnsetVariables), func(start string) bool { return strings.HasPrefix(name, start) })
+}
+
+// inputFieldFor is the part of a hook's input that such a variable was meant to hold.
+func inputFieldFor(variable string) string {
+	for _, field := range []struct{ endings, path string }{
+		{"FILE_PATH FILE_PATHS", ".tool_input.file_path"}, {"COMMAND", ".tool_input.command"}, {"TOOL_NAME", ".tool_name"},
+		{"OUTPUT RESULT RESPONSE", ".tool_response"}, {"SESSION_ID", ".session_id"}, {"PROMPT", ".prompt"}, {"NOTIFICATION", ".message"},
+	} {
+		if slices.ContainsFunc(strings.Fields(field.endings), func(end string) bool { return strings.HasSuffix(strings.ToUpper(variable), end) }) {
+			return field.path
+		}
+	}
+	return ".tool_input"
 }
 
 func (c *check) add(f verdict.Finding) {
@@ -107,8 +120,7 @@ func (c *check) call(i int) (starts bool) {
 		return false
 	}
 	if name := call.Words[0].Text; (name == "[[" || name == "source") && !call.Nested && !c.hook.Direct && !c.hook.Bash {
-		c.add(verdict.LevelWarning.Because("needs-bash", "hooks run under sh, which on many systems lacks %s; write %s", name,
-			map[string]string{"[[": "[ ... ]", "source": "a dot in its place"}[name]))
+		c.add(verdict.LevelWarning.Because("needs-bash", "hooks run under sh, which on many systems lacks %s%s", name, c.inOneShell("", "bash", c.hook.Command)))
 	}
 	if call.IsTest() {
 		sought := call.Words[len(call.Words)-1]
@@ -188,9 +200,24 @@ func (c *check) wrapperFaults(i int, p shell.Program) []verdict.Finding {
 	}
 	message := "`hook run` wraps only the first part of this command, so the rest can fail unseen"
 	if lead, rest, found := strings.Cut(c.hook.Command, " -- "); found && i == 0 {
-		message += "; write " + lead + " -- sh -c " + text.ShellWord(rest)
+		message += c.inOneShell(lead+" -- ", map[bool]string{true: "bash", false: "sh"}[c.hook.Bash], rest)
 	}
 	return one(verdict.LevelWarning.Because("partly-wrapped", "%s", message))
+}
+
+// inOneShell is the advice to have a shell run all of a command. lead goes before that shell.
+func (c *check) inOneShell(lead, shellName, command string) string {
+	const longestOffer = 512
+	if c.hook.Pasted != "" { // A folder that was pasted in would end the quotes.
+		for _, name := range c.hook.NamesOfProject() {
+			command = strings.ReplaceAll(command, "$"+name, c.folder(name))
+		}
+	}
+	line := lead + shellName + " -c " + text.ShellWord(command)
+	if line != text.Cut(text.WithoutSecrets(line), longestOffer) { // A message could not show it as it is.
+		return "; put it into a script, and write " + lead + shellName + " SCRIPT"
+	}
+	return "; write " + line
 }
 
 // lacking marks a finding as one of all those that the same program or script would mend.

@@ -67,7 +67,11 @@ func (c *check) pathFaults(call shell.Call, word shell.Word) []verdict.Finding {
 
 func (c *check) missing(p shell.Program, file string, isRelative bool) verdict.Finding {
 	word := p.Word
+	inProject, isQuotedTwice := strings.CutPrefix(word.Text, text.ShellWord(c.Project)+"/")
 	switch unexpanded := isRelative && strings.ContainsAny(word.Text[:1], "~$"); {
+	case isRelative && isQuotedTwice && c.hook.Pasted != "":
+		return verdict.LevelDead.Because("quoted-variable", "the agent pastes the folder in with quotes of its own, which become part of the path %s; write %s",
+			word.Text, c.anchored(cmp.Or(c.hook.NamesOfProject()...), shell.Literal(inProject)))
 	case unexpanded && c.hook.Direct:
 		return verdict.LevelDead.Because("no-shell", `with "args" no shell expands %s; write a full path, or one that begins with %s`, word.Text, c.folder(cmp.Or(c.hook.NamesOfProject()...)))
 	case unexpanded:
@@ -135,6 +139,8 @@ func (c *check) folder(variable string) string {
 		return "${" + variable + "}"
 	case variable == "":
 		return `"$(` + shell.RepositoryCommand + `)"`
+	case c.hook.Pasted != "": // The agent leaves a name in braces to the shell.
+		return `"${` + variable + `}"`
 	}
 	return `"$` + variable + `"`
 }

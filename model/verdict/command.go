@@ -120,7 +120,7 @@ func (d Declared) Parse(home, project string) shell.Script {
 	known := shell.Variables{"HOME": home, shell.RepositoryCommand: d.Repository}
 	maps.Copy(known, folders)
 	if d.Bash {
-		return shell.ParseBash(d.Command, known)
+		return shell.ParseBash(cmp.Or(d.Pasted, d.Command), known)
 	}
 	if !d.Direct {
 		return shell.Parse(d.Command, known)

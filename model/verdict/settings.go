@@ -13,6 +13,8 @@ type Declared struct {
 	Matcher Matcher
 	// Label is what transcripts call the hook: its status message, or Command.
 	Label, Command string
+	// Pasted is what the shell gets, if the agent first pastes the project's folder into Command.
+	Pasted string
 	// Words is empty unless the hook runs a command.
 	Words []string
 	// Direct is set when Words are started with no shell, and ForeignShell when Command

@@ -84,8 +84,25 @@ func (l layers) hooksOf(from layer) []verdict.Declared {
 		} else {
 			hookfile.Distrust(d, l.untrusted)
 		}
+		d.Pasted = pasteProject(d, l.dir)
 	}
 	return declared
+}
+
+// pasteProject gives a hook's command as the shell gets it, or "" if that is as it is written. Gemini CLI
+// replaces each $NAME of the project's folder, within quotes too, and quotes the folder where a shell needs that.
+func pasteProject(d *verdict.Declared, dir string) string {
+	if strings.ContainsAny(dir, " \t'\"\\`$;&|<>()[]{}*?#!") {
+		dir = text.ShellWord(dir)
+	}
+	pasted := d.Command
+	for _, name := range d.ProjectVariables {
+		pasted = strings.ReplaceAll(pasted, "$"+name, dir)
+	}
+	if dir == "" || pasted == d.Command {
+		return ""
+	}
+	return pasted
 }
 
 // addFailure gives a run to each hook that a warning names. The wrapper has a better
