@@ -37,7 +37,9 @@ func TestReapKeepsWhatWasWrittenInAnotherMountNamespace(t *testing.T) {
 	session, key := inside.In("src/web").With("CLAUDE_CODE_MESSAGING_SOCKET="+socket), consent.KeyOf(socket, "")
 	for _, verb := range []string{"arm", "disarm"} {
 		session.Run(verb)
-		outside.Run("reap")
+		if output := outside.Run("reap"); !outside.Exists(outside.ArmPath(key)) {
+			t.Fatalf("after %s: %s", verb, output)
+		}
 		if row := outside.Status().Sessions[0]; row.Owner != consent.Unknown || row.Armed || row.Stale || armRecord(outside, key).MountNamespace == 0 {
 			t.Errorf("after %s, got %+v", verb, row)
 		}

@@ -219,8 +219,10 @@ func TestHookCheckAgreesWithCodex(t *testing.T) {
 	agree(g.CodexConfig(projects...))
 
 	dirs = []string{g.In("src/empty").Cwd}
-	g.Write(".codex/plugins/cache/market/tool/1.0.0/.codex-plugin/plugin.json", `{"name": "tool"}`)
-	g.Write(".codex/plugins/cache/market/tool/1.0.0/hooks/hooks.json", plain)
+	for _, version := range []string{"1.9.0", "1.10.0", "1.10.0-rc.1"} { // Only the latest has a hook.
+		g.Write(".codex/plugins/cache/market/tool/"+version+"/.codex-plugin/plugin.json", `{"name": "tool"}`)
+	}
+	g.Write(".codex/plugins/cache/market/tool/1.10.0/hooks/hooks.json", plain)
 	agree(strings.Replace(g.CodexConfig(), "plugins = false", "plugins = true", 1) + "[plugins.\"tool@market\"]\nenabled = true\n")
 	wantText(t, g.Run("hook", "check", "src/empty"), "1 hook checked")
 }

@@ -56,6 +56,7 @@ func TestFindingsSayWhereAndHowToMend(t *testing.T) {
 		{`{"statusLine": {}, ` + entry("Stop", "", "")[1:], dead, 1, `"statusLine" has no "type"`},
 		{`{"enabledPlugins": {"p": "true"}, ` + entry("Stop", "", "")[1:], dead, 1, `write "p": true`},
 		{entry("PreToolUse", `"matcher": "Skill(plan)",`, ""), dead, 1, "for each call of Skill, and have the script"},
+		{entry("PreToolUse", `"matcher": "Agent(reviewer)",`, ""), dead, 1, "for each call of Agent, and have the script"},
 		{entry("PreToolUse", `"matcher": "Bash(a *)|Bash(b *)",`, ""), dead, 1, "for each call of Bash, and have the script"},
 		{entry("PreToolUse", `"matcher": "tool == \"Edit\" && tool_input.file_path matches \"x\"",`, ""), dead, 1, "have the script"},
 		{entry("PreToolUse", `"matcher": "Bash(git (push|pull).*)",`, ""), dead, 1, "have the script"},
