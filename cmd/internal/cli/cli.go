@@ -63,6 +63,11 @@ func Main(args []string) int {
 	}
 	a := &app{out: os.Stdout, errOut: os.Stderr}
 	root := a.root()
+	if len(args) > 1 && args[0] == "hook" && args[1] == "run" { // Every wrapped hook would pay for building the other commands.
+		root.AddCommand(a.hookCommand())
+	} else {
+		a.withCommands(root)
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if status, ok := errors.AsType[exit](err); ok || err == nil {
@@ -79,8 +84,12 @@ func Main(args []string) int {
 }
 
 // Commands is the whole command tree, for the generated reference.
-func Commands() *cobra.Command { return new(app).root() }
+func Commands() *cobra.Command {
+	a := new(app)
+	return a.withCommands(a.root())
+}
 
+// root has no commands below it yet.
 func (a *app) root() *cobra.Command {
 	var demo bool
 	root := &cobra.Command{
@@ -105,6 +114,10 @@ calling session. Exit status: 0 yes or done, 1 no or failed, 2 bad usage.`,
 	}
 	a.withHosts(alsoShow, root).Flags().BoolVar(&demo, "demo", false, "show a scratch home with made-up agents; nothing of yours is touched")
 	root.PersistentFlags().BoolVar(&a.access.ReadOnly, "read-only", false, "refuse every change")
+	return root
+}
+
+func (a *app) withCommands(root *cobra.Command) *cobra.Command {
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
