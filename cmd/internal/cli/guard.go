@@ -21,6 +21,7 @@ import (
 // every tool call waits for it. Exit status 2 is what blocks a tool.
 func guardHook(agent, hook string) int {
 	procs.SkipProbes()
+	growStack(false)
 	getenv := func(name string) string {
 		if name == "HOME" { // An agent that has found the guard with an empty HOME has looked in the account's.
 			return procs.HomeOr(os.Getenv(name))
@@ -39,6 +40,19 @@ func guardHook(agent, hook string) int {
 		return exitYes
 	}
 	return exitUsage
+}
+
+// growStack has the stack grow to the guard's size in one step, while it is nearly empty. Otherwise
+// it is copied several times from deep within encoding/json. Only touch, which is never set, keeps the
+// compiler from dropping the frame.
+//
+//go:noinline
+func growStack(touch bool) byte {
+	if !touch {
+		return 0
+	}
+	var frame [24 << 10]byte
+	return frame[len(os.Args)]
 }
 
 func (a *app) guardCommand() *cobra.Command {
