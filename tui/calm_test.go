@@ -16,12 +16,12 @@ import (
 func TestAllAgesTickTogetherOnceAMinute(t *testing.T) {
 	drive(t, size{160, 24}, func(d *driven) {
 		ago := func(span time.Duration) time.Time { return time.Now().Add(-span) }
-		d.takes(tea.BatchMsg{awaitMinute()}).shows(
+		d.shows(
 			model.Session{Name: "a", Status: "waiting", StatusSince: ago(250 * time.Second), LastActive: ago(5 * time.Hour)},
 			model.Session{Name: "b", Status: "busy", Turn: activity.Turn{State: activity.Running, StartedAt: ago(30 * time.Second)}, LastActive: ago(3 * day)},
 			model.Session{Name: "ahead", Status: "waiting", StatusSince: ago(-time.Hour)},
 		).sees(`a +◆ waiting 4m.* 5h`, `b +busy <1m.* 3d`, `ahead +◆ waiting <1m`, "has waited for 4m").seesNo(`\d\d:\d\d`)
-		if before := d.text(); d.waits(59*time.Second).text() != before {
+		if before := d.text(); d.waits(49*time.Second).text() != before {
 			t.Errorf("it has changed between two ticks:\n%s", d.text())
 		}
 		d.waits(time.Second).sees("waiting 5m", "busy 1m", "has waited for 5m")

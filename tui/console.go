@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,6 +37,8 @@ type console struct {
 	previewing *preview
 	// dismissed is the message that the latest key has taken away.
 	message, dismissed message
+	// tickAt is when the ages on the screen next change.
+	tickAt time.Time
 	// drawn is the screen as of the latest Update.
 	drawn string
 }
@@ -59,7 +62,7 @@ func (c *console) view() view {
 
 // Init starts the stream of snapshots.
 func (c *console) Init() tea.Cmd {
-	return tea.Batch(c.watch, tea.RequestBackgroundColor, awaitMinute())
+	return tea.Batch(c.watch, tea.RequestBackgroundColor)
 }
 
 // View shows what Update has drawn.
@@ -74,10 +77,18 @@ func (c *console) View() tea.View {
 
 // minutePassed has all the ages on the screen change together, so that an idle console writes
 // nothing in between.
-type minutePassed struct{}
+type minutePassed struct{ at time.Time }
 
-func awaitMinute() tea.Cmd {
-	return tea.Tick(time.Minute, func(time.Time) tea.Msg { return minutePassed{} })
+// awaitMinute keeps time with the longest wait, so that its age is exact. The others may lag by up to a minute.
+func (c *console) awaitMinute() tea.Cmd {
+	now, since := c.scene.now, cmp.Or(c.scene.longestWait(), c.scene.opened)
+	// A host's clock may run ahead, so what is left of the minute is worked out for either sign.
+	at := now.Add(time.Minute - (now.Sub(since)%time.Minute+time.Minute)%time.Minute)
+	if at.Sub(c.tickAt).Abs() < time.Second {
+		return nil
+	}
+	c.tickAt = at
+	return tea.Tick(at.Sub(now), func(time.Time) tea.Msg { return minutePassed{at} })
 }
 
 // Update takes one event, and draws the screen as it is after that.
@@ -130,8 +141,11 @@ func (c *console) handle(msg tea.Msg) tea.Cmd {
 			c.message = message{}
 		}
 	case minutePassed:
-		c.outdate()
-		return awaitMinute()
+		if msg.at.Equal(c.tickAt) {
+			c.tickAt = time.Time{}
+			c.outdate()
+			return c.awaitMinute()
+		}
 	case tea.WindowSizeMsg:
 		c.size = size{msg.Width, msg.Height}
 		c.scene.wide = msg.Width >= wideFrom
@@ -152,9 +166,9 @@ func (c *console) takeSnapshot(s model.Snapshot) tea.Cmd {
 		c.question, c.message = nil, tell(theme.Warn, "The calls that wait have changed, so nothing was done. Look again.")
 	}
 	if s.Bell && before.loaded && len(s.NewAlerts(&before.local().snap, before.opened)) > 0 {
-		return tea.Raw("\a")
+		return tea.Batch(c.awaitMinute(), tea.Raw("\a"))
 	}
-	return nil
+	return c.awaitMinute()
 }
 
 // outdate has each view make its rows again when it is next shown.

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
-
 	"interlock/model"
 	"interlock/model/activity"
 	"interlock/model/guard"
@@ -86,7 +84,7 @@ func TestOneKeyOffersTheNarrowestAllowance(t *testing.T) {
 func TestTheTimeThatAnAllowanceHasLeftRunsDown(t *testing.T) {
 	drive(t, size{80, 24}, func(d *driven) {
 		d.shows(model.Session{Name: "web", Guard: guard.On, Allowed: &guard.Allowances{{From: []string{"api"}, Until: time.Now().Add(30 * time.Minute)}}})
-		d.sees("◐ api, 30m").takes(tea.BatchMsg{awaitMinute()}).waits(61*time.Second).sees("◐ api, 29m", "for 29m more")
+		d.sees("◐ api, 30m").waits(61*time.Second).sees("◐ api, 29m", "for 29m more")
 	})
 }
 

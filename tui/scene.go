@@ -107,6 +107,18 @@ func (s scene) uses(v view) bool {
 	return v.table().area != model.AreaTokens || s.hasProblemIn(v) || s.total(func(h *host) int { return len(h.snap.TokenFolders) }) > 0
 }
 
+// longestWait is when the session that has needed the operator for longest began to, or zero.
+func (s scene) longestWait() (earliest time.Time) {
+	for _, h := range s.hosts {
+		for i := range h.snap.Sessions {
+			if since := h.snap.Sessions[i].Need().Since; !since.IsZero() && (earliest.IsZero() || since.Before(earliest)) {
+				earliest = since
+			}
+		}
+	}
+	return earliest
+}
+
 func (s scene) anyLockdown() bool { return slices.ContainsFunc(s.hosts, (*host).lockedDown) }
 
 // total adds up a count over the hosts.

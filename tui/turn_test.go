@@ -30,6 +30,7 @@ func drive(t *testing.T, room size, test func(d *driven)) {
 	synctest.Test(t, func(t *testing.T) {
 		d := &driven{t: t, answers: make(chan tea.Msg, 100)}
 		d.console = testConsole(d.answer, room, model.Snapshot{})
+		d.tickAt = time.Time{} // That timer has not been started.
 		test(d)
 		time.Sleep(time.Hour) // Its timers run out.
 	})

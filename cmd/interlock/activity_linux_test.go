@@ -20,8 +20,9 @@ func awaitSession(watch testrig.Stream, name, what string, ok func(model.Session
 func awaitCommand(h *testrig.Home, name, tool, command string) {
 	h.T.Helper()
 	screen := h.Console(200, 50, "--read-only").See("1 needs you").Press("n")
+	screen.See("asks to use "+tool+`\.`, "^ │ "+regexp.QuoteMeta(command)+" +│")
 	// A thread of Codex is named by its id, which stands among the facts.
-	screen.See(`^ `+name+` asks to use|│ Id +`+name+`\b`, "asks to use "+tool+`\.`, "^ │ "+regexp.QuoteMeta(command)+" +│").Press("q")
+	screen.Press(testrig.Enter).See(`^ ` + name + ` asks to use|^ Id +` + name + `\b`).Press("q")
 }
 
 func TestARealSessionSaysWhatItAsksAndWhyItStopped(t *testing.T) {

@@ -33,7 +33,7 @@ func TestThoseWhoNeedYouComeFirstAndTheCursorStaysOnItsSession(t *testing.T) {
 		t.Error("the key went to another session than the cursor's")
 	}
 
-	screen.Press("/web", testrig.Enter, "n").See(`> +web`, "web asks to use Bash\\. It has waited since", "│ git push -f")
+	screen.Press("/web", testrig.Enter, "n").See(`> +web`, "web asks to use Bash\\. It has waited for 3h", "│ git push -f")
 	screen.Press(testrig.Esc, "n").See(`> +etl`, "etl has stopped on API error 529").Press("n").See(`> +web`)
 	screen.Press("/api$", testrig.Enter).See("Nothing matches").Press("5", "n").See(`> +(web|etl)`, "docs")
 
@@ -67,7 +67,7 @@ func TestTheBellRingsOnceForEachWaitIfAlertOnAsks(t *testing.T) {
 		}
 		screen.Press("q").Wait()
 		screen.AwaitRestored()
-		if got := strings.Count(strings.ReplaceAll(screen.Raw(), "?\a", ""), "\a"); got != want {
+		if got := screen.Bells(); got != want {
 			t.Errorf("with %q the bell rang %d times, want %d", setting, got, want)
 		}
 	}
@@ -85,7 +85,7 @@ func TestAPushableSessionThatNeverAsksIsTheRiskiestRow(t *testing.T) {
 	screen := h.Console(80, 24).See("1 risky", `web +web.* +! idle, never asks .*! open`)
 	screen.Press("ss").See(`web .*\n> +api`).Press("k").See("Risky: web can be pushed to", `claude-opus-5 · bypassPermissions\s+mode`)
 	screen.Press("a").See(`will run tools without asking you`).Press("n")
-	screen.Resize(160, 50).See(`web +claude +~/src/web +fix-login +idle +a reply +! never asks +! open +✓ alive +opus-5 +\w+ \d\d:\d\d`, `Mode +bypassPermissions, as recorded at`)
+	screen.Resize(160, 50).See(`web +claude +web fix-login +idle +a reply +! never asks +! open +✓ alive +opus-5 +(<1|1)m`, `Mode +bypassPermissions, as recorded \S+ ago`)
 	screen.Resize(40, 10).See(`web +! never asks`)
 }
 
@@ -104,7 +104,7 @@ func TestProblemsTakeOneLineAndEnterListsThem(t *testing.T) {
 
 func TestCaptureIsOneWordWhereThereIsNothingToCapture(t *testing.T) {
 	t.Parallel()
-	screen := testrig.NewHome(t).Console(80, 24).See(`5 Log *\n─+ capture off ──`, "p pause capture")
+	screen := testrig.NewHome(t).Console(80, 24).See(`5 Log *\n─+ capture off ──`).SeeNo("pause capture")
 	screen.Press("p").See(`5 Log *\n Capture ‖ PAUSED, manual hold`, "p resume capture").Press("py").See("capture off")
 }
 

@@ -164,7 +164,7 @@ func TestLayoutFollowsResizesAndLinesUpWideCharacters(t *testing.T) {
 	}
 	screen.Resize(40, 10).See(`\A Sessions .*0 armed`, `plain +! open`, `q quit\s*\z`).SeeNo("OWNER")
 	screen.Press("a").See(`Arm plain\?`, "y confirm").Press("n")
-	screen.Resize(160, 50).See("OWNER", `│ Socket +~/run`)
+	screen.Resize(160, 50).See("OWNER", `│ Owner +alive`)
 	screen.Resize(5, 2).Resize(80, 24).See("OWNER", `q quit\s*\z`)
 }
 

@@ -174,7 +174,7 @@ func TestHeldCallsAndAllowancesOverSSH(t *testing.T) {
 	c := haltedStandIn(far)
 	screen := near.Console(120, 30, "--host", "far")
 	p := c.call()
-	screen.See(`far +web .*◆ held`, "This call waits", "│ ls").Press("o").See(`Let this call of web`).Press("y")
+	screen.See(`far +web .*◆ held`, "This call waits", "│ ls").Press("o").See(`Let this call of far:web`).Press("y")
 	c.want("", p)
 	p, _ = c.held()
 	wantText(t, near.Run("deny", "web", "--host", "far"), "denied")

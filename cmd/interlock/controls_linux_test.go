@@ -256,7 +256,7 @@ func TestAnAllowanceLetsInOneSenderOfClaudeCode(t *testing.T) {
 	send(api, g.touch("refused"), "sent1")
 	g.awaitRefusals("peers")
 	web.See("interlock allow")
-	screen := g.Console(120, 30).See(`web .*refused push`).Press("g").See("A to allow")
+	screen := g.Console(120, 30).See(`web .*refused push`).Press("g").See("A allow")
 	screen.Press("A").See(`Allow web pushes from api by peers\?`, "not replayed").Press("y").See(`web .*◐ api`)
 	if row := testrig.Session(g.Status(), "web"); row.Armed || routeOf(row, guard.Peers).State != guard.Open || routeOf(row, guard.Pad).State != guard.Closed {
 		t.Errorf("got %+v", row)

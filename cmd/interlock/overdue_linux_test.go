@@ -51,7 +51,7 @@ func TestOneHungProjectHoldsUpNoKeyAndNoLock(t *testing.T) {
 	screen.Press("d").See(`api .*disarmed`).Press("jj").See("Whether stuck is armed is unknown")
 	screen.Press("p").See("PAUSED, manual hold").Press("py").See("● OPEN")
 	d.Hint(true)
-	screen.See("PAUSED, screen locked", `web .*disarmed`, `stuck .*disarmed`)
+	screen.See("PAUSED, screen locked", "0 armed", "stuck is disarmed")
 	screen.Press("!!").See("LOCKDOWN", "may hold tokens")
 	mend()
 	screen.SeeNo("problem").Press("q").Wait()

@@ -31,7 +31,7 @@ func TestOperatorActsOnAHostThatIsThenLostAndFound(t *testing.T) {
 	near, far := nearAndFar(t)
 	near.Agent("api", "src/api")
 	screen := near.Console(100, 30, "--host", "far").See(`far +api .*● armed`, "1 armed")
-	screen.Press("G", "d").See("far: disarmed api", `far +api .*disarmed`)
+	screen.Press("G", "d").See("far: disarmed api", `far +api .*! open`, "api is disarmed")
 	screen.Press("2", "G").See("capture off on far").Press("p").See("far: capture paused", "PAUSED, manual hold")
 	if here, there := near.Status(), far.Status(); !there.Capture.Blocked(gate.Manual) || here.Capture.Blocked(gate.Manual) || here.Sessions[0].File != "" {
 		t.Errorf("here %+v, there %+v", here, there)
@@ -42,11 +42,11 @@ func TestOperatorActsOnAHostThatIsThenLostAndFound(t *testing.T) {
 
 	server := instance.LastPID(far.Place().StateDir, "keeper")
 	far.Cut()
-	screen.Press("1").See(`far is unreachable since \w+ +\d+ \d\d:\d\d`, `far \(old\) +api .*disarmed.*\? was alive`, "What follows is old")
+	screen.Press("1").See(`far is unreachable since \w+ +\d+ \d\d:\d\d`, `far \(old\) +api .*\? was open.*\? was alive`, "What follows is old")
 	far.AwaitGone(server)
 	screen.Press("!!").See("far was not reached")
 	far.Mend()
-	screen.See(`far +api .*disarmed.*✓ alive`).SeeNo("unreachable").Press("q").Wait()
+	screen.See(`far +api .*! open.*✓ alive`).SeeNo("unreachable").Press("q").Wait()
 }
 
 func TestCommandsTakeHosts(t *testing.T) {

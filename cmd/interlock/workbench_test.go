@@ -159,7 +159,7 @@ echo "editing $*"; read -r answer; sed -i.old s/bash/Bash/ "$HOME/it's web/.clau
 	screen.See(`relay.sh before +PreToolUse +✗ DEAD +web`, "1 problem").Press("g").See(`write "matcher": "Bash"`, "Press e to edit")
 	screen.Press("e").See(`editing --wait \+2 /\S+/it's web/.claude/settings.json`).Press(testrig.Enter)
 	screen.See(`relay.sh before +PreToolUse +! warning`, `Line 3: "timeout" is in seconds`).SeeNo("problem")
-	screen.Press("1", "G").See("web is idle", "HEALTHY relay.sh").SeeNo("relay.sh before")
+	screen.Press("1", "G").See("Its turn was stopped", "HEALTHY relay.sh").SeeNo("relay.sh before")
 }
 
 func TestAWrappedHooksStderrIsShownFromAnotherHost(t *testing.T) {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"interlock/model"
+	"interlock/model/guard"
 )
 
 // Options say who uses a Core.
@@ -37,11 +39,13 @@ type Core struct {
 	agents []*agent
 	// shown has the sessions of a live view's latest pass. No action goes by them.
 	shown *atomic.Pointer[[]*session]
+	// exiting has the agents that have had an entry, each with when it was first found without one, or zero.
+	exiting *atomic.Pointer[map[guard.Process]time.Time]
 }
 
 // New makes a Core. It reads nothing yet.
 func New(w World, opts Options) *Core {
-	return &Core{w: w.withDefaults(), opts: opts, agents: w.agents(), shown: &atomic.Pointer[[]*session]{}}
+	return &Core{w: w.withDefaults(), opts: opts, agents: w.agents(), shown: &atomic.Pointer[[]*session]{}, exiting: &atomic.Pointer[map[guard.Process]time.Time]{}}
 }
 
 // Snapshot reads everything afresh.

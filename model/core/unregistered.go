@@ -6,11 +6,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"interlock/model"
 	"interlock/model/consent"
 	"interlock/model/evidence"
+	"interlock/model/guard"
 )
+
+// timeToExit is how long an agent may run on once it has removed its entry, as it does for its last hooks.
+const timeToExit = 5 * time.Second
 
 // agentScan is one look at all processes.
 type agentScan struct {
@@ -87,13 +92,32 @@ func (r *reader) unregistered(scan *agentScan, sessions []*session) (problems []
 	}
 	delete(pids, 0)
 	delete(starts, "")
-	// Once accounted for, a process stays so until the next scan, because an agent
-	// removes its entry a moment before it exits.
+	// Once accounted for, a process stays so until the next scan, and for the time to exit after that.
+	exiting := map[guard.Process]time.Time{}
+	if earlier := r.exiting.Load(); earlier != nil {
+		for _, p := range scan.found {
+			if since, found := (*earlier)[guard.ProcessOf(p)]; found {
+				exiting[guard.ProcessOf(p)] = since
+			}
+		}
+	}
+	defer r.exiting.Store(&exiting)
 	scan.unaccounted = slices.DeleteFunc(scan.unaccounted, func(p consent.Process) bool {
+		if pids[p.PID] {
+			exiting[guard.ProcessOf(p)] = time.Time{}
+		}
 		return pids[p.PID] || pids[p.Parent] || starts[p.Start] ||
 			consent.JudgeProcess(r.process(p.PID), p.Start) != consent.Running
 	})
 	for _, p := range scan.unaccounted {
+		if since, hadEntry := exiting[guard.ProcessOf(p)]; hadEntry && r.cache.Wake() != nil {
+			since = cmp.Or(since, r.now())
+			exiting[guard.ProcessOf(p)] = since
+			if r.now().Sub(since) < timeToExit {
+				r.cache.DueAt(since.Add(timeToExit))
+				continue
+			}
+		}
 		if r.isNoSession(p) {
 			continue
 		}
