@@ -31,12 +31,12 @@ func (r sessionRow) explain() (e explanation) {
 	if isInOrder {
 		r.explainTurn(&e)
 	}
-	if len(e.paragraphs) == 0 && isInOrder && s.Lives && s.Status != "" {
-		e.say(theme.Plain, s.Name+" is "+s.Status+".")
-	}
-	if s.Reason != consent.NeverArmed || s.Starting || !s.Lives || nextStep(s) != "" { // Not to be armed is the usual thing.
+	switch {
+	case s.Reason != consent.NeverArmed || s.Starting || !s.Lives || nextStep(s) != "": // Not to be armed is the usual thing.
 		e.say(theme.Plain, s.Why(r.snap.Home))
 		e.suggest(nextStep(s))
+	case len(e.paragraphs) == 0 && isInOrder && s.Status != "":
+		e.say(theme.Plain, s.Name+" is "+s.Status+".")
 	}
 	r.explainPushes(&e)
 	r.explainProblems(&e)

@@ -42,7 +42,7 @@ func TestOperatorActsOnAHostThatIsThenLostAndFound(t *testing.T) {
 
 	server := instance.LastPID(far.Place().StateDir, "keeper")
 	far.Cut()
-	screen.Press("1").See(`far is unreachable since \w+ +\d+ \d\d:\d\d`, `far \(old\) +api .*\? was open.*\? was alive`, "What follows is old")
+	screen.Press("1").See(`far is unreachable since \w+ +\d+ \d\d:\d\d`, `far \(old\) +api .*! open.*\? was alive`, "What follows is old")
 	far.AwaitGone(server)
 	screen.Press("!!").See("far was not reached")
 	far.Mend()

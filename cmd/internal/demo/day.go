@@ -86,7 +86,7 @@ func (s *stage) obey(name string) {
 	}
 	outcome := succeeds
 	if store.AnswerTo(*s.held) == guard.Denied {
-		outcome = isRefusedByHook
+		outcome = isRefusedByGuard
 	}
 	s.end(name, outcome)
 	s.endTurn(name, finished, "idle")

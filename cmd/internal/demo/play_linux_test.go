@@ -121,7 +121,9 @@ func TestTheHeldCallObeysTheOperator(t *testing.T) {
 			s.obey("etl")
 			await(t, local, "the turn to end", func(s model.Snapshot) bool { return testrig.Session(s, "etl").Unseen && len(s.Problems) == 0 })
 			entries := local.Do(model.Action{Verb: model.ListTimeline, Targets: etl, Lines: 50}).Listing.Timeline.Entries
-			if !slices.ContainsFunc(entries, func(e activity.Entry) bool { return e.Command == heldCommand && e.Outcome == want }) {
+			if !slices.ContainsFunc(entries, func(e activity.Entry) bool {
+				return e.Command == heldCommand && e.Outcome == want && (want != activity.Refused || e.By == activity.ByGuard)
+			}) {
 				t.Errorf("got %+v", entries)
 			}
 		})

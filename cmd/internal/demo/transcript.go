@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"interlock/cmd/internal/standin"
+	"interlock/model/guard"
 )
 
 // record adds one line to an agent's transcript for each list of members.
@@ -68,10 +69,11 @@ func (s *stage) delegate(name, command string) {
 
 // The members of a result for each outcome of a call.
 const (
-	succeeds        = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q}]}`
-	fails           = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q, "is_error": true}]}`
-	isRefusedByHook = fails + `, "permissionDecision": {"decision": "reject", "source": "hook"}`
-	isDenied        = fails + `, "permissionDecision": {"decision": "reject", "source": "config"}`
+	succeeds         = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q}]}`
+	fails            = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q, "is_error": true}]}`
+	isRefusedByGuard = `"message": {"content": [{"type": "tool_result", "tool_use_id": %q, "is_error": true, ` +
+		`"content": "PreToolUse:Bash hook error: ` + guard.RefusalText + `"}]}, "permissionDecision": {"decision": "reject", "source": "hook"}`
+	isDenied = fails + `, "permissionDecision": {"decision": "reject", "source": "config"}`
 )
 
 // end ends an agent's latest call.
