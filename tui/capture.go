@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"interlock/model"
 	"interlock/model/gate"
@@ -95,7 +94,7 @@ func (c captureStatus) historyRows() (rows []row) {
 		if t.Open {
 			cell = state(c.glyphs.On, "opened", theme.Plain)
 		}
-		rows = append(rows, captureRow("history", fmt.Sprint("gen ", t.Generation), cell, t.At.Local().Format(time.TimeOnly)+" "+wordsForCode(t.Cause),
+		rows = append(rows, captureRow("history", fmt.Sprint("gen ", t.Generation), cell, c.withAge("%s ago: ", t.At)+wordsForCode(t.Cause),
 			explainWith("Each change starts a new generation. A screenshot is kept only if the generation in which it was taken still lasts.")))
 	}
 	return rows

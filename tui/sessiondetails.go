@@ -52,7 +52,7 @@ func (r sessionRow) explain() (e explanation) {
 		e.say(theme.Muted, "Owner: "+r.ownerWords()+".")
 	}
 	hookWords{r.hostScene}.explainSession(&e, s)
-	explainSessionTokens(&e, r.host, s)
+	explainSessionTokens(&e, r.hostScene, s)
 	r.noteFacts(&e)
 	e.heading = r.whereWords
 	if len(s.Marks()) > 0 { // The key clears those first.

@@ -22,7 +22,7 @@ func newTokensView() *tokensView {
 		ownColumns: []column{
 			{title: "FILE", least: 20},
 			{title: "STATE"},
-			{title: "UNTIL", quiet: true},
+			{title: "ENDS", quiet: true},
 			{title: "DETAIL", least: 14, spare: 1, quiet: true},
 		},
 	}}
@@ -66,9 +66,17 @@ func tokenRow(h hostScene, t *model.Token, f *model.TokenFolder) row {
 	name, cell := strings.TrimSuffix(t.Name(), ".json"), tokenCell(h.glyphs, t)
 	return row{
 		id: t.Path, name: name, worst: cell, keywords: t.Path, target: t.Target(), token: t,
-		cells:   []span{plain(name), cell, muted(t.Expiry()), muted(t.Detail())},
-		explain: func() explanation { return explainToken(h.host, t, f) },
+		cells:   []span{plain(name), cell, muted(h.termOf(t)), muted(t.Detail())},
+		explain: func() explanation { return explainToken(h, t, f) },
 	}
+}
+
+// termOf says when a token ends or has ended, and is "" if it never does.
+func (s scene) termOf(t *model.Token) string {
+	if t.Until.After(s.now) {
+		return "in " + age(s.now, t.Until)
+	}
+	return s.withAge("%s ago", t.Until)
 }
 
 func tokenCell(g *theme.Glyphs, t *model.Token) span {
@@ -99,8 +107,8 @@ func explainTokenFolder(h *host, f *model.TokenFolder) (e explanation) {
 	return e
 }
 
-func explainToken(h *host, t *model.Token, f *model.TokenFolder) (e explanation) {
-	words := t.Name() + " " + tokenMeaning(t)
+func explainToken(h hostScene, t *model.Token, f *model.TokenFolder) (e explanation) {
+	words := t.Name() + " " + tokenMeaning(h.scene, t)
 	if !t.Clear.Allows(true) {
 		words += " It is never cleared."
 	}
@@ -132,7 +140,7 @@ func explainToken(h *host, t *model.Token, f *model.TokenFolder) (e explanation)
 	return e
 }
 
-func tokenMeaning(t *model.Token) string {
+func tokenMeaning(s scene, t *model.Token) string {
 	switch {
 	case t.State == token.Corrupt:
 		return "is corrupt: " + t.Fault + "."
@@ -147,7 +155,7 @@ func tokenMeaning(t *model.Token) string {
 	case len(t.Entries) > 0:
 		return "holds standing permission: " + t.Detail() + "."
 	}
-	return "is standing permission until " + t.Expiry() + "."
+	return "is standing permission, which ends " + s.termOf(t) + "."
 }
 
 func tokenStep(t *model.Token) string {
@@ -160,7 +168,7 @@ func tokenStep(t *model.Token) string {
 	return "Press c to clear it."
 }
 
-func explainSessionTokens(e *explanation, h *host, s *model.Session) {
+func explainSessionTokens(e *explanation, h hostScene, s *model.Session) {
 	at := slices.IndexFunc(h.snap.TokenFolders, func(f model.TokenFolder) bool { return slices.Contains(f.Projects, s.Cwd) })
 	if at < 0 {
 		return
@@ -170,7 +178,7 @@ func explainSessionTokens(e *explanation, h *host, s *model.Session) {
 	for i := range h.snap.Tokens {
 		if t := &h.snap.Tokens[i]; t.Standing > 0 && t.Folder == h.snap.TokenFolders[at].Path {
 			active += t.Standing
-			files = append(files, strings.TrimSuffix(t.Name(), ".json")+" until "+t.Expiry())
+			files = append(files, strings.TrimSuffix(t.Name(), ".json")+" ends "+h.termOf(t))
 		}
 	}
 	if active > 0 {
