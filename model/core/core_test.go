@@ -110,7 +110,7 @@ func TestALiveViewReadsAgainOnlyWhatHasChanged(t *testing.T) {
 		m.kill(a)
 		m.shows(latest(moment), "b:auto")
 		m.change(func() { clear(m.switches) })
-		m.shows(latest(21*time.Second), "b:off") // The rescan finds what no event has told.
+		m.shows(latest(31*time.Second), "b:off") // The rescan finds what no event has told.
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 
 const (
 	// rescanEvery is the safety net under the events.
-	rescanEvery = 20 * time.Second
+	rescanEvery = 30 * time.Second
 	// rescanBlind replaces it while some of the watchlist goes unwatched.
 	rescanBlind = 2 * time.Second
 	// burstTime lets a burst of events count as one.

@@ -10,7 +10,7 @@ func TestAnAgentThatHasRemovedItsEntryGetsTimeToExit(t *testing.T) {
 		inMemory(t, func(m *memory) {
 			m.config.Processes.Agents = []string{"toy"}
 			web, latest := m.start("web"), m.watch()
-			m.shows(latest(19*time.Second), "web:off")
+			m.shows(latest(29*time.Second), "web:off")
 			m.change(func() { delete(m.entries, "/toy/web") }, "/toy")
 			m.shows(latest(3*time.Second), "") // All processes have been listed again meanwhile.
 			if exits {

@@ -47,6 +47,9 @@ func (l *Local) KeepGate(role model.Role) error {
 // Watch calls emit now and after each change, until ctx ends.
 func (l Local) Watch(ctx context.Context, emit func(model.Snapshot)) {
 	postponeCollection()
+	if l.Role == model.RoleConsole {
+		settleOnOneCore()
+	}
 	w := watch.New()
 	defer w.Close()
 	if l.Fleet != nil {

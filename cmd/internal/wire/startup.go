@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -18,4 +20,13 @@ var postponeCollection = sync.OnceFunc(func() {
 		debug.SetGCPercent(usual)
 		debug.FreeOSMemory()
 	}))
+})
+
+// settleOnOneCore has a console run on one core once it has started. Its work is thousands of short
+// reads, each on another goroutine, and waking a second core for each costs more than the read.
+// A read that blocks still holds up nothing else.
+var settleOnOneCore = sync.OnceFunc(func() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		time.AfterFunc(2*time.Second, func() { runtime.GOMAXPROCS(1) })
+	}
 })
