@@ -104,8 +104,19 @@ func TestProblemsTakeOneLineAndEnterListsThem(t *testing.T) {
 
 func TestCaptureIsOneWordWhereThereIsNothingToCapture(t *testing.T) {
 	t.Parallel()
-	screen := testrig.NewHome(t).Console(80, 24).See(`5 Log *\n─+ capture off ──`).SeeNo("pause capture")
-	screen.Press("p").See(`5 Log *\n Capture ‖ PAUSED, manual hold`, "p resume capture").Press("py").See("capture off")
+	h := testrig.NewHome(t)
+	statusMentions := func(want bool) {
+		t.Helper()
+		if status := h.Run("status"); strings.Contains(status, "capture") != want || (!want && strings.Contains(status, "bus")) {
+			t.Errorf("the status is\n%s", status)
+		}
+	}
+	statusMentions(false)
+	screen := h.Console(80, 24).See(`5 Log *\n─+ capture off ──`).SeeNo("pause capture")
+	statusMentions(false)
+	screen.Press("p").See(`5 Log *\n Capture ‖ PAUSED, manual hold`, "p resume capture")
+	statusMentions(true)
+	screen.Press("py").See("capture off")
 }
 
 func TestAMessageGoesWhenItIsNoLongerTrue(t *testing.T) {

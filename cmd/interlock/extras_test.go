@@ -69,8 +69,8 @@ func TestDoctorGivesTheMendForEachFault(t *testing.T) {
 
 	testrig.Must(t, os.Chmod(d.Write(".pad/sessions/notes", ""), 0o644))
 	d.Write(".claude/settings.json", "{")
-	d.Config("on_attention = [\"no-such-program\"]\nconsent.disarm_on_lock = true\n" + idleConfig("", ""))
-	check(1, "chmod -R go=", "settings.json", "no-such-program", "no source can tell", "systemctl --user enable")
+	d.Config("go_there = [\"no-such-way\"]\non_attention = [\"no-such-program\"]\nconsent.disarm_on_lock = true\n" + idleConfig("", ""))
+	check(1, "chmod -R go=", "settings.json", "no-such-program", "go_there runs no-such-way", "no source can tell", "systemctl --user enable")
 	d.Config("bel = true")
 	d.Do("--freeze-logind")
 	check(1, `(key "bel")`, "it cannot be read: timeout")

@@ -105,6 +105,15 @@ func TestGoingToAPaneOnAnotherHost(t *testing.T) {
 	screen.See(`vm \(old\)`).SeeNo("go there").Press("t").See("vm is unreachable\\.")
 }
 
+func TestAnOlderHostIsNotOfferedAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	h, far := testrig.NewHome(t), testrig.NewHome(t)
+	h.Serve("vm", far)
+	h.Config(h.SSHConfig() + fmt.Sprintf("hosts = [\"vm\"]\nremote.binary = %q", testrig.SecondRelease.Binary(t)))
+	startTmux(far, "tmux").agent("web")
+	h.Console(140, 40).See("vm +web .*◆ waiting", "runs an older interlock").SeeNo("go there")
+}
+
 func TestGoingThereFromAPopupClosesIt(t *testing.T) {
 	t.Parallel()
 	for _, place := range []string{"own server", "other server", "other host"} {

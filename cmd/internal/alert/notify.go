@@ -33,9 +33,13 @@ func Notifier(terminal io.Writer) (see func(model.Snapshot)) {
 	}
 }
 
-// headline has only what an alert's message has, and so no command and nothing of a conversation.
+// headline may show on a lock screen. So of a problem it has only the code, since the message may
+// quote a hook's command or its output.
 func headline(alerts []model.Problem) string {
 	words := alerts[0].Message
+	if !alerts[0].IsNews {
+		words = "there is a new problem, " + alerts[0].Code
+	}
 	if host := alerts[0].Host; host != "" {
 		words = host + ": " + words
 	}

@@ -23,8 +23,14 @@ func TestEachTerminalGetsItsOwnSequence(t *testing.T) {
 }
 
 func TestAHeadlineIsOneShortLineOfText(t *testing.T) {
-	got := headline([]model.Problem{{Origin: model.Origin{Host: "vm"}, Message: "a\a\x1b]0;x\u009c" + strings.Repeat("b", 999)}, {}, {}})
+	got := headline([]model.Problem{{Origin: model.Origin{Host: "vm"}, IsNews: true, Message: "a\a\x1b]0;x\u009c" + strings.Repeat("b", 999)}, {}, {}})
 	if !strings.HasPrefix(got, "vm: a") || !strings.HasSuffix(got, " (and 2 more)") || len(got) > 200 || strings.ContainsAny(got, "\a\x1b\u009c") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAProblemIsNamedByItsCodeAlone(t *testing.T) {
+	if got := headline([]model.Problem{{Code: "hook-failing", Message: "cannot check rm -rf secret"}}); got != "there is a new problem, hook-failing" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -89,7 +89,8 @@ func printStatus(w io.Writer, s model.Snapshot) {
 
 func printHost(w io.Writer, s model.Snapshot) {
 	fmt.Fprintf(w, "%s: %s\n", s.Host, s.Line())
-	if !s.Capture.Unused() {
+	// Whoever uses capture has a keeper, a recorder or a hold.
+	if c := &s.Capture; !c.Unused() && (c.Keeper.State != model.KeeperNone || len(c.Holds)+len(c.Recorders)+len(c.NotGated) > 0) {
 		fmt.Fprintf(w, "%s; %s attached\n", recorder.News(s.Capture), text.Count(len(s.Capture.Recorders), "recorder"))
 	}
 	fmt.Fprintln(w)

@@ -59,6 +59,9 @@ func (a *app) trip(local wire.Local, target model.Target) (tui.Trip, error) {
 		if target.Host != "" {
 			window = append(window, "--host", target.Host)
 		}
+		if a.access.ReadOnly {
+			window = append(window, "--read-only")
+		}
 		_, err = server.Run(window...)
 	case program != nil:
 		return tui.Trip{Program: borrower{program, a.signals}}, nil

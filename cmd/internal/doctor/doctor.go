@@ -84,10 +84,17 @@ func (e *exam) config() {
 	default:
 		e.add(OK, "config", "", "%s is valid", text.Tilde(path, e.Home))
 	}
-	if argv := e.cfg.OnAttention; len(argv) > 0 {
-		if _, err := exec.LookPath(argv[0]); err != nil {
-			e.add(Fail, "config", "Install it, or give its full path.", "on_attention runs %s, which is not found", argv[0])
-		}
+	e.command("on_attention", e.cfg.OnAttention)
+	e.command("go_there", e.cfg.GoThere)
+}
+
+// command checks the program of a setting, unless that is empty.
+func (e *exam) command(key string, argv []string) {
+	if len(argv) == 0 {
+		return
+	}
+	if _, err := exec.LookPath(argv[0]); err != nil {
+		e.add(Fail, "config", "Install it, or give its full path.", "%s runs %s, which is not found", key, argv[0])
 	}
 }
 

@@ -40,7 +40,7 @@ func (f *Fleet) Connect(names []string, cfg config.Remote) {
 		cfg.SSH = config.Default().Remote.SSH
 	}
 	command := func(cfg config.Remote, name string) []string {
-		return append(sshArguments(cfg, name, "", ""), cfg.SSH[0])
+		return append(sshArguments(cfg, name, "", "", false), cfg.SSH[0])
 	}
 	var hosts []*host
 	for _, name := range names {
@@ -91,7 +91,7 @@ func (f *Fleet) Visit(host, word string) *exec.Cmd {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// ssh's farewell would hide the reason for a failure.
-	return exec.Command(f.config.SSH[0], append([]string{"-o", "LogLevel=ERROR"}, sshArguments(f.config, host, "-t", VisitCommand+" "+word)...)...)
+	return exec.Command(f.config.SSH[0], append([]string{"-o", "LogLevel=ERROR"}, sshArguments(f.config, host, "-t", VisitCommand+" "+word, f.ReadOnly)...)...)
 }
 
 // OnChange has changed called whenever List would differ.

@@ -41,7 +41,10 @@ var linkOptions = []string{
 }
 
 // sshArguments runs interlock on the host. terminal is -t or -T, and command must be safe in any shell.
-func sshArguments(cfg config.Remote, host, terminal, command string) []string {
+func sshArguments(cfg config.Remote, host, terminal, command string, readOnly bool) []string {
+	if readOnly {
+		command += " --read-only"
+	}
 	binary := cmp.Or(cfg.Binaries[host], cfg.Binary)
 	if inHome, ok := strings.CutPrefix(binary, "~/"); ok {
 		binary = "./" + inHome
@@ -54,11 +57,7 @@ func sshArguments(cfg config.Remote, host, terminal, command string) []string {
 }
 
 func sshCommand(ctx context.Context, cfg config.Remote, host string, mode Mode, readOnly bool) *exec.Cmd {
-	command := ServeCommand + " " + string(mode)
-	if readOnly {
-		command += " --read-only"
-	}
-	cmd := exec.CommandContext(ctx, cfg.SSH[0], sshArguments(cfg, host, "-T", command)...)
+	cmd := exec.CommandContext(ctx, cfg.SSH[0], sshArguments(cfg, host, "-T", ServeCommand+" "+string(mode), readOnly)...)
 	// Without a terminal, not even a jump host's ssh can prompt.
 	cmd.SysProcAttr, cmd.Env = &syscall.SysProcAttr{Setsid: true}, append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
 	cmd.WaitDelay = 200 * time.Millisecond // A jump host's ssh may keep our pipes open.
