@@ -238,4 +238,25 @@ func TestCodexRunsTheManagedConfigsHooksUnderTheAccountsShell(t *testing.T) {
 	g.RunToEnd("src/web", "codex", "exec", "--skip-git-repo-check", "RUN:true")
 	wantText(t, g.Read("shell"), "/bin/sh")
 	wantText(t, g.In("src/web").Run("hook", "check"), "/etc/codex/managed_config.toml", "hooks run under sh")
+
+	// The advice for that shell, and for a plugin's own script, makes each hook fire.
+	const plugin = ".codex/plugins/cache/market/tool/1.0.0/"
+	g.Write(plugin+".codex-plugin/plugin.json", `{"name": "tool"}`)
+	g.Write(".codex/config.toml", strings.Replace(g.CodexConfig("web"), "plugins = false", "plugins = true", 1)+"[plugins.\"tool@market\"]\nenabled = true\n")
+	script(g.Home, "note.sh", notingScript)
+	script(g.Home, plugin+"own.sh", notingScript)
+	onBash := func(command string) string {
+		return hooksOn("PreToolUse", `{"matcher": "Bash", "hooks": [{"type": "command", "command": "`+command+`"}]}`)
+	}
+	files := []rewrittenFile{
+		{".codex/hooks.json", "src/web", "Bash", []rewrite{{onBash("[[ abc == a* ]] && NOTE"), `write (bash .*)$`, onBash("<1>"), "true"}}},
+		{plugin + "hooks/hooks.json", "src/web", "Bash", []rewrite{{onBash("./own.sh MARK"), `write "(.*)"(/own.sh)$`, onBash(`\"<1>\"<2> MARK`), "true"}}},
+	}
+	for _, f := range files {
+		f.followAll(t, g.Home)
+	}
+	g.RunToEnd("src/web", "codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", `RUN:true ;; TOOL:view_image {"path": "a.png"}`)
+	for _, f := range files {
+		f.wantFiredAsMeant(t, g.Home)
+	}
 }
