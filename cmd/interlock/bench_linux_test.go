@@ -22,7 +22,8 @@ import (
 )
 
 // Each benchmark takes its own fixed number of samples, in turn with its
-// baseline, and reports medians. docs/performance.md explains them.
+// baseline, and reports medians. docs/performance.md has the figures and the method.
+// The targets stand here, above each benchmark.
 
 // samples are in milliseconds.
 type samples []float64
@@ -82,6 +83,7 @@ func firstFrame(h *testrig.Home, cmd *exec.Cmd, pattern string) time.Duration {
 	return took
 }
 
+// The target of BenchmarkFirstFrame is at most 0.6 times htop's time.
 func BenchmarkFirstFrame(b *testing.B) {
 	testrig.Need(b, "htop")
 	once(b, func() {
@@ -108,6 +110,7 @@ func (c *chat) addHalfAGigabyte() {
 	syscall.Sync()
 }
 
+// The target of BenchmarkFirstFrameBesideAHugeTranscript is at most 1.1 times the time without it.
 func BenchmarkFirstFrameBesideAHugeTranscript(b *testing.B) {
 	once(b, func() {
 		homes := []*testrig.Home{testrig.NewHome(b), testrig.NewHome(b)}
@@ -142,6 +145,8 @@ func mebibytes(h *testrig.Home, pid int, name string) float64 {
 	return kb / 1024
 }
 
+// The target of BenchmarkIdle is at most half of htop's CPU, no output between the ticks of the ages, and 25
+// MiB.
 func BenchmarkIdle(b *testing.B) {
 	once(b, func() {
 		h, _ := testrig.NewHome(b).SessionBus()
@@ -152,6 +157,7 @@ func BenchmarkIdle(b *testing.B) {
 }
 
 // BenchmarkIdleWithEverySensor has idle detection on, and a real display to ask.
+// The target is at most half of htop's CPU.
 func BenchmarkIdleWithEverySensor(b *testing.B) {
 	for _, desktop := range []string{"x11", "wayland"} {
 		b.Run(desktop, func(b *testing.B) {
@@ -190,6 +196,7 @@ func compareIdleWithHtop(b *testing.B, h *testrig.Home, lastRow string) {
 	b.ReportMetric(mebibytes(h, ours.PID, "VmRSS"), "MiB")
 }
 
+// The target of BenchmarkShouldArm is at most 3 times an empty Go program.
 func BenchmarkShouldArm(b *testing.B) {
 	once(b, func() {
 		h := testrig.NewHome(b)
@@ -231,6 +238,8 @@ func keyLatency(screen *testrig.Screen) (keys samples) {
 	return keys
 }
 
+// The target of BenchmarkToScreen is at most 30 ms for a change or a death and 16 ms for a key, and that only
+// the changed session's files are read again.
 func BenchmarkToScreen(b *testing.B) {
 	for _, n := range []int{40, 1000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
@@ -259,6 +268,7 @@ func BenchmarkToScreen(b *testing.B) {
 	}
 }
 
+// The target of BenchmarkLockToSIGTERM is at most 1.5 times the bare signal.
 func BenchmarkLockToSIGTERM(b *testing.B) {
 	once(b, func() {
 		d := testrig.NewHome(b).Desktop()
@@ -296,6 +306,7 @@ func BenchmarkLockToSIGTERM(b *testing.B) {
 	})
 }
 
+// The target of BenchmarkStatusScaling is at most 12 times the time and the memory for ten times the sessions.
 func BenchmarkStatusScaling(b *testing.B) {
 	testrig.Need(b, "/usr/bin/time")
 	once(b, func() {
@@ -323,6 +334,7 @@ func BenchmarkStatusScaling(b *testing.B) {
 	})
 }
 
+// The target of BenchmarkTwentyHosts is at most 16 ms for a key.
 func BenchmarkTwentyHosts(b *testing.B) {
 	once(b, func() {
 		near := testrig.NewHome(b)

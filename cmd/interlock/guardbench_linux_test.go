@@ -22,6 +22,7 @@ func (c *hooked) withoutShell() *exec.Cmd {
 	return cmd
 }
 
+// The target of BenchmarkGuard is at most 2.5 times an empty Go program.
 func BenchmarkGuard(b *testing.B) {
 	for _, name := range []string{"unarmed", "armed", "limits", "pushed", "huge"} {
 		b.Run(name, func(b *testing.B) {
@@ -49,6 +50,7 @@ func BenchmarkGuard(b *testing.B) {
 	}
 }
 
+// The target of BenchmarkResume is at most 10 ms, for a step too.
 func BenchmarkResume(b *testing.B) { benchmarkRelease(b, model.Unhalt, "resume") }
 func BenchmarkStep(b *testing.B)   { benchmarkRelease(b, model.Step, "step") }
 

@@ -313,6 +313,7 @@ func TestTheWrapperAddsNothingThatAnAgentWouldActOn(t *testing.T) {
 }
 
 // BenchmarkHookWrapper runs one hook bare and wrapped, in turn.
+// The target is to add at most 5 ms.
 func BenchmarkHookWrapper(b *testing.B) {
 	h := testrig.NewHome(b)
 	h.Write("helper.sh", hookrun.Shell)

@@ -13,6 +13,8 @@ import (
 
 // BenchmarkMixedSessions has 13 real threads of Codex, 13 real sessions of Gemini CLI, 14
 // stand-ins for Claude Code, and 2,000 other processes.
+// The target is at most 0.6 times htop's first frame, a quarter of its idle CPU, and for should-arm 3 times an
+// empty Go program.
 func BenchmarkMixedSessions(b *testing.B) {
 	const each = 13
 	testrig.Need(b, "htop")

@@ -121,6 +121,7 @@ func TestADisarmOnLockThatFailsIsAProblemUntilItHolds(t *testing.T) {
 }
 
 // BenchmarkBesideAHungProject times what must work within 2 s.
+// The target is at most 2 s for each.
 func BenchmarkBesideAHungProject(b *testing.B) {
 	once(b, func() {
 		d, _ := hungProject(b)

@@ -102,6 +102,7 @@ func wantHealthy(h *testrig.Home, sessions int) {
 	}
 }
 
+// The target of BenchmarkStatusLineBesideLongTranscripts is at most twice the CPU time without them.
 func BenchmarkStatusLineBesideLongTranscripts(b *testing.B) {
 	once(b, func() {
 		with, without := testrig.NewHome(b), testrig.NewHome(b)
@@ -118,6 +119,7 @@ func BenchmarkStatusLineBesideLongTranscripts(b *testing.B) {
 	})
 }
 
+// The target of BenchmarkFirstReadOfLongTranscripts is at most 10 times the CPU time of wc -l.
 func BenchmarkFirstReadOfLongTranscripts(b *testing.B) {
 	once(b, func() {
 		h := testrig.NewHome(b)
@@ -135,6 +137,7 @@ func BenchmarkFirstReadOfLongTranscripts(b *testing.B) {
 	})
 }
 
+// The target of BenchmarkFirstFrameAgainstBtop is to be no later than btop.
 func BenchmarkFirstFrameAgainstBtop(b *testing.B) {
 	testrig.Need(b, "btop")
 	once(b, func() {
@@ -153,6 +156,7 @@ func BenchmarkFirstFrameAgainstBtop(b *testing.B) {
 
 // BenchmarkBusyTranscripts has this console and the last release's follow the same 40
 // sessions at the same time, while 100 steps a second are added to their transcripts.
+// The target is at most 1.25 times the last release's CPU.
 func BenchmarkBusyTranscripts(b *testing.B) {
 	once(b, func() {
 		const window, every = 20 * time.Second, 10 * time.Millisecond

@@ -22,6 +22,7 @@ func setBusy(h *testrig.Home, agents []*standin.Agent) {
 }
 
 // BenchmarkTimeline lists the last 50 entries of a transcript of 500 MB, and of one of 1 MB.
+// The target is at most twice as long from 500 MB as from 1 MB.
 func BenchmarkTimeline(b *testing.B) {
 	once(b, func() {
 		h := testrig.NewHome(b)
@@ -44,6 +45,7 @@ func BenchmarkTimeline(b *testing.B) {
 
 // BenchmarkCallToScreen times a call from its record to its row, among 40 busy sessions: after a
 // pause, and while another session's transcript grows 100 times a second.
+// The target is at most 300 ms.
 func BenchmarkCallToScreen(b *testing.B) {
 	for _, beside := range []string{"quiet", "busy"} {
 		b.Run(beside, func(b *testing.B) {
@@ -90,6 +92,7 @@ func atWork(h *testrig.Home, size, busy int) *testrig.Home {
 //
 // The other processes are a shell's children, or else each in a kernel session of its own, which
 // has the environment of every one of them read.
+// The target is at most 1.25 times the last release's CPU time, and 1.5 times beside 2,000 processes.
 func BenchmarkStatusLineAgainstTheLastRelease(b *testing.B) {
 	for _, others := range []struct{ name, script string }{
 		{"alone", ""}, {"2000-children", "for i in $(seq 2000); do sleep 1000 & done;"}, {"2000-daemons", "for i in $(seq 2000); do setsid sleep 1000 & done;"},

@@ -30,8 +30,13 @@ type Fleet struct {
 // Connect makes these the hosts, and returns at once. The names have passed config.CheckHost.
 // A host that the Fleet has already keeps its connection, unless its ssh command has changed.
 func (f *Fleet) Connect(names []string, cfg config.Remote) {
+	before := f.current()
+	defer func() {
+		if !slices.Equal(before, f.current()) {
+			f.changed()
+		}
+	}()
 	f.mu.Lock()
-	defer f.changed()
 	defer f.mu.Unlock()
 	if f.closed {
 		return
