@@ -143,7 +143,7 @@ func TestALiveViewNoticesAStoppedProcessWithNoEvent(t *testing.T) {
 			pid, row int
 			stopped  bool
 			within   time.Duration
-		}{{busy.PID, 0, true, time.Second}, {busy.PID, 0, false, time.Second}, {idle.PID, 1, true, 5 * time.Second}, {idle.PID, 1, false, time.Second}} {
+		}{{busy.PID, 0, true, 2 * time.Second}, {busy.PID, 0, false, time.Second}, {idle.PID, 1, true, 7 * time.Second}, {idle.PID, 1, false, time.Second}} {
 			stop(step.pid, step.stopped)
 			if row := latest(step.within + moment).Sessions[step.row]; (row.Needs == model.NeedSuspended) != step.stopped {
 				t.Errorf("%+v: got %+v", step, row)

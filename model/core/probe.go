@@ -1,15 +1,18 @@
 package core
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"interlock/model"
 	"interlock/model/consent"
 )
 
-// probeEvery is how often a live view looks at what changes without any event. The process of
-// a session that is at rest is looked at only every probeRestingEvery.
-const probeEvery, probeRestingEvery = time.Second, 4 * time.Second
+// probeEvery is how often a live view looks at what changes without any event. While nothing is
+// stopped, the process of a session at work is looked at only every probeBusyEvery, and that of
+// a session at rest only every probeRestingEvery.
+const probeEvery, probeBusyEvery, probeRestingEvery = time.Second, 2 * time.Second, 6 * time.Second
 
 // probes are the things of the latest pass that change without any event.
 type probes struct {
@@ -44,8 +47,10 @@ func (p *probes) addCommand(process consent.Process) {
 // The wait is never longer than one period, whatever the clock did.
 func (p *probes) due(now time.Time) <-chan time.Time {
 	switch {
-	case len(p.sockets)+len(p.urgent) > 0:
+	case len(p.sockets) > 0 || slices.Contains(slices.Collect(maps.Values(p.stopped)), true):
 		return time.After(min(probeEvery-now.Sub(p.lastAt), probeEvery))
+	case len(p.urgent) > 0:
+		return time.After(min(probeBusyEvery-now.Sub(p.lastAt), probeBusyEvery))
 	case len(p.stopped) > 0:
 		return time.After(min(probeRestingEvery-now.Sub(p.allAt), probeRestingEvery))
 	}
