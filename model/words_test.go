@@ -127,9 +127,9 @@ func TestOnlyAWaitAndAHaltThatHoldsHaveAnAge(t *testing.T) {
 
 func TestAutoModeRarelyAsksAndIsAnAlarmOnlyWhenPushesGetIn(t *testing.T) {
 	for want, s := range map[model.Phrase]row{
-		{}: {Mode: "default", Armed: true},
+		{}:                     {Mode: "default", Armed: true},
 		{Words: "rarely asks"}: {Mode: "auto", SkipsApprovals: true},
-		{Words: "never asks", Mood: model.MoodAlarm}:    {Mode: "yolo", SkipsApprovals: true, Armed: true},
+		{Words: "never asks", Mood: model.MoodAlarm}: {Mode: "yolo", SkipsApprovals: true, Armed: true},
 	} {
 		if got := new(live(s)).Unasked(); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
