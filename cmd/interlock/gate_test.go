@@ -349,7 +349,7 @@ func TestAConsoleKeepsTheGateOnlyWhileNobodyElseDoes(t *testing.T) {
 	screen.Press("p").See("PAUSED, manual hold", `No recorder is attached`, "p resume")
 	screen.Press("P").See("PAUSED, privacy hold")
 	screen.Press("p").See(`Resume capture\?`).Press("y").See("stays closed: privacy hold")
-	screen.Press("P").See(`End the privacy hold\?`).Press("y").See("● OPEN", `history +gen \d+ +‖ closed +\S+ manual`)
+	screen.Press("P").See(`End the privacy hold\?`).Press("y").See("● OPEN", `history +gen \d+ +‖ closed +\S+ ago: manual`)
 	screen.Press("!").See("Press ! again").Press("y").See("Cancelled")
 	screen.Press("!!").See("LOCKDOWN").Press("Uy").See("● OPEN")
 }

@@ -274,7 +274,8 @@ func TestFreezingAndKillingClaudeCodeFromTheConsole(t *testing.T) {
 		console.See("1 command runs")
 
 		// With the state gone, the stopped ones still show, and can be thawed.
-		testrig.Must(t, os.RemoveAll(l.Place().StateDir))
+		// The console's keeper may make its own files again meanwhile.
+		testrig.Until(t, "the state to go", func() bool { return os.RemoveAll(l.Place().StateDir) == nil })
 		l.await("the stopped commands", func(s model.Session) bool { return s.Halt == "" && s.Frozen >= 2 })
 		wantText(t, l.Run("resume", "web"), "thawed ")
 		wantRunning(t, nohup, setsid, background)

@@ -103,12 +103,14 @@ func (a *Agent) heldLocks(scope *core.Scope, profile string) []lock {
 	locks, err := evidence.Folder(scope.Cache, dir, listLocks)
 	scope.Report(model.SourceFailing, dir, err)
 	held := a.withHolders(scope, profile, locks)
+	// A lock that has come and gone leaves the list as it was before.
+	changed, _ := evidence.Folder(scope.Cache, dir, modTime)
 	for _, p := range a.processes(scope) {
 		if launchOf(scope, p.PID).profile != profile {
 			continue
 		}
 		look := func(when string) []lock {
-			name := fmt.Sprint("the removed locks of ", p.PID, " ", model.Digest(fmt.Sprint(locks)), when)
+			name := fmt.Sprint("the removed locks of ", p.PID, " ", model.Digest(fmt.Sprint(locks, changed.UnixNano())), when)
 			removed, _ := evidence.Unwatched(scope.Cache, name, func(string) ([]lock, error) { return removedLocks(profile, p), nil })
 			return removed
 		}
@@ -155,15 +157,17 @@ func (a *Agent) withHolders(scope *core.Scope, profile string, locks []lock) (he
 	return held
 }
 
+func modTime(dir string) (time.Time, error) {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
 // lookNumber changes every lookAgain while a lock may be about to be taken.
 func lookNumber(scope *core.Scope, profile string, locks []lock) string {
-	launched, _ := evidence.Folder(scope.Cache, launchDir(profile), func(dir string) (time.Time, error) {
-		info, err := os.Stat(dir)
-		if err != nil {
-			return time.Time{}, err
-		}
-		return info.ModTime(), nil
-	})
+	launched, _ := evidence.Folder(scope.Cache, launchDir(profile), modTime)
 	until := launched.Add(youngLaunch)
 	for _, l := range locks {
 		if old := time.UnixMilli(l.made).Add(youngLock); old.After(until) {
