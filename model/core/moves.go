@@ -52,7 +52,7 @@ func (r *reader) legacies() (all []legacy) {
 	for _, path := range paths {
 		record, err := evidence.File(r.cache, path, store.Read)
 		if err != nil {
-			all = append(all, legacy{Conversation: &guard.Conversation{}, path: path, fault: err})
+			all = append(all, legacy{Conversation: &guard.Conversation{}, fault: err})
 		}
 		if record == nil {
 			continue
@@ -100,7 +100,7 @@ func (r *reader) inheritance(s *session) (in inheritance) {
 	}
 	for _, l := range evidence.Derive(r.cache, "legacies", r.legacies) {
 		if l.fault != nil {
-			in.doubt = fmt.Errorf("it cannot be told whether a background session has inherited a halt or a disarm. Halt it again if you need to, and then reap: %w", l.fault)
+			in.doubt = fmt.Errorf("it cannot be told whether a background session has inherited a halt or a disarm. Halt it again if you need to, and then mend or remove the file: %w", l.fault)
 		}
 		if l.fault != nil || l.Owner.Process == r.owner(s).Process {
 			continue
@@ -252,9 +252,7 @@ func (r *reader) keptForJobs(dryRun bool) (kept []legacy) {
 		kept, spent = nil, nil
 		for _, l := range r.legacies() {
 			switch {
-			case isOverdue(l.fault):
-			case l.fault != nil:
-				spent = append(spent, l)
+			case l.fault != nil: // It may be the only link from a halt to its background job.
 			case l.ForkedFrom != "" && r.readHalt(guard.Owner{Thread: l.ForkedFrom}) != nil:
 			case l.ForkedFrom == "" && r.mayStillRun(l.Owner):
 			case r.awaitsJob(l):

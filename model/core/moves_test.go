@@ -121,7 +121,7 @@ func TestAHaltThatCannotBeFollowedOrRewrittenIsNotLost(t *testing.T) {
 	})
 }
 
-func TestARecordThatCannotBeReadIsAProblemBesideABackgroundSessionUntilItIsReaped(t *testing.T) {
+func TestARecordThatCannotBeReadIsAProblemBesideABackgroundSessionAndIsNotReaped(t *testing.T) {
 	withChecks(t, func(c *checked) {
 		c.conversations["/conversations/damaged"] = guard.Conversation{}
 		c.session("api")
@@ -129,6 +129,8 @@ func TestARecordThatCannotBeReadIsAProblemBesideABackgroundSessionUntilItIsReape
 		c.job("web", nil)
 		c.wantProblems("source-failing")
 		c.does(on(model.Reap), true, "")
+		c.wantProblems("source-failing")
+		delete(c.conversations, "/conversations/damaged")
 		c.wantProblems()
 	})
 }
