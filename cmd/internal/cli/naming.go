@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"interlock/cmd/internal/remote"
@@ -48,7 +49,7 @@ func (a *app) ask(action model.Action, r reach) (local wire.Local, answers []ans
 }
 
 // splitTargets gives each host its own targets, and makes those the command's hosts. It gives
-// nil if no target names a host. Beside --host, a target can name only one of the hosts given,
+// nil if no target could name a host. Beside --host, a target can name only one of the hosts given,
 // so that nothing is done on a host that the user has left out.
 func (a *app) splitTargets(action model.Action) map[string][]model.Target {
 	hasColon := func(t model.Target) bool { return strings.Contains(t.Name, ":") }
@@ -64,17 +65,15 @@ func (a *app) splitTargets(action model.Action) map[string][]model.Target {
 		cfg, _ := local.LoadConfig()
 		known, byDefault = append([]string{config.Local}, cfg.Hosts...), []string{config.Local}
 	}
-	var here []model.Session
+	here := sync.OnceValue(func() []model.Session { return local.Snapshot().Sessions })
+	isNameHere := func(name string) bool {
+		return slices.Contains(byDefault, config.Local) && slices.ContainsFunc(here(), func(s model.Session) bool { return s.Name == name || s.ID == name })
+	}
 	byHost, used := map[string][]model.Target{}, []string{}
 	for _, t := range action.Targets {
 		hosts := byDefault
-		if host, session := cutHost(t.Name, known); host != "" {
-			if here == nil {
-				here = local.Snapshot().Sessions
-			}
-			if !slices.Contains(byDefault, config.Local) || !slices.ContainsFunc(here, func(s model.Session) bool { return s.Name == t.Name || s.ID == t.Name }) {
-				hosts, t.Name = []string{host}, session
-			}
+		if host, session := cutHost(t.Name, known); host != "" && !isNameHere(t.Name) {
+			hosts, t.Name = []string{host}, session
 		}
 		for _, host := range hosts {
 			byHost[hostNamed(host)], used = append(byHost[hostNamed(host)], t), append(used, host)
