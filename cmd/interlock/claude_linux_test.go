@@ -27,7 +27,7 @@ func TestOperatorFollowsTwoRealSessions(t *testing.T) {
 	box.API.Release("thinking")
 	screen.See(`one .*◆ asks Bash`, "1 needs you", "│ touch ran")
 	one.Approve()
-	screen.See(`one .* idle`)
+	screen.See(`one .*✓ done`)
 	if !box.Exists("src/one/ran") {
 		t.Error("the approved command did not run")
 	}
