@@ -72,6 +72,8 @@ type Session struct {
 	// when that process has gone, and the session runs on.
 	TerminalPID int  `json:"terminal_pid,omitempty"`
 	Detached    bool `json:"detached,omitempty"`
+	// MovedFromPID is the process that its conversation has come from, if that lives on.
+	MovedFromPID int `json:"moved_from_pid,omitempty"`
 	// Multiplexer is the one that its terminal is in, through which any script can type there.
 	Multiplexer string `json:"multiplexer,omitempty"`
 	// Way is how to get to that terminal. It is empty for a session that has ended.

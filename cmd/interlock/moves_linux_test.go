@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -200,6 +201,43 @@ func TestAnArmStaysBehindAndAPersonsOwnResumeBeginsAfresh(t *testing.T) {
 	g.wantNoAlarm()
 }
 
+// standInJob starts a stand-in for a background session, whose job has the same name.
+func standInJob(h *testrig.Home, name string) *hooked {
+	job := h.Agent(name, "src/web")
+	h.Write(job.EntryPath(), strings.Replace(h.Read(job.EntryPath()), "{", `{"jobId": "`+name+`", `, 1))
+	h.Write(".claude/jobs/"+name+"/state.json", "{}")
+	return newHooked(h.With("CLAUDE_JOB_DIR="+h.Path(".claude/jobs/"+name)), job)
+}
+
+func TestAnUnreadableLinkToAJobIsAProblemAndItsHaltOutlastsAReap(t *testing.T) {
+	t.Parallel()
+	for _, link := range []string{"the job's file", "our record"} {
+		t.Run(link, func(t *testing.T) {
+			t.Parallel()
+			h := testrig.NewHome(t)
+			old := h.Agent("old", "src/web")
+			h.Exits(1, "halt", "old") // It is written, though no guard is installed.
+			h.Run("disarm", "old")
+			h.Kill(old)
+			standInJob(h, "11111111")
+			path := h.Write(".claude/jobs/11111111/state.json", `{"movedFromSessionId": "`+old.SessionID+`", "createdAt": "2999-01-01T00:00:00Z"}`)
+			if link == "our record" {
+				records, _ := filepath.Glob(h.Place().StateDir + "/conversations/*.json")
+				path = records[0]
+			}
+			testrig.Must(t, os.Rename(path, h.Path("aside")))
+			testrig.Must(t, os.Mkdir(path, 0o700))
+			h.Try("reap")
+			wantText(t, h.Run("status"), "it cannot be told whether")
+
+			testrig.Must(t, errors.Join(os.Remove(path), os.Rename(h.Path("aside"), path)))
+			if job := testrig.Session(h.Status(), "11111111"); job.Halt == "" || job.Consent != consent.Disarmed {
+				t.Errorf("got %+v", job)
+			}
+		})
+	}
+}
+
 func TestFilesThatCannotBeReadEndNoHaltAndMakeNone(t *testing.T) {
 	t.Parallel()
 	h := testrig.NewHome(t)
@@ -210,13 +248,7 @@ func TestFilesThatCannotBeReadEndNoHaltAndMakeNone(t *testing.T) {
 	testrig.Must(t, os.Rename(h.Path(old.path()), h.Path("aside")))
 	testrig.Must(t, os.Mkdir(h.Path(old.path()), 0o700))
 
-	start := func(name string) *hooked {
-		job := h.Agent(name, "src/web")
-		h.Write(job.EntryPath(), strings.Replace(h.Read(job.EntryPath()), "{", `{"jobId": "`+name+`", `, 1))
-		h.Write(".claude/jobs/"+name+"/state.json", "{}")
-		return newHooked(h.With("CLAUDE_JOB_DIR="+h.Path(".claude/jobs/"+name)), job)
-	}
-	moved, unrelated := start("11111111"), start("22222222")
+	moved, unrelated := standInJob(h, "11111111"), standInJob(h, "22222222")
 	unrelated.want("", unrelated.call())
 	if h.Try("reap"); !strings.Contains(h.Run("status"), "it cannot be told whether the halt") {
 		t.Errorf("got %s", h.Run("status"))

@@ -90,7 +90,7 @@ func (r *reader) reapHalts(found discovery, onlyPID int, dryRun bool, res *model
 			r.settle(s) // A fork's halt would go with that of its origin.
 		}
 	}
-	kept := r.newReader().keptForJobs(dryRun)
+	kept, doubt := r.newReader().keptForJobs(dryRun)
 	r.withHaltsLocked(len(files) > 0 && !dryRun, res, func() {
 		for _, f := range files {
 			halt := r.w.Guard.Halts.Read(f.owner)
@@ -102,7 +102,14 @@ func (r *reader) reapHalts(found discovery, onlyPID int, dryRun bool, res *model
 			if halt != nil && halt.Name != "" {
 				name = halt.Name
 			}
-			res.Add(r.reapHalt(f.owner, name, isJobs, dryRun, res).On(f.label(), name))
+			var whyKept string
+			switch {
+			case isJobs:
+				whyKept = "whose background job exists"
+			case doubt != nil && halt != nil && f.owner.Thread == "":
+				whyKept = "since " + doubt.Error()
+			}
+			res.Add(r.reapHalt(f.owner, name, whyKept, dryRun, res).On(f.label(), name))
 		}
 	})
 	if !dryRun {
@@ -116,18 +123,18 @@ func (r *reader) reapHalts(found discovery, onlyPID int, dryRun bool, res *model
 	}
 }
 
-// reapHalt only thaws if the halt is kept for a background job.
-func (r *reader) reapHalt(owner guard.Owner, name string, isKept, dryRun bool, res *model.Result) model.Outcome {
+// reapHalt only thaws if whyKept gives a reason to keep the halt.
+func (r *reader) reapHalt(owner guard.Owner, name, whyKept string, dryRun bool, res *model.Result) model.Outcome {
 	const code = "ended-halt"
 	would, did, why := "remove", "removed", "which has ended"
-	if isKept {
-		would, did, why = "keep", "kept", "whose background job exists"
+	if whyKept != "" {
+		would, did, why = "keep", "kept", whyKept
 	}
 	if dryRun {
 		return model.Unchanged.Because(code, "would %s the halt of %s, %s%s", would, name, why, andCount(", and thaw ", len(r.stillFrozen(owner).Processes)))
 	}
 	thawed, _, err := r.thaw(owner, res)
-	if err == nil && !isKept {
+	if err == nil && whyKept == "" {
 		err = r.w.Guard.Halts.Remove(owner)
 	}
 	if err != nil {

@@ -226,7 +226,7 @@ func (r *guardRun) forgetEnded() {
 			}
 			return r.w.Processes.Process(pid).Life != consent.LifeGone
 		})
-		r.newReader().keptForJobs(false)
+		_, _ = r.newReader().keptForJobs(false)
 		return nil
 	})
 }

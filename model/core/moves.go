@@ -246,13 +246,15 @@ func (r *reader) awaitsJob(l legacy) bool {
 }
 
 // keptForJobs gives the legacies that await a job, and drops the records that nothing needs any more.
-func (r *reader) keptForJobs(dryRun bool) (kept []legacy) {
+// doubt is set while a record cannot be read, since that may link any halt or disarm to a job.
+func (r *reader) keptForJobs(dryRun bool) (kept []legacy, doubt error) {
 	var spent []legacy
 	r.cache.Gather(func() {
-		kept, spent = nil, nil
+		kept, spent, doubt = nil, nil, nil
 		for _, l := range r.legacies() {
 			switch {
-			case l.fault != nil: // It may be the only link from a halt to its background job.
+			case l.fault != nil:
+				doubt = fmt.Errorf("a background job may still need it. Mend or remove the record that would tell: %w", l.fault)
 			case l.ForkedFrom != "" && r.readHalt(guard.Owner{Thread: l.ForkedFrom}) != nil:
 			case l.ForkedFrom == "" && r.mayStillRun(l.Owner):
 			case r.awaitsJob(l):
@@ -267,22 +269,25 @@ func (r *reader) keptForJobs(dryRun bool) (kept []legacy) {
 			r.conversations().Remove(l.path)
 		}
 	}
-	return kept
+	return kept, doubt
 }
 
-// keepDisarmForJob is called before the stale file of a session is removed.
-func (c *Core) keepDisarmForJob(s *session) error {
+// keepDisarmForJob is called before the stale file of a session is removed. After an error the file must stay.
+func (c *Core) keepDisarmForJob(s *session, dryRun bool) error {
 	if s.key.Headless() || !s.evidence.File.SaysNo() {
 		return nil
 	}
-	for _, l := range c.newReader().keptForJobs(true) {
-		if consent.KeyOf(l.Socket, "") == s.key {
-			record := *l.Conversation
-			record.Disarmed = true
-			return c.conversations().Write(record)
-		}
+	kept, doubt := c.newReader().keptForJobs(true)
+	at := slices.IndexFunc(kept, func(l legacy) bool { return consent.KeyOf(l.Socket, "") == s.key })
+	switch {
+	case at < 0:
+		return doubt
+	case dryRun:
+		return nil
 	}
-	return nil
+	record := *kept[at].Conversation
+	record.Disarmed = true
+	return c.conversations().Write(record)
 }
 
 // withoutMoved drops the sessions whose conversation has gone on in another process, so that

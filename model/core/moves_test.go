@@ -92,7 +92,7 @@ func TestAParkedProcessHasNoRowAndKeepsItsOwnHalt(t *testing.T) {
 		parked.entry.ParkedJob = "job"
 		c.entries["/toy/parked"] = parked.entry
 		s := c.job("web", parked)
-		if rows := c.core().Sessions(); len(rows) != 1 {
+		if rows := c.core().Sessions(); len(rows) != 1 || rows[0].MovedFromPID != parked.entry.PID {
 			t.Fatalf("got %+v", rows)
 		}
 		c.does(on(model.Unhalt, "web"), true, "resumed web")
@@ -132,6 +132,22 @@ func TestARecordThatCannotBeReadIsAProblemBesideABackgroundSessionAndIsNotReaped
 		c.wantProblems("source-failing")
 		delete(c.conversations, "/conversations/damaged")
 		c.wantProblems()
+	})
+}
+
+func TestAHaltAndADisarmOutlastAReapWhileTheirRecordCannotBeRead(t *testing.T) {
+	withChecks(t, func(c *checked) {
+		old := c.haltedAndDisarmed("old")
+		c.kill(old.entry)
+		whole := maps.Clone(c.conversations)
+		for path := range c.conversations {
+			c.conversations[path] = guard.Conversation{}
+		}
+		c.does(on(model.Reap), false, "kept the halt of old, since a background job may still need it")
+		c.does(on(model.Reap), false, "the disarm of old was kept: a background job may still need it")
+		maps.Copy(c.conversations, whole)
+		c.autoArm("/src/web")
+		c.job("web", old).wantBrakes(true)
 	})
 }
 

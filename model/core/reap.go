@@ -79,11 +79,11 @@ func (c *Core) reapSession(s chosen, a model.Action) model.Outcome {
 		case !s.decision.Stale:
 			return s.outcome(model.Refused, "not-stale", "%s was kept, because its arm file is in force: `interlock reset` removes it", s.name())
 		}
+		if err := c.keepDisarmForJob(s.session, a.DryRun); err != nil {
+			return s.outcome(model.Failed, "write-failed", "the disarm of %s was kept: %v", s.name(), err)
+		}
 		if a.DryRun {
 			return s.outcome(model.Unchanged, code, "would clean up after %s (%s): %s", s.name(), s.key, why)
-		}
-		if err := c.keepDisarmForJob(s.session); err != nil {
-			return s.writeFailed(err)
 		}
 		if err := c.w.Arms.Remove(s.key, s.evidence.File); err != nil {
 			return s.writeFailed(err)

@@ -193,7 +193,7 @@ func (s *session) row() model.Session {
 		Booted:  d.InForce() && e.File.Record.Booted,
 		Fault:   text.Clean(cmp.Or(e.File.Fault, e.Auto.Fault)),
 		AutoArm: e.Auto.On, AutoArmFile: text.Clean(e.Auto.File), Socket: text.Clean(s.socket),
-		ArmedEarlier: s.armedEarlier(),
+		ArmedEarlier: s.armedEarlier(), MovedFromPID: s.parkedPID,
 	}
 	if s.hasFile() {
 		row.File = text.Clean(s.path)
