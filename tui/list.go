@@ -151,7 +151,7 @@ func (l *list) setRows(rows []row, withHosts bool) {
 	}
 	if at < 0 && l.lastSession != nil {
 		at = slices.IndexFunc(l.shown, func(r row) bool {
-			return r.target.Host == l.lastHost && (isDeathOf(r.session, l.lastSession) || isStartOf(r.session, l.lastSession))
+			return r.target.Host == l.lastHost && isSuccessorOf(r.session, l.lastSession)
 		})
 	}
 	switch {

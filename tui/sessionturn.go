@@ -169,13 +169,16 @@ func (r sessionRow) explainRecentCalls(e *explanation, oneIsQuoted bool) {
 	}
 }
 
-// isDeathOf reports whether a row, which may be nil, is what a session has left by dying. It may
-// have another id, since the session's was that of its folder or its process.
-func isDeathOf(row, session *model.Session) bool {
-	return row != nil && row.Needs == model.NeedDied && row.AgentSession != "" && row.AgentSession == session.AgentSession
-}
-
-// isStartOf reports whether a row, which may be nil, is what a session has become once its dialog was answered.
-func isStartOf(row, atDialog *model.Session) bool {
-	return row != nil && atDialog.Starting && row.Lives && (row.PID == atDialog.PID || row.TerminalPID == atDialog.PID)
+// isSuccessorOf reports whether a row, which may be nil, is what a session has become under another id:
+// by dying, by having its dialog answered, or by moving to the background.
+func isSuccessorOf(row, session *model.Session) bool {
+	switch {
+	case row == nil:
+		return false
+	case row.Needs == model.NeedDied:
+		return row.AgentSession != "" && row.AgentSession == session.AgentSession
+	case session.Starting:
+		return row.Lives && (row.PID == session.PID || row.TerminalPID == session.PID)
+	}
+	return row.MovedFromPID != 0 && row.MovedFromPID == session.PID
 }

@@ -41,10 +41,10 @@ func timelineKey(r *row) binding {
 	}.disabledIf(r == nil || r.session == nil, "No session is selected.")
 }
 
-// followSession keeps to a session that has died.
+// followSession keeps to a session whose id has changed.
 func (v *timelineView) followSession(s scene) {
 	h, session := s.find(v.target)
-	if at := slices.IndexFunc(h.snap.Sessions, func(row model.Session) bool { return isDeathOf(&row, &v.session) }); session == nil && at >= 0 {
+	if at := slices.IndexFunc(h.snap.Sessions, func(row model.Session) bool { return isSuccessorOf(&row, &v.session) }); session == nil && at >= 0 {
 		session = &h.snap.Sessions[at]
 	}
 	if session != nil {

@@ -76,6 +76,15 @@ func TestTheKeyIsOfferedOnlyWhereItLeadsSomewhere(t *testing.T) {
 	}
 }
 
+func TestTheCursorFollowsAConversationToTheBackground(t *testing.T) {
+	drive(t, size{80, 24}, func(d *driven) {
+		other := model.Session{Name: "api", PID: 7, MovedFromPID: 6}
+		d.shows(model.Session{Name: "web", PID: 9}).sees(`^> +web`)
+		d.shows(other).sees("has left the list")
+		d.shows(other, model.Session{Name: "job", PID: 8, MovedFromPID: 9}).sees(`^> +job `)
+	})
+}
+
 func TestTheCursorStaysWithASessionWhoseDialogHasBeenAnswered(t *testing.T) {
 	drive(t, size{80, 24}, func(d *driven) {
 		other := model.Session{Name: "api", PID: 7}
