@@ -41,6 +41,8 @@ func TestHostColonSessionNamesASessionOnAConfiguredHost(t *testing.T) {
 			t.Errorf("%q: got %q", command, got)
 		}
 	}
+	far.Config("hosts = [")
+	says(0, "vm: silenced bad-config", "ack", "vm:bad-config")
 	says(1, "no session matches", "arm", "--host", "local", "vm:etl") // --host rules the others out.
 	link.Cut()
 	says(1, "not every host has answered", "halt", "etl")

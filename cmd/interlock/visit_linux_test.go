@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"interlock/cmd/internal/standin"
@@ -63,7 +64,7 @@ const tmuxDetach = "\x02d"
 
 // goThereAndBack types into the session, to show that it has the keyboard. leave are the keys that end the visit.
 func goThereAndBack(screen *testrig.Screen, leave string) {
-	screen.See("Press t to go there").Press("t").See("the agent at work").Press("hello").See("^hello")
+	screen.See("t go there").Press("t").See("the agent at work").Press("hello").See("^hello")
 	screen.Press(leave).See("Back from ", "SESSION").Press("?").See("To arm a session")
 }
 
@@ -103,6 +104,46 @@ func TestGoingToAPaneOnAnotherHost(t *testing.T) {
 	screen.Press(testrig.Esc, "t").See("names the tmux pane %0, but does", "Press Enter to go back").Press(testrig.Enter).See("Could not go to vm:")
 	link.Cut()
 	screen.See(`vm \(old\)`).SeeNo("go there").Press("t").See("vm is unreachable\\.")
+}
+
+func TestSIGTERMEndsAConsoleThatIsOnAVisit(t *testing.T) {
+	t.Parallel()
+	for _, place := range []string{"here", "on another host"} {
+		t.Run(place, func(t *testing.T) {
+			t.Parallel()
+			h := testrig.NewHome(t)
+			there := h
+			if place != "here" {
+				there = testrig.NewHome(t)
+				h.Serve("vm", there)
+				h.Config(h.SSHConfig() + `hosts = ["vm"]`)
+			}
+			server := startTmux(there, "tmux")
+			agent := server.agent("web")
+			screen := h.Console(140, 40).See("t go there").Press("t").See("the agent at work")
+			screen.Signal(syscall.SIGTERM)
+			if status := screen.Wait(); status != 0 {
+				t.Errorf("the console has exited with %d:\n%s", status, screen.Text())
+			}
+			screen.AwaitRestored()
+			testrig.Until(t, "tmux to lose its client", func() bool { return server.run("list-clients") == "" })
+			if !testrig.Running(agent.PID) {
+				t.Error("the agent has ended too")
+			}
+		})
+	}
+}
+
+func TestAReadOnlyConsoleGoesThereAndWritesNothing(t *testing.T) {
+	t.Parallel()
+	h, far := testrig.NewHome(t), testrig.NewHome(t)
+	h.Serve("vm", far)
+	h.Config(h.SSHConfig() + `hosts = ["vm"]`)
+	startTmux(far, "tmux").agent("web")
+	goThereAndBack(h.Console(140, 40, "--read-only"), tmuxDetach)
+	if h.Exists(h.Place().StateDir) || far.Exists(far.Place().StateDir) {
+		t.Error("a state folder has been made")
+	}
 }
 
 func TestAnOlderHostIsNotOfferedAndSaysWhy(t *testing.T) {
@@ -173,10 +214,15 @@ func TestASessionThatOnlyNamesAPaneIsNotGoneTo(t *testing.T) {
 func TestGoingToARealBackgroundSessionAttachesToIt(t *testing.T) {
 	testrig.WithOwnPIDs(t, func(t *testing.T) {
 		g := withoutConsole(t)
-		g.RunToEnd("src/web", "claude", "--bg", "--name", "web", "--permission-mode", "default", "RUN:echo from the background")
-		g.awaitJob()
-		screen := g.OnTerminal(g.Command(), 140, 40).See("web .*✓ done", "t go there").Press("t").See("RUN:echo from the background", `^❯`)
-		screen.Press("\x1a").See("Back from web", "SESSION").SeeNo("✓ done")
+		g.Write("work/.claude.json", g.Read(".claude.json"))
+		g.Config(fmt.Sprintf("claude_dirs = [%q]", g.Path("work")))
+		// The console runs in the profile that is the wrong one for each.
+		for name, profiles := range map[string][2]string{"web": {"-uCLAUDE_CONFIG_DIR", g.Path("work")}, "etl": {"CLAUDE_CONFIG_DIR=" + g.Path("work"), ""}} {
+			g.RunToEnd("src/"+name, profiles[0], "claude", "--bg", "--name", name, "--permission-mode", "default", "RUN:echo from "+name)
+			testrig.UntilWithin(t, 6*testrig.Patience, name+" to finish", func() bool { return testrig.Session(g.Status(), name).Unseen })
+			screen := g.With("CLAUDE_CONFIG_DIR="+profiles[1]).Console(140, 40).See(`> +`+name+" .*✓ done", "t go there")
+			screen.Press("t").See("RUN:echo from "+name, `^❯`).Press("\x1a").See("Back from "+name, "SESSION").SeeNo("✓ done").Press("q").Wait()
+		}
 	})
 }
 

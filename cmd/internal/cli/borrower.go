@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -17,6 +18,8 @@ type borrower struct {
 	cmd *exec.Cmd
 	// signals, if set, is where the console hears of SIGINT.
 	signals chan<- os.Signal
+	// until, if set, ends the program when the console is to end. An editor has none, since it may hold unsaved work.
+	until context.Context
 }
 
 // lender is a wrapper around the terminal. A program needs the terminal itself: behind
@@ -53,6 +56,9 @@ func (b borrower) Run() error {
 	}
 	if err := b.cmd.Start(); err != nil {
 		return err
+	}
+	if b.until != nil {
+		defer context.AfterFunc(b.until, func() { _ = b.cmd.Process.Signal(syscall.SIGTERM) })()
 	}
 	signal.Ignore(syscall.SIGINT) // Ctrl+C is meant for the program alone.
 	if b.signals != nil {

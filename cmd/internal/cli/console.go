@@ -34,7 +34,7 @@ func (a *app) console() error {
 	ctx, stop := a.untilSignal()
 	defer stop()
 	mayWrite := local.KeepGate(model.RoleConsole) == nil
-	return a.runConsole(ctx, alerting{local, a.out, mayWrite}, input, func(t model.Target) (tui.Trip, error) { return a.trip(local, t) })
+	return a.runConsole(ctx, alerting{local, a.out, mayWrite}, input, func(t model.Target) (tui.Trip, error) { return a.trip(ctx, local, t) })
 }
 
 // alerting alerts to what a console sees. That goes on while another program has its terminal.

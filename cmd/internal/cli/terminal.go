@@ -39,7 +39,7 @@ func (a *app) runConsole(ctx context.Context, backend tui.Backend, input *os.Fil
 		Edit: func(file string, line int) tui.Editor {
 			cmd := editor.At(file, line)
 			cmd.Stderr = os.Stderr // Some editors draw there.
-			return borrower{cmd, a.signals}
+			return borrower{cmd: cmd, signals: a.signals}
 		},
 	})
 }

@@ -4,6 +4,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"encoding/hex"
 	"fmt"
 	"os"
@@ -46,7 +47,7 @@ func planVisit(local wire.Local, target model.Target) (*exec.Cmd, error) {
 
 // trip is what the console's key does. A popup is too small to work in, so from there a
 // program gets a window of its own.
-func (a *app) trip(local wire.Local, target model.Target) (tui.Trip, error) {
+func (a *app) trip(ctx context.Context, local wire.Local, target model.Target) (tui.Trip, error) {
 	program, err := planVisit(local, target)
 	if err != nil {
 		return tui.Trip{}, err
@@ -64,7 +65,7 @@ func (a *app) trip(local wire.Local, target model.Target) (tui.Trip, error) {
 		}
 		_, err = server.Run(window...)
 	case program != nil:
-		return tui.Trip{Program: borrower{program, a.signals}}, nil
+		return tui.Trip{Program: borrower{cmd: program, signals: a.signals, until: ctx}}, nil
 	}
 	if isInPopup && err == nil {
 		// It would stay open unless it was started with -E. Closing it ends this process, so that comes last.
@@ -104,5 +105,5 @@ func (a *app) visit(word string) error {
 		return err
 	}
 	program.Stdin, program.Stdout = os.Stdin, os.Stdout
-	return borrower{program, nil}.Run()
+	return borrower{cmd: program}.Run()
 }
