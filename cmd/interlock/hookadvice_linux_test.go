@@ -152,7 +152,7 @@ func TestEachCorrectedTextMakesItsHookFireForWhatWasMeant(t *testing.T) {
 		matcher("Bash(git commit.*)", "git commit -m x"), matcher("Bash(git commit*)", "git commit -m x"), matcher("Bash(git push:*)", "git push"),
 		matcher("Bash:git push.*", "git push"), matcher(`tool == "Bash" && tool_input.command matches "git push"`, "git push"),
 		matcher(`tool == "Bash" && tool_input.command matches "^git c"`, "git commit -m x"), matcher("Write(*.py)", "Write"), matcher("Read(*.py)", "Read"),
-		matcher("Edit(*.go)", ""), matcher("Skill(*)", "Skill"), {pre, `"matcher": ["Edit", "Write"]`, sound, "Write, Edit"},
+		matcher("Edit(*.go)", ""), matcher("Bash(git *.*)", ""), matcher("Read(**/a.*)", "Read"), matcher("Skill(*)", "Skill"), {pre, `"matcher": ["Edit", "Write"]`, sound, "Write, Edit"},
 		matcher("mcp__notes", "mcp__notes__Edit"), matcher("Edit, mcp__notes", "Edit, mcp__notes__Edit"), matcher("Edit mcp__notes", "Edit, mcp__notes__Edit"),
 		matcher("edit write", "Write, Edit"), matcher("Bash(^git commit)", "git commit -m x"), matcher(strings.Repeat("NotebookEdit|", 10)+"Glob|write", "Write"),
 		inHook(`"if": "git push*"`, "git push"), inHook(`"if": "bash(git push*)"`, "git push"), inHook(`"if": " Bash(git push*)"`, "git push"),
@@ -206,18 +206,28 @@ func TestEachCorrectedTextWorksInTheOtherAgentsToo(t *testing.T) {
 		g := unguarded(t, withCodex)
 		script(g.Home, "note.sh", notingScript)
 		script(g.Home, "src/web/note.sh", notingScript) // The project is in no repository.
+		server := fmt.Sprintf("command = 'node'\nargs = [%q, 'Bash']\nrequired = true\n", g.Write("server.js", oneToolServer))
+		g.Write(".codex/config.toml", g.Read(".codex/config.toml")+"\n[mcp_servers.notes]\n"+server+"[mcp_servers.notes2]\n"+server)
 		hooks := []advised{
+			{"PreToolUse", `"matcher": "mcp__notes"`, sound, "mcp__notes__Bash"}, {"PreToolUse", `"matcher": "Bash|mcp__notes"`, sound, "true, mcp__notes__Bash"},
 			{"PreToolUse", `"matcher": "bash"`, sound, "true"}, {"PreToolUse", `"matcher": "^shell$"`, sound, "true"}, {"BeforeTool", `"matcher": "Bash"`, sound, "true"},
-			{"pre_tool_use", `"matcher": "*"`, sound, "true, view_image"}, {"PreToolUse", `"matcher": "Bash"`, sound + `, "timeout": 5000`, "true"},
+			{"pre_tool_use", `"matcher": "*"`, sound, "true, view_image, mcp__notes__Bash, mcp__notes2__Bash"}, {"PreToolUse", `"matcher": "Bash"`, sound + `, "timeout": 5000`, "true"},
 			{"PreToolUse", `"matcher": "Bash"`, `"type": "command", "command": "$CLAUDE_PROJECT_DIR/note.sh MARK"`, "true"},
 			{"PreToolUse", `"matcher": "Bash"`, sound + `, "async": "false"`, "true"}, {"PreToolUse", `"matcher": "Bas"`, sound, "true"},
 			{"PreToolUse", `"matcher": "Bash"`, `"type": "command", "command": "interlock hook run -- cat | { [[ a ]] && NOTE; }"`, "true"},
 		}
 		followAll(t, g.Home, "src/web", hooks, func(events string) { g.Write(".codex/hooks.json", "{"+events+"}") })
+		// This one is left as it was, to show that it is indeed dead.
+		unmended := "[[hooks.PreToolUse]]\nmatcher = 'mcp__notes'\n[[hooks.PreToolUse.hooks]]\ntype = 'command'\ncommand = '~/note.sh unmended'\n"
 		project := rewrittenFile{"src/web/.codex/hooks.json", "src/web", "Bash", append(shapeRewrites("PreToolUse", "Bash", "true"),
 			rewrite{`"hooks": [ENTRY]`, `write ("hooks": \{)"EVENT"(.*)\.\.\.(.*)$`, `<1>"PreToolUse"<2>ENTRY<3>`, "true"})}
 		project.followAll(t, g.Home)
-		g.RunToEnd("src/web", "codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", `RUN:true ;; TOOL:view_image {"path": "a.png"}`)
+		g.Write(".codex/config.toml", g.Read(".codex/config.toml")+unmended+strings.NewReplacer("'mcp__notes'", "'mcp__notes__Bash'", "unmended", "exact").Replace(unmended))
+		g.RunToEnd("src/web", "codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust",
+			`RUN:true ;; TOOL:view_image {"path": "a.png"} ;; TOOL:mcp__notes.Bash {} ;; TOOL:mcp__notes2.Bash {}`)
+		if server, tool := firedFor(g.Home, "unmended"), firedFor(g.Home, "exact"); server != "" || tool != "mcp__notes__Bash" {
+			t.Errorf("the server's name has fired for %q, and the tool's for %q", server, tool)
+		}
 		wantFiredAsMeant(t, g.Home, hooks)
 		project.wantFiredAsMeant(t, g.Home)
 	})

@@ -18,6 +18,8 @@ type Subjects struct {
 	Known string
 	// Equivalents gives the agent's own name for one that people carry over from elsewhere.
 	Equivalents map[string]string
+	// AreTools is set if the tools of MCP servers are among them, as mcp__SERVER__TOOL.
+	AreTools bool
 }
 
 // Fault is what is wrong with a matcher, or with one of its choices. The zero value is nothing.
@@ -50,6 +52,15 @@ func JudgeChoices(choices []string, judge func(choice string) Fault) Fault {
 	return whole
 }
 
+// JudgeNames is JudgeChoices for a list of exact names.
+func JudgeNames(names []string, judge func(name string) Fault) Fault {
+	fault := JudgeChoices(names, judge)
+	if strings.Contains(fault.Mended, ".*") && strings.Contains(fault.Mended, "|") { // The list has become a pattern, in which Edit would fit NotebookEdit.
+		fault.Mended = "^(" + fault.Mended + ")$"
+	}
+	return fault
+}
+
 // Findings words the fault of a matcher, if there is one.
 func (f Fault) Findings(matcher string) []verdict.Finding {
 	if f.Why == "" {
@@ -76,7 +87,20 @@ func MatchesAll(pattern, advice string) []verdict.Finding {
 
 // CheckNames judges a matcher each of whose names must equal the subject.
 func (s Subjects) CheckNames(matcher string, names []string) []verdict.Finding {
-	return JudgeChoices(names, func(name string) Fault { return s.judge(name, text.IsOneOf(s.Known, name)) }).Findings(matcher)
+	return JudgeNames(names, func(name string) Fault {
+		if fault := OnlyAServer(name); s.AreTools && fault.Mended != "" {
+			return fault
+		}
+		return s.judge(name, text.IsOneOf(s.Known, name))
+	}).Findings(matcher)
+}
+
+// OnlyAServer finds the fault of an exact name that has an MCP server, and no tool after it.
+func OnlyAServer(name string) Fault {
+	if server, isMCP := strings.CutPrefix(name, "mcp__"); isMCP && !strings.Contains(server, "__") {
+		return Never("it names a server, and none of its tools", name+"__.*")
+	}
+	return Fault{}
 }
 
 // CheckPattern judges a regular expression, which may match any part of the subject.

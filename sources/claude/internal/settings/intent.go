@@ -27,15 +27,22 @@ type intent struct {
 	rule     string
 }
 
-var expressionPatterns = sync.OnceValue(func() (p struct{ toolTest, commandTest, regexpSyntax *regexp.Regexp }) {
+var expressionPatterns = sync.OnceValue(func() (p struct{ toolTest, commandTest, regexpSyntax, fileGlob *regexp.Regexp }) {
 	p.toolTest = regexp.MustCompile(`\btool(?:_name)? *===? *["'](\w+)["']`)
 	p.commandTest = regexp.MustCompile(`^&& *tool_input\.command (?:matches|contains) ["'](\^?)([\w -]+)["']$`)
-	p.regexpSyntax = regexp.MustCompile(`\.[*+]|^\^|\\[sbwd]|\(\S*\|\S*\)`)
+	p.regexpSyntax = regexp.MustCompile(`\.\+|^\^|\\[sbwd]|\(\S*\|\S*\)`)
+	p.fileGlob = regexp.MustCompile(`(^|[ /])\*[.*]`)
 	return p
 })
 
 func looksLikeRegexp(content string) bool {
-	return expressionPatterns().regexpSyntax.MatchString(content)
+	return expressionPatterns().regexpSyntax.MatchString(content) || hasRegexpWildcard(content)
+}
+
+// hasRegexpWildcard tells the ".*" of "git commit.*" from that of "cat *.log.*", which is a glob's dot and star.
+func hasRegexpWildcard(content string) bool {
+	isFileGlob := expressionPatterns().fileGlob.MatchString(content) && !strings.HasPrefix(content, ".*")
+	return strings.Contains(content, ".*") && !isFileGlob
 }
 
 // readIntent understands permission rules, "Tool:pattern", and expressions such as tool == "Bash".
@@ -81,7 +88,10 @@ func narrowedTo(tool, content string) intent {
 		if start, isAnchored := strings.CutPrefix(content, "^"); isAnchored { // Anything may follow, unless a $ forbids it.
 			glob = strings.TrimSuffix(start, ".*") + ".*"
 		}
-		glob, notInGlobs = strings.ReplaceAll(glob, ".*", "*"), notInGlobs+"[?+{"
+		notInGlobs += "[?+{"
+		if looksLikeRegexp(content) {
+			glob = strings.ReplaceAll(glob, ".*", "*")
+		}
 	}
 	meant.narrowed = glob != "" && glob != "*" && glob != ".*"
 	if meant.narrowed && text.IsOneOf(narrowableTools, tool) && !looksLikeRegexp(glob) && !strings.ContainsAny(glob, notInGlobs) && !strings.Contains(glob, "tool_input") {

@@ -23,12 +23,9 @@ func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
 		return matcher, nil
 	}
 	if names, isList := matcher.Names(); isList {
-		fault := hookfile.JudgeChoices(names, func(name string) hookfile.Fault { return nameFault(subjects, name) })
+		fault := hookfile.JudgeNames(names, func(name string) hookfile.Fault { return nameFault(subjects, name) })
 		if len(names) == 0 {
 			fault.Why = "it names nothing"
-		}
-		if strings.Contains(fault.Mended, ".*") && strings.Contains(fault.Mended, "|") { // The list has become a pattern, in which Edit would fit NotebookEdit.
-			fault.Mended = "^(" + fault.Mended + ")$"
 		}
 		return matcher, fault.Findings(written)
 	}
@@ -51,7 +48,7 @@ func readMatcher(event, written string) (verdict.Matcher, []verdict.Finding) {
 // nameFault judges a name that must equal the subject.
 func nameFault(subjects, name string) hookfile.Fault {
 	known, words := hookfile.Spelling(subjects, name), strings.Fields(name)
-	switch server, isMCP := strings.CutPrefix(name, "mcp__"); {
+	switch isMCP := strings.HasPrefix(name, "mcp__"); {
 	case known == name:
 		return hookfile.Fault{}
 	case known != "":
@@ -63,10 +60,8 @@ func nameFault(subjects, name string) hookfile.Fault {
 		return hookfile.Never("this event is matched against "+inWords(subjects)+", not against a tool", "")
 	case subjects != knownTools:
 		return hookfile.Doubt("this event is matched against " + inWords(subjects))
-	case isMCP && !strings.Contains(server, "__"):
-		return hookfile.Never("it names a server, and none of its tools", name+"__.*")
 	case isMCP:
-		return hookfile.Fault{}
+		return hookfile.OnlyAServer(name)
 	}
 	return hookfile.Doubt(fmt.Sprintf("interlock knows no tool %q%s", hookfile.Brief(name), hookfile.Suggest(knownTools, name)))
 }

@@ -67,6 +67,7 @@ func TestFindingsSayWhereAndHowToMend(t *testing.T) {
 		{entry("PreToolUse", `"matcher": "tool == \"Edit\" || tool == \"Write\"",`, ""), warning, 1, `fires for everything`},
 		{entry("PreToolUse", `"matcher": "Agent",`, `"if": "agent(reviewer)",`), dead, 1, "have the script"},
 		{entry("PreToolUse", `"matcher": "Skill",`, `"if": "plan*",`), dead, 1, "have the script"},
+		{entry("PreToolUse", "", `"if": "Bash(.*rm *.log.*)",`), warning, 1, `no regular expression`},
 		{entry("PreToolUse", "", `"if": "Bash(echo.*)",`), warning, 1, `no regular expression; write "if": "Bash(echo*)"`},
 		{`{"hooks": {"description": "b", "preEditHook": {"command": "a"}}}`, dead, 1, `there is no event "preEditHook"`},
 		{`{"hooks": {"pre-commit": "a"}}`, dead, 1, `there is no event "pre-commit"`},
@@ -168,6 +169,19 @@ func TestNoAdviceIsGivenThatWouldFireForOtherCalls(t *testing.T) {
 		content, _ := Parse("f", []byte(entry("PreToolUse", `"matcher": `+matcher+",", "")), time.Time{}, Own)
 		if f := content.Hooks[0].Findings[0]; f.Severity != verdict.LevelDead || strings.Contains(f.Message, "; ") {
 			t.Errorf("%s: got %+v", matcher, f)
+		}
+	}
+}
+
+func TestAGlobsOwnDotAndStarAreLeftAlone(t *testing.T) {
+	for _, rule := range []string{"Bash(cat *.*)", "Bash(rm *.log.*)", "Read(**/.env.*)"} {
+		content, _ := Parse("f", []byte(entry("PreToolUse", "", `"if": "`+rule+`",`)), time.Time{}, Own)
+		if findings := content.Hooks[0].Findings; len(findings) > 0 {
+			t.Errorf("%s: got %+v", rule, findings)
+		}
+		content, _ = Parse("f", []byte(entry("PreToolUse", `"matcher": "`+rule+`",`, "")), time.Time{}, Own)
+		if findings := content.Hooks[0].Findings; len(findings) == 0 || !strings.HasSuffix(findings[0].Message, `"if": "`+rule+`"`) {
+			t.Errorf("%s as a matcher: got %+v", rule, findings)
 		}
 	}
 }

@@ -78,6 +78,7 @@ func subjectsOf(event string) hookfile.Subjects {
 		return hookfile.Subjects{
 			Known:       "Bash apply_patch Edit Write spawn_agent Agent view_image update_plan list_mcp_resources read_mcp_resource",
 			Equivalents: map[string]string{"exec_command": "Bash", "shell": "Bash", "shell_command": "Bash", "run_shell_command": "Bash"},
+			AreTools:    true,
 		}
 	case event == verdict.SessionStart:
 		return hookfile.Subjects{Known: "startup resume clear compact fork"}

@@ -53,6 +53,8 @@ func TestFindings(t *testing.T) {
 		{entry("PreToolUse", "Edit|mcp__a__b", ""), ""},
 		{entry("SubagentStart", "any.*", ""), ""},
 		{entry("PreToolUse", "shell", ""), `dead matcher: write "matcher": "Bash"`},
+		{entry("PreToolUse", "mcp__a", ""), `dead matcher: write "matcher": "mcp__a__.*"`},
+		{entry("SubagentStart", "mcp__a", ""), ""},
 		{entry("PreToolUse", "bash|Edit", ""), `warning matcher: write "matcher": "Bash|Edit"`},
 		{entry("PreToolUse", "^(?!Edit)", ""), "dead matcher: no look-ahead"},
 		{entry("PreToolUse", "Bash(", ""), "dead matcher: no valid regular expression"},
