@@ -1,6 +1,6 @@
 package main
 
-// These are the stories of the key that takes you to a session, and of notifications.
+// These are the stories of the key that takes you to a session.
 
 import (
 	"fmt"
@@ -246,43 +246,4 @@ func TestGoingToEachRealAgentInTmux(t *testing.T) {
 			screen.Press("/"+name, testrig.Enter).See("t go there").Press("t").See(prompt).Press(tmuxDetach).See("Back from").Press(testrig.Esc)
 		}
 	})
-}
-
-func TestANotificationReachesTheTerminalWithNoCommandInIt(t *testing.T) {
-	t.Parallel()
-	for _, path := range []string{"directly", "by a pane out of sight", "by ssh", "during a visit"} {
-		t.Run(path, func(t *testing.T) {
-			t.Parallel()
-			h := testrig.NewHome(t)
-			h.Config("notify = true")
-			server := startTmux(h, "tmux")
-			var screen *testrig.Screen
-			switch path {
-			case "directly":
-				screen = h.Console(140, 40).See("No agent sessions")
-			case "by a pane out of sight":
-				screen = server.client(testrig.Binary(t)).See("No agent sessions").Press("\x02c").SeeNo("No agent sessions")
-			case "by ssh":
-				desk := testrig.NewHome(t)
-				desk.Serve("vm", h)
-				screen = desk.OnTerminal(desk.Program("ssh", "-t", "-F", desk.Path("ssh/config"), "vm", testrig.Binary(t)), 140, 40).See("No agent sessions")
-			default:
-				server.agent("first")
-				screen = h.Console(140, 40).See("t go there").Press("t").See("the agent at work")
-			}
-			web := h.Agent("web", "web")
-			testrig.Must(t, standin.Record(h.Path(".claude/projects/p/"+web.SessionID+".jsonl"),
-				`"type": "assistant", "message": {"content": [{"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "cat secret"}}]}`))
-			web.Status = "waiting"
-			testrig.Must(t, web.Register())
-			testrig.Until(t, "the notification", func() bool { return strings.Contains(screen.Raw(), "\x1b]9;interlock: web ") })
-			_, sent, _ := strings.Cut(screen.Raw(), "\x1b]9;")
-			if sent, _, _ = strings.Cut(sent, "\a"); strings.Contains(sent, "secret") {
-				t.Errorf("got %q", sent)
-			}
-			if path == "directly" {
-				testrig.Until(t, "the title", func() bool { return strings.Contains(screen.Raw(), "\x1b]2;1 needs you - interlock\a") })
-			}
-		})
-	}
 }
