@@ -103,6 +103,9 @@ func (t *Terminal) shows(pattern string) bool {
 	return regexp.MustCompile("(?m)" + pattern).MatchString(t.Text())
 }
 
+// anyDialog matches each dialog that a prompt can open. A further Enter would answer it.
+const anyDialog = `Press enter to confirm|Allow once|Allow the \S+ MCP server`
+
 // Type pastes a prompt, and sends it. MockAPI says which prompts mean something.
 func (t *Terminal) Type(prompt string) *Terminal {
 	t.home.T.Helper()
@@ -113,7 +116,7 @@ func (t *Terminal) Type(prompt string) *Terminal {
 	}
 	// Both take an Enter that comes soon after text for a part of it.
 	t.pressUntil(Enter, func() bool {
-		return t.shows(t.ready) || t.shows("Press enter to confirm|Allow once") || !Running(t.PID)
+		return t.shows(t.ready) || t.shows(anyDialog) || !Running(t.PID)
 	})
 	return t
 }
