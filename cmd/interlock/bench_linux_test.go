@@ -268,6 +268,27 @@ func BenchmarkToScreen(b *testing.B) {
 	}
 }
 
+// BenchmarkToScreenAgainstTheLastRelease times a change among 1,000 sessions, in one console after the other.
+func BenchmarkToScreenAgainstTheLastRelease(b *testing.B) {
+	once(b, func() {
+		h := testrig.NewHome(b)
+		agents := crowd(h, nil, 1000)
+		var times [2]samples
+		for round := range 4 {
+			binary := []string{testrig.Binary(b), testrig.SecondRelease.Binary(b)}[round%2]
+			screen := h.OnTerminal(h.Program(binary), 120, 60).See("s00039.*healthy")
+			time.Sleep(3 * time.Second)
+			for _, a := range agents[round*10:][:10] {
+				a.Status = "busy"
+				times[round%2].add(latency(screen, a.Name+" .*busy", func() { testrig.Must(b, a.Register()) }))
+			}
+			screen.Signal(syscall.SIGKILL)
+			screen.Wait()
+		}
+		compare(b, "ms", times[0].median(), "released", times[1].median())
+	})
+}
+
 // The target of BenchmarkLockToSIGTERM is at most 1.5 times the bare signal.
 func BenchmarkLockToSIGTERM(b *testing.B) {
 	once(b, func() {
