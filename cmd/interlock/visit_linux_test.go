@@ -64,7 +64,7 @@ const tmuxDetach = "\x02d"
 
 // goThereAndBack types into the session, to show that it has the keyboard. leave are the keys that end the visit.
 func goThereAndBack(screen *testrig.Screen, leave string) {
-	screen.See("t go there").Press("t").See("the agent at work").Press("hello").See("^hello")
+	screen.See("Press t to go there").Press("t").See("the agent at work").Press("hello").See("^hello")
 	screen.Press(leave).See("Back from ", "SESSION").Press("?").See("To arm a session")
 }
 
@@ -140,7 +140,8 @@ func TestAReadOnlyConsoleGoesThereAndWritesNothing(t *testing.T) {
 	h.Serve("vm", far)
 	h.Config(h.SSHConfig() + `hosts = ["vm"]`)
 	startTmux(far, "tmux").agent("web")
-	goThereAndBack(h.Console(140, 40, "--read-only"), tmuxDetach)
+	screen := h.Console(140, 40, "--read-only").See("t go there").Press("t").See("the agent at work").Press("hello").See("^hello")
+	screen.Press(tmuxDetach).See("Back from ", "SESSION").Press("?").See("To arm a session")
 	if h.Exists(h.Place().StateDir) || far.Exists(far.Place().StateDir) {
 		t.Error("a state folder has been made")
 	}
